@@ -25,12 +25,14 @@ class ProcessKind(StrEnum):
     CUTOVER = "cutover"  # a table was judged ready, or not
     STEP = "step"  # of a runbook
     PUBLICATION = "publication"  # of a snapshot to another store; the name is STORE.FEED
+    RESTORE = "restore"  # what a job, the name, wrote was put back
     DATAFLOW = "dataflow"  # a job there, whose id is the name
 
 
 class Status(StrEnum):
     BALANCED = "balanced"  # a landing, load or export whose totals agree
     OUT_OF_BALANCE = "out_of_balance"
+    STARTED = "started"  # a job, whose end is a row of its own
     SUCCEEDED = "succeeded"  # a job
     FAILED = "failed"
     EQUAL = "equal"  # a comparison

@@ -17,8 +17,8 @@ from pipelines.conversion.script_files import STANDARD_INPUT, Includes, read_sou
 from pipelines.conversion.warehouse_catalog import read_catalog
 from pipelines.jobs.execute import Show, run_jobs, show_nothing
 from pipelines.jobs.outputs import RunnableJob, runnable
+from pipelines.jobs.revisions import script_revision
 from pipelines.jobs.values import RunOptions, RunResult
-from pipelines.migration.revisions import script_revision
 from pipelines.workspace import Workspace
 
 _BLOCKERS_SHOWN = 10

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import datetime as dt
-import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
-from converters.convert import ConvertOptions, Source
 from lz_core.errors import LzError, cause_of
-from pipelines.conversion.script_files import read_text
-from pipelines.jobs.run import read_scripts, run_sources
-from pipelines.jobs.values import RunOptions
-from pipelines.migration.revisions import script_revision
+from pipelines.jobs.project_jobs import (
+    convert_options,
+    job_name,
+    job_revision,
+    job_source,
+    run_options,
+)
+from pipelines.jobs.run import run_sources
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
-from pipelines.project.section import dated, dated_path
 from pipelines.runbook.history import has_begun
 from pipelines.workspace import Workspace
 
@@ -31,11 +31,6 @@ class JobOutcome:
     @property
     def is_good(self) -> bool:
         return self.process.status.is_good
-
-
-def job_name(project: Project, job: ProjectJob) -> str:
-    """The ledger's name for a job, whatever folder lz is started in."""
-    return job.name or Path(os.path.relpath(job.script, project.folder)).as_posix()
 
 
 def run_project_jobs(
@@ -89,7 +84,7 @@ def run_project_job(
     """The job's row in the ledger. A refusal to start is recorded as a failure."""
     name, started_at = job_name(project, job), now()
     try:
-        options = replace(_run_options(project, job, day), resume=resume)
+        options = replace(run_options(project, job, day), resume=resume)
         converting = convert_options(project, job, day)
         run_sources(workspace, [job_source(project, job, day)], options, converting, run)
     except (LzError, OSError) as error:
@@ -99,41 +94,6 @@ def run_project_job(
             cause = cause_of(error)
             workspace.ledger.record(run, [replace(refusal, business_date=day, message=cause)])
     return workspace.ledger.processes(ProcessKind.JOB, name, run.run_id)[-1]
-
-
-def job_source(project: Project, job: ProjectJob, day: dt.date) -> Source:
-    (source,) = read_scripts([job.script], data_dir(job, day))
-    return replace(source, name=job_name(project, job))
-
-
-def convert_options(project: Project, job: ProjectJob, day: dt.date) -> ConvertOptions:
-    return ConvertOptions(
-        project.site,
-        project.names,
-        _variables(project, job, day),
-        (read_text(job.job_variables),) if job.job_variables else (),
-        job.character_set,
-    )
-
-
-def job_revision(project: Project, job: ProjectJob, day: dt.date) -> str | None:
-    """What a run for that date would now record. None if one of its files is gone."""
-    try:
-        return script_revision(job_source(project, job, day), convert_options(project, job, day))
-    except (LzError, OSError):
-        return None
-
-
-def _run_options(project: Project, job: ProjectJob, day: dt.date) -> RunOptions:
-    return RunOptions(_variables(project, job, day), data_dir(job, day), day, job.os)
-
-
-def _variables(project: Project, job: ProjectJob, day: dt.date) -> dict[str, str]:
-    return {name: dated(value, day) for name, value in (project.variables | job.variables).items()}
-
-
-def data_dir(job: ProjectJob, day: dt.date) -> Path:
-    return dated_path(job.data_dir, day) if job.data_dir else job.script.parent
 
 
 def standing_job(

@@ -17,8 +17,9 @@ from landing_zone.manifest import Source
 from lz_core.errors import LzError
 from pipelines.conversion.lineage import lineage_of_project
 from pipelines.jobs.checkpoints import jobs_that_began_writing
+from pipelines.jobs.project_jobs import data_dir, job_name, job_revision
 from pipelines.landing.store import snapshot_store
-from pipelines.migration.project_jobs import JobOutcome, data_dir, job_name, job_revision
+from pipelines.migration.project_jobs import JobOutcome
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
 from pipelines.validation.chain import with_transfers

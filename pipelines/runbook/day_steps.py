@@ -14,8 +14,8 @@ from landing_zone.request import KEYS_SUFFIX
 from lz_core.names import TableName
 from pipelines.capture.feed_list import list_feeds
 from pipelines.conversion.lineage import lineage_of_project
+from pipelines.jobs.project_jobs import job_name
 from pipelines.landing.view import DATASET
-from pipelines.migration.project_jobs import job_name
 from pipelines.models.listing import ModelList, list_models
 from pipelines.project.file import Project
 from pipelines.runbook.steps import ALL_JOBS, Kind, Step

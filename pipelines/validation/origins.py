@@ -21,7 +21,7 @@ from lz_core.errors import LzError
 from pipelines.capture.feed_list import list_feeds
 from pipelines.comparison.sides import LANDING_DATASET, protected_columns
 from pipelines.conversion.lineage import lineage_of_project
-from pipelines.migration.project_jobs import job_name, job_source
+from pipelines.jobs.project_jobs import job_name, job_source
 from pipelines.project.file import Project
 from pipelines.workspace import Workspace
 

@@ -8,8 +8,8 @@ import pytest
 
 import lz_examples
 from balance_control.events import Process, ProcessKind, Run, Status, now
+from pipelines.jobs.project_jobs import job_name
 from pipelines.migration.migrate import migrate as migrate_day
-from pipelines.migration.project_jobs import job_name
 from pipelines.migration.repeats import doubling_notes
 from pipelines.project.file import read_project
 
