@@ -28,7 +28,24 @@ QuotingOption = Annotated[
     Quoting | None, typer.Option(help="By default optional, and for vartext none.")
 ]
 HeaderOption = Annotated[
-    bool | None, typer.Option("--header/--no-header", help="Whether a row names the columns.")
+    bool | None,
+    typer.Option(
+        "--header/--no-header",
+        help="Whether a row names the columns. --header takes even names that look like values.",
+    ),
+]
+EmptyRowsOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--keep-empty-rows/--skip-empty-rows",
+        help="Whether a row without a value is a row of NULLs, as by default, or only spacing.",
+    ),
+]
+CenturyBreakOption = Annotated[
+    int | None,
+    typer.Option(
+        min=0, max=100, metavar="N", help="Two-digit years below N are 20yy, others 19yy."
+    ),
 ]
 IndicatorsOption = Annotated[
     bool, typer.Option("--indicators", help="Each record starts with bits that mark NULL.")

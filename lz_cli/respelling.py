@@ -24,6 +24,7 @@ class Respelling:
     date_format: str | None
     timestamp_format: str | None
     null_text: str | None
+    century_break: int | None = None
 
     def __call__(self, old: Spelling) -> Spelling:
         return replace(
@@ -33,6 +34,7 @@ class Respelling:
             date_format=_changed(old.date_format, self.date_format),
             timestamp_format=_changed(old.timestamp_format, self.timestamp_format),
             null_text=_changed(old.null_text, self.null_text),
+            century_break=old.century_break if self.century_break is None else self.century_break,
         )
 
 

@@ -80,14 +80,16 @@ class Delimited:
             raise LzError(f"{self.delimiter!r} cannot be both the delimiter and the quote mark")
 
 
-def csv_format(delimiter: str | None = None, header: bool = True) -> Delimited:
+def csv_format(
+    delimiter: str | None = None, header: bool = True, skip_empty_rows: bool = True
+) -> Delimited:
     """Delimited text as people and spreadsheets save it."""
     return Delimited(
         delimiter=delimiter,
         line_end=None,
         header=header,
         quoting=Quoting.OPTIONAL,
-        skip_empty_rows=True,
+        skip_empty_rows=skip_empty_rows,
     )
 
 
@@ -178,6 +180,9 @@ class Spelling:
     def __post_init__(self) -> None:
         if self.decimal_mark not in (".", ",") or self.decimal_mark == self.group_mark:
             raise LzError("the decimal mark must be . or , and differ from the group mark")
+
+
+TERADATA_SPELLING = Spelling(decimal_mark=".", century_break=0)  # of a converted script's files
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from converters.settings import SiteSettings
 from lz_core.date_formats import DateFormat
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import (
@@ -78,20 +79,25 @@ class FileFormatKeys(Section):
     mainframe: bool = False
     ansi_dates: bool = False
     bytes_per_character: int | None = Field(default=None, ge=1)
-    decimal_mark: str = "."
+    decimal_mark: str | None = None
     group_mark: str | None = None
     date_format: str | None = None
     timestamp_format: str | None = None
     null_text: str | None = None
+    century_break: int | None = Field(default=None, ge=0, le=100)  # None: the site's, if it has one
+    keep_empty_rows: bool | None = None
     first_record: int = Field(default=1, ge=1)
     last_record: int | None = Field(default=None, ge=1)
 
-    def layout(self, name: str, schema: Schema | None, century_break: int = 0) -> RecordLayout:
+    def layout(
+        self, name: str, schema: Schema | None, site: SiteSettings | int | None = None
+    ) -> RecordLayout:
         """For the file of that name."""
+        century_break = site.century_break if isinstance(site, SiteSettings) else site or 0
         for pattern in filter(None, (self.date_format, self.timestamp_format)):
             DateFormat.parse(pattern)
         spelling = Spelling(
-            decimal_mark=self.decimal_mark,
+            decimal_mark=self.decimal_mark or ".",
             group_mark=self.group_mark,
             date_format=self.date_format,
             timestamp_format=self.timestamp_format,
