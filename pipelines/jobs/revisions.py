@@ -1,20 +1,86 @@
-"""Digests by which the ledger tells whether the same work would be done again."""
+"""The revisions of a project's jobs, which tell whether a job has changed since it ran."""
 
 from __future__ import annotations
 
-import hashlib
-import json
+import datetime as dt
 import re
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
+from enum import Enum, auto
+from functools import cached_property
 
 from converters.catalog import Catalog
 from converters.convert import ConvertOptions, Source, read_job
 from converters.secrets import PASSWORD_NAME, Secrets
 from converters.session import Session
+from lz_core.errors import LzError
+from pipelines.conversion.project_estate import with_project
+from pipelines.jobs.emitted_revision import PREFIX, digest, emitted_revision
+from pipelines.project.file import Project
+from pipelines.project.jobs import ProjectJob
+from pipelines.workspace import Workspace
 
 
-def digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+class Match(Enum):
+    """How a recorded revision stands to a job as it is now."""
+
+    SAME = auto()
+    CHANGED = auto()  # or one of its files cannot be read
+    UNKNOWN = auto()  # none was recorded, or one of the script's text
+
+
+@dataclass(slots=True)
+class _Converted:
+    """A job, and what has been converted after it, by the values that a date gave."""
+
+    revision: str | None
+    catalog: Catalog
+    following: dict[str, _Converted] = field(default_factory=dict)
+
+
+class Revisions:
+    """The revisions of a project's jobs. Each job is converted once for a date's values.
+
+    Tables are typed by the project alone: its feeds, its `once` jobs, and the daily jobs that
+    come earlier. So a revision does not depend on what the warehouse holds.
+    """
+
+    def __init__(self, workspace: Workspace, project: Project) -> None:
+        self._workspace, self._project = workspace, project
+        self._order = sorted(project.jobs, key=lambda job: not job.once)
+        self._by_date: dict[dt.date, list[_Converted]] = {}
+
+    def of(self, job: ProjectJob, day: dt.date) -> str | None:
+        """What a run for that date records. None if one of its files cannot be read."""
+        done, position = self._by_date.setdefault(day, [self._start]), self._order.index(job)
+        for each in self._order[len(done) - 1 : position + 1]:
+            done.append(self._after(done[-1], each, day))
+        return done[position + 1].revision
+
+    def match(self, job: ProjectJob, day: dt.date, recorded: str | None) -> Match:
+        """`day` is the business date of the run that recorded it."""
+        if not (recorded and recorded.startswith(PREFIX)):
+            return Match.UNKNOWN
+        return Match.SAME if recorded == self.of(job, day) else Match.CHANGED
+
+    @cached_property
+    def _start(self) -> _Converted:
+        feeds = with_project(ConvertOptions(), self._project, self._workspace).tables
+        return _Converted(None, Catalog(feeds))
+
+    def _after(self, previous: _Converted, job: ProjectJob, day: dt.date) -> _Converted:
+        from pipelines.jobs import project_jobs  # which imports this module
+
+        try:
+            options = project_jobs.convert_options(self._project, job, day)
+            values = digest(options.variables, str(project_jobs.data_dir(job, day)))
+            if values not in previous.following:
+                source = project_jobs.job_source(self._project, job, day)
+                catalog = previous.catalog.copy()
+                revision = emitted_revision(source, options, catalog)
+                previous.following[values] = _Converted(revision, catalog)
+        except (LzError, OSError):
+            return _Converted(None, previous.catalog)
+        return previous.following[values]
 
 
 def script_revision(source: Source, options: ConvertOptions) -> str:

@@ -47,8 +47,12 @@ def run_sources(
     converting: ConvertOptions | None = None,
     run: Run | None = None,
     show: Show = show_nothing,
+    revision: str | None = None,
 ) -> RunResult:
-    """Nothing runs unless every script can. The variables are those of `options`."""
+    """Nothing runs unless every script can. The variables are those of `options`.
+
+    `revision` is that of a project's job, which is then the only source.
+    """
     convert = replace(converting or ConvertOptions(), variables=options.variables)
 
     options = replace(options, names=convert.names)
@@ -57,7 +61,7 @@ def run_sources(
         file = convert_source(source, convert, catalog)
         _refuse_blocked(file)
         job = runnable(file.source, file.outputs, support_script(file.support), options)
-        return file, replace(job, revision=script_revision(source, convert))
+        return file, replace(job, revision=revision or script_revision(source, convert))
 
     datasets = convert.names.databases.values()
     catalog = read_catalog(workspace.warehouse, datasets)

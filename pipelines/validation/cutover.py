@@ -15,8 +15,8 @@ from balance_control.cutover import ONE_DAY, DayState, Gate, Standing, Waiver, s
 from balance_control.events import ControlTotal, Process, ProcessKind, Run, Status, now
 from balance_control.report.report import Report
 from lz_core.errors import LzError
+from pipelines.jobs.emitted_revision import digest
 from pipelines.jobs.project_jobs import job_name, job_revision
-from pipelines.jobs.revisions import digest
 from pipelines.models.redefinitions import redefined_models
 from pipelines.project.comparisons import Incidentals, TableComparison
 from pipelines.project.file import Project
