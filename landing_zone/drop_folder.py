@@ -115,6 +115,15 @@ def fits(name: str, pattern: str) -> bool:
     return fnmatchcase(name.lower(), pattern.lower().replace("[", "[[]"))
 
 
+def is_in_drop(path: Path, pattern: Path) -> bool:
+    """Whether the path, or the file that it links to, is one that the pattern describes."""
+    wanted = (pattern.parent.resolve() / pattern.name).parts
+    return any(
+        len(given.parts) == len(wanted) and all(map(fits, given.parts, wanted))
+        for given in (path.parent.resolve() / path.name, path.resolve())
+    )
+
+
 def _matches(pattern: Path) -> Iterator[Path]:
     for folder in glob.glob(str(pattern.parent).replace("[", "[[]") + os.sep):  # noqa: PTH207
         for path in Path(folder).iterdir():

@@ -60,6 +60,7 @@ class LandingRequest:
     supersede: bool = False
     keys: tuple[str, ...] = ()  # the columns that identify a row
     care: Care = field(default_factory=Care)
+    allows_empty: bool = False  # otherwise a full snapshot with no rows is a failed export
     limit_is_default: bool = False  # so bytes that landed under a higher limit may repeat
     each_layout_lands: bool = False  # the same bytes, read in another way, are another snapshot
     replays: str | None = None  # the snapshot whose bytes these are, and which this one replaces

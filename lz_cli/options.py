@@ -73,7 +73,7 @@ def open_workspace(folder: Path | None, project: Project | None = None) -> Works
     folder = folder or (project.workspace_folder if project else workspace_folder(Path.cwd()))
     if folder.is_file():
         raise LzError(f"the workspace must be a folder, and {folder} is a file")
-    return Workspace(folder, progress, gcp_target(project) if in_cloud else None)
+    return Workspace(folder, progress, gcp_target(project) if in_cloud else None, project)
 
 
 def gcp_target(project: Project | None) -> GcpTarget:

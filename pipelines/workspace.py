@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,18 +15,69 @@ from balance_control.ledger import Ledger
 from balance_control.ledger_schema import DATASET as LEDGER_DATASET
 from lz_core.progress import Progress, silent
 from lz_warehouse.interface import Warehouse
+from pipelines.project_folder import find_project_file
 
 if TYPE_CHECKING:
+    from pipelines.project.file import Project
     from pipelines.project.targets import GcpTarget
 
 
 class Workspace:
     def __init__(
-        self, folder: Path, progress: Progress = silent, gcp: GcpTarget | None = None
+        self,
+        folder: Path,
+        progress: Progress = silent,
+        gcp: GcpTarget | None = None,
+        project: Project | None = None,
     ) -> None:
         self.folder = folder.resolve()
         self.progress = progress
         self.gcp = gcp  # with it, the folder holds only reports and scratch files
+        self._given_project, self._opened_in = project, Path.cwd()
+
+    @cached_property
+    def project(self) -> Project | None:
+        """The project whose rules apply here.
+
+        It is the one given, or the one whose workspace this is. Any other workspace follows the
+        project in which it is opened, was last used, or lies.
+        """
+        project = self._given_project or self._found_project()
+        if project:
+            self._remember(project)
+        return project
+
+    def _found_project(self) -> Project | None:
+        here, above = find_project_file(self._opened_in), find_project_file(self.folder)
+        files = [file.resolve() for file in (here, self._remembered(), above) if file]
+        if not files:
+            return None
+        from pipelines.project.file import read_project
+
+        projects = []
+        for file in dict.fromkeys(files):
+            projects.append(read_project(file))
+            if projects[-1].workspace_folder.resolve() == self.folder:
+                return projects[-1]
+        return projects[0]
+
+    @property
+    def _project_link(self) -> Path:
+        return self.folder / "project-path"
+
+    def _remembered(self) -> Path | None:
+        with suppress(OSError):
+            file = Path(os.fsdecode(self._project_link.read_bytes()))
+            return file if file.is_file() else None
+        return None
+
+    def _remember(self, project: Project) -> None:
+        """A workspace outside its project names it, for callers in other folders."""
+        file = project.file and project.file.resolve()
+        if file and file not in (find_project_file(self.folder), self._remembered()):
+            with suppress(OSError):  # whoever may only read it can still do that
+                self.folder.mkdir(parents=True, exist_ok=True)
+                self._project_link.write_bytes(os.fsencode(file))
 
     @property
     def snapshots_folder(self) -> Path:
@@ -37,6 +89,8 @@ class Workspace:
 
     @cached_property
     def warehouse(self) -> Warehouse:
+        if self._given_project:
+            self._remember(self._given_project)
         if self.gcp:
             from pipelines.google_cloud import bigquery_warehouse
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cache
+from pathlib import Path
 from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, JsonValue, ValidationError
@@ -43,6 +45,10 @@ class FeedList:
             if key in self.mistakes:
                 raise LzError(self.mistakes[key])
         return None
+
+    def of_file(self, path: Path, day: dt.date) -> list[str]:
+        """The feeds to which a data file belongs on that date. The file need not be there."""
+        return [name for name, feed in self.feeds.items() if feed.has_file(path, day)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import datetime as dt
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from landing_zone.drop_folder import is_in_drop
 from landing_zone.request import FeedKind
 from pipelines.project.care import FeedCare
 from pipelines.project.database_source import DatabaseSource
@@ -15,7 +17,7 @@ from pipelines.project.file_format import lower_case
 from pipelines.project.models import FeedModelKeys
 from pipelines.project.pubsub_source import PubSubSource
 from pipelines.project.schedule import MANUAL, Date, Dates, Schedule, Words, is_scheduled
-from pipelines.project.section import ProjectPath
+from pipelines.project.section import ProjectPath, dated_path
 
 
 class Feed(FeedCare, DropKeys, FeedModelKeys):
@@ -25,6 +27,7 @@ class Feed(FeedCare, DropKeys, FeedModelKeys):
     given_kind: Annotated[FeedKind | None, BeforeValidator(lower_case)] = Field(None, alias="kind")
     key: Words = ()
     max_rejects: int = Field(0, ge=0)
+    allow_empty: bool = False  # a full snapshot may have no rows
     schedule: Schedule = ("daily",)
     skip_dates: Dates = ()
     first_date: Date | None = None
@@ -61,6 +64,10 @@ class Feed(FeedCare, DropKeys, FeedModelKeys):
         if self.database:
             return "{date" in f"{self.database.table}{self.database.query}{self.database.where}"
         return self.is_dated
+
+    def has_file(self, path: Path, day: dt.date) -> bool:
+        """Whether that is the place and name of one of its files for the date, there or not."""
+        return self.file is not None and is_in_drop(path, dated_path(self.file, day))
 
     def is_due(self, day: dt.date, is_named: bool = False) -> bool:
         """A manual feed is due whenever it is asked for by name."""

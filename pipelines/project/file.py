@@ -44,6 +44,7 @@ class Project(Section):
     runbooks: Runbooks = {}
     targets: Targets = Targets()
     _folder: Path = PrivateAttr(Path())
+    _file: Path | None = PrivateAttr(None)
 
     @field_validator("format")
     @classmethod
@@ -89,6 +90,10 @@ class Project(Section):
         return self._folder
 
     @property
+    def file(self) -> Path | None:
+        return self._file
+
+    @property
     def site(self) -> SiteSettings:
         return self.site_section.settings
 
@@ -102,4 +107,6 @@ class Project(Section):
 
 
 def read_project(path: Path) -> Project:
-    return read_document(path, Project)
+    project = read_document(path, Project)
+    project._file = path
+    return project
