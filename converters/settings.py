@@ -15,3 +15,4 @@ class SiteSettings:
     century_break: int = 0
     max_decimal: Literal[15, 18, 38] = 15
     time_zone: str = "UTC"
+    century_break_is_declared: bool = False  # a landing takes no century from the stock value

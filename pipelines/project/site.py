@@ -51,7 +51,8 @@ class Site(Section):
 
     @property
     def settings(self) -> SiteSettings:
-        return SiteSettings(**dict(self))
+        is_declared = "century_break" in self.model_fields_set
+        return SiteSettings(**dict(self), century_break_is_declared=is_declared)
 
 
 class DatabaseNames(Section):
