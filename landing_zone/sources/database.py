@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from landing_zone.sources.tables import Bound, Relation, Selection, SourceTable, Span
+from landing_zone.sources.tables import Bound, Relation, RowHash, Selection, SourceTable, Span
 from landing_zone.sources.values import Row, TypedRows, typed_rows
 from lz_core.errors import DataError
 from lz_core.schema import Column, Schema
@@ -71,10 +71,14 @@ class Database(ABC):
         """When the oldest unfinished transaction began, if the database tells."""
         return None
 
+    def row_hash(self, selection: Selection) -> RowHash | None:
+        """Of some or all of the columns, if the database has a hash that can be trusted."""
+        return None
+
     def batches(self, selection: Selection) -> Iterator[pa.RecordBatch]:
         """The rows, with no totals. A value that does not fit its type is an error."""
         with self._rows(self._rows_statement(selection), selection) as fetch:
-            for typed in fetched(fetch, selection.schema):
+            for typed in fetched(fetch, selection):
                 for misfit in typed.misfits.values():
                     place = f"{selection.table.relation}, column {misfit.columns[0]}"
                     raise DataError(f"{place}: {misfit.reason}")
@@ -145,6 +149,8 @@ class Database(ABC):
         table = selection.table
         columns = table.columns(selection.schema.names).columns
         outputs = [self._output(self._quoted(column.name), column) for column in columns]
+        if selection.row_hash:
+            outputs.append(f"{selection.row_hash.sql} AS lz_row_hash")
         is_whole = not (selection.spans or table.relation.where)
         if (
             table.relation.query
@@ -189,17 +195,21 @@ def summable(selection: Selection) -> list[Column]:
     ]
 
 
-def cut_of(totals: Row, summed: Sequence[Column], fetch: Fetch, schema: Schema) -> Cut:
+def cut_of(totals: Row, summed: Sequence[Column], fetch: Fetch, selection: Selection) -> Cut:
     sums = {c.name: Decimal(str(value or 0)) for c, value in zip(summed, totals[1:], strict=True)}
     finite = {name: value for name, value in sums.items() if value.is_finite()}
-    return Cut(int(str(totals[0])), finite, fetched(fetch, schema))
+    return Cut(int(str(totals[0])), finite, fetched(fetch, selection))
 
 
-def fetched(fetch: Fetch, schema: Schema) -> Iterator[TypedRows]:
+def fetched(fetch: Fetch, selection: Selection) -> Iterator[TypedRows]:
     """Each fetch is sized by the one before, so that large objects do not fill the memory."""
     size = FIRST_FETCH_ROWS
     while rows := fetch(size):
-        typed = typed_rows(rows, schema)
+        if selection.row_hash:
+            typed = typed_rows([row[:-1] for row in rows], selection.schema)
+            typed = replace(typed, hashes=pa.array([row[-1] for row in rows], pa.binary()))
+        else:
+            typed = typed_rows(rows, selection.schema)
         fitting = FETCH_BYTES * len(rows) // (typed.rows.nbytes or 1)
         size = max(1, min(fitting, 8 * size, MOST_FETCH_ROWS))
         yield typed

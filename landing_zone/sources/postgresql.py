@@ -15,7 +15,7 @@ from sqlalchemy.dialects.postgresql.base import ischema_names
 
 from landing_zone.sources.sql_database import SqlDatabase
 from landing_zone.sources.sql_types import column_type, decimal_type
-from landing_zone.sources.tables import Bound, Relation, SourceTable
+from landing_zone.sources.tables import Bound, Relation, RowHash, Selection, SourceTable
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT, ColumnType, TypeKind
 
@@ -58,6 +58,11 @@ class PostgreSql(SqlDatabase):
         if column.type.with_time_zone:
             began = utc.replace(tzinfo=dt.UTC)
         return began.date() if column.type.kind is TypeKind.DATE else began
+
+    def row_hash(self, selection: Selection) -> RowHash | None:
+        names = tuple(selection.schema.names)
+        row = f"CAST(ROW({', '.join(map(self._quoted, names))}) AS text)"
+        return RowHash(f"sha256(convert_to({row}, 'UTF8'))", names)
 
     def _begin(self, session: sa.Connection) -> None:
         session.execution_options(isolation_level=self._isolation, postgresql_readonly=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import hashlib
 from collections.abc import Sequence
 from threading import Lock
@@ -12,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from landing_zone.sources.tables import RowHash
+from landing_zone.sources.values import TypedRows
 from lz_core.arrow_types import arrow_type
 from lz_core.names import column_name
 from lz_core.row_encoding import encode_rows
@@ -19,6 +20,7 @@ from lz_core.schema import Schema
 from lz_core.types import ColumnType
 
 _DIGEST = np.dtype("S16")
+HASHED_ROW = np.dtype([("row", _DIGEST), ("hash", _DIGEST)])
 
 
 def digests(rows: pa.RecordBatch) -> NDArray[np.bytes_]:
@@ -34,6 +36,38 @@ def column_digests(rows: pa.RecordBatch, columns: Sequence[str]) -> NDArray[np.b
     return digests(rows.rename_columns(list(map(column_name, rows.schema.names))).select(columns))
 
 
+def misfit_digests(typed: TypedRows) -> NDArray[np.bytes_]:
+    raw = pa.array([misfit.raw for misfit in typed.misfits.values()], pa.binary())
+    return digests(pa.record_batch({"raw": raw}))
+
+
+def row_digests(typed: TypedRows) -> NDArray[np.bytes_]:
+    """A row with a value that does not fit is known by what the source gave."""
+    found = digests(typed.rows).copy()
+    found[~typed.fitting] = misfit_digests(typed)
+    return found
+
+
+def hash_digests(typed: TypedRows, row_hash: RowHash) -> NDArray[np.bytes_]:
+    """Of the source's hash and the columns that it leaves out."""
+    plain = [name for name in typed.rows.schema.names if name not in row_hash.columns]
+    misfits = np.zeros(typed.rows.num_rows, bool)
+    for row, misfit in typed.misfits.items():
+        misfits[row] = not set(plain).isdisjoint(misfit.columns)
+    arrays = [typed.hashes, pa.array(misfits), *typed.rows.select(plain).columns]
+    return digests(pa.RecordBatch.from_arrays(arrays, ["hash", "misfit", *plain]))
+
+
+def rows_with_hashes(kept: NDArray[np.void], found: NDArray[np.bytes_]) -> NDArray[np.void] | None:
+    """The kept row for each of these hashes, or None if one of them is new."""
+    kept, found = kept[np.argsort(kept["hash"])], np.sort(found)
+    repeats = np.arange(len(found)) - np.searchsorted(found, found)
+    places = np.searchsorted(kept["hash"], found) + repeats
+    if (places >= len(kept)).any() or (kept["hash"][places] != found).any():
+        return None
+    return kept[places]
+
+
 def shared_columns(earlier: Schema, now: Schema) -> list[str]:
     """The present names of the earlier columns whose values still give the same digests."""
     pairs = ((old, now.find(old.name)) for old in earlier.columns)
@@ -46,12 +80,6 @@ class SeenRows:
     def __init__(self, seen: bytes = b"", columns: Sequence[str] = ()) -> None:
         self._digests, counts = np.unique(np.frombuffer(seen, _DIGEST), return_counts=True)
         self._unmet, self._columns, self._lock = counts.astype(np.int32), columns, Lock()
-
-    def known_by(self, columns: Sequence[str]) -> SeenRows:
-        """A copy that looks for the digests of other columns, and counts its own sightings."""
-        other = copy.copy(self)
-        other._unmet, other._columns = self._unmet.copy(), columns
-        return other
 
     def claim(self, rows: pa.RecordBatch) -> NDArray[np.bool_]:
         """Which of these were seen. Each sighting answers for one row only."""

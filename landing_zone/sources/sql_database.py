@@ -70,7 +70,7 @@ class SqlDatabase(Database):
         with self._transaction() as session:
             totals = _execute(session, self._totals_statement(selection, summed)).one()
             with _execute(session, self._rows_statement(selection)) as rows:
-                yield cut_of(totals, summed, rows.fetchmany, selection.schema)
+                yield cut_of(totals, summed, rows.fetchmany, selection)
 
     @contextmanager
     def _rows(self, statement: Statement, selection: Selection) -> Iterator[Fetch]:

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from landing_zone.extract import PieceEnd, RowSink
 from landing_zone.request import Declared
 from landing_zone.sources.database import Database
-from landing_zone.sources.seen_rows import SeenRows, column_digests, digests
-from landing_zone.sources.tables import Selection, Span
+from landing_zone.sources.seen_rows import SeenRows, hash_digests, misfit_digests, row_digests
+from landing_zone.sources.tables import RowHash, Selection, Span
 from landing_zone.sources.values import TypedRows
-from landing_zone.sources.watermark import Watermark
+from landing_zone.sources.watermark import Kept, Watermark
 from lz_core.names import column_name
 from lz_core.schema import Schema
 from lz_core.totals import EXACT
@@ -28,9 +28,9 @@ class Start:
 
     watermark: Watermark
     seen: SeenRows = field(default_factory=SeenRows)
-    settled: SeenRows = field(default_factory=SeenRows)
+    settled: tuple[SeenRows, ...] = ()  # if given, these know the settled rows
     spans: tuple[Span, ...] = ()  # what to read; none is the whole table
-    unread: bytes = b""  # the digests of the settled rows outside those spans
+    unread: bytes = b""  # what is kept of the settled rows outside those spans
     note: str | None = None
 
 
@@ -40,29 +40,29 @@ class Increment:
 
     start: Start
     watermark: Watermark
+    unannounced: list[int] = field(default_factory=list)  # each batch's new settled rows
 
     def recognise(self, typed: TypedRows) -> NDArray[np.bool_]:
         start, rows, fitting = self.start, typed.rows, typed.fitting
         settled, seen = start.watermark.settled_rows(typed), np.zeros(rows.num_rows, bool)
-        seen[fitting & ~settled] = start.seen.claim(rows.filter(fitting & ~settled))
-        seen[~fitting] = start.seen.claim_digests(_misfit_digests(typed))
-        seen[settled] |= start.settled.claim(rows.filter(settled))
+        plain = fitting & ~settled if start.settled else fitting
+        seen[plain] = start.seen.claim(rows.filter(plain))
+        seen[~fitting] = start.seen.claim_digests(misfit_digests(typed))
+        for known in start.settled:
+            unknown = settled & ~seen
+            seen[unknown] = known.claim(rows.filter(unknown))
+        if start.watermark.start is not None:
+            self.unannounced.append(int((settled & ~seen).sum()))
         return seen
 
-    def remembered(self, typed: TypedRows) -> bytes:
+    def remembered(self, typed: TypedRows, row_hash: RowHash | None) -> bytes:
         """The digests by which the next capture knows these rows."""
-        watermark, rows, fitting = self.watermark, typed.rows, typed.fitting
-        again = watermark.unsettled_rows(rows)
-        found = [digests(rows.filter(fitting & again)), _misfit_digests(typed)[again[~fitting]]]
-        if watermark.known_by:
-            settled = rows.filter(watermark.settled_rows(typed))
-            found.append(column_digests(settled, watermark.known_by))
-        return b"".join(each.tobytes() for each in found)
-
-
-def _misfit_digests(typed: TypedRows) -> NDArray[np.bytes_]:
-    raw = pa.array([misfit.raw for misfit in typed.misfits.values()], pa.binary())
-    return digests(pa.record_batch({"raw": raw}))
+        found = row_digests(typed)
+        if row_hash:
+            return np.column_stack([found, hash_digests(typed, row_hash)]).tobytes()
+        if self.watermark.kept is Kept.WINDOW:
+            found = found[self.watermark.unsettled_rows(typed.rows)]
+        return found.tobytes()
 
 
 def landed_schema(schema: Schema) -> Schema:
@@ -80,7 +80,7 @@ def read_piece(
             seen = np.zeros(typed.rows.num_rows, bool)
             if increment:
                 seen = increment.recognise(typed)
-                remembered += increment.remembered(typed)
+                remembered += increment.remembered(typed, selection.row_hash)
                 passed_over += int(seen.sum())
             for row, misfit in typed.misfits.items():
                 if not seen[row]:

@@ -93,11 +93,20 @@ class Span:
 
 
 @dataclass(frozen=True, slots=True)
+class RowHash:
+    """Bytes that the source computes from a row, so that its columns need not travel."""
+
+    sql: str
+    columns: tuple[str, ...]  # any change in these changes it
+
+
+@dataclass(frozen=True, slots=True)
 class Selection:
     table: SourceTable
     columns: Schema | None = None  # some of the table's, perhaps with other types; None is all
     spans: Sequence[Span] = ()
     bulk: bool = False  # there are enough rows to repay the source's export protocol
+    row_hash: RowHash | None = None  # to read beside the columns
 
     @property
     def schema(self) -> Schema:

@@ -11,14 +11,17 @@ from typing import Any
 
 from landing_zone.sources.database import Cut, Database, Fetch, Statement, cut_of, summable
 from landing_zone.sources.secrets import without
-from landing_zone.sources.tables import Bound, Relation, Selection, SourceTable, name_parts
+from landing_zone.sources.tables import Bound, Relation, RowHash, Selection, SourceTable, name_parts
 from landing_zone.sources.teradata_dictionary import result_column, with_dictionary
 from lz_core.errors import LzError, require_extra
 from lz_core.schema import Column, Schema
+from lz_core.types import TypeKind
 
 # The driver's own default falls back to plain text, and checks no certificate.
 SAFE_OPTIONS = {"sslmode": "VERIFY-FULL", "encryptdata": "true"}
 _SAFELY_SUMMED_DIGITS = 26  # a trillion of these fit in DECIMAL(38)
+# Shorter text is no longer than its hashes, and the digits of longer text may not fit a value.
+_HASHED_LENGTHS = range(9, 4001)
 _OVERFLOW = "[Error 2616]"
 _PREAMBLE = re.compile(r"\[Version [^]]*\] \[Session \d+\] ")
 
@@ -69,7 +72,21 @@ class Teradata(Database):
                 cursor.execute(self._request(selection, summed))
             totals = cursor.fetchall()[0]
             cursor.nextset()
-            yield cut_of(totals, summed, cursor.fetchmany, selection.schema)
+            yield cut_of(totals, summed, cursor.fetchmany, selection)
+
+    def row_hash(self, selection: Selection) -> RowHash | None:
+        """Of text only: a hash for each column would be as long as a number or a date is.
+
+        HASHROW has 32 bits, and may be blind to letter case, trailing blanks, the order of its
+        operands, and NULL against ''. So each value is hashed alone, as it is and in hexadecimal.
+        """
+        columns = selection.table.columns(selection.schema.names).columns
+        names = tuple(column.name for column in columns if _is_worth_hashing(column))
+        hashes = (
+            f"HASHROW({name}) || HASHROW(COALESCE('1' || CHAR2HEXINT({name}), '2'))"
+            for name in map(self._quoted, names)
+        )
+        return RowHash(" || ".join(hashes), names) if names else None
 
     def _request(self, selection: Selection, summed: Sequence[Column]) -> str:
         totals, rows = self._totals_statement(selection, summed), self._rows_statement(selection)
@@ -136,6 +153,11 @@ def _lock(selection: Selection) -> str:
     """Sites' views often say LOCKING FOR ACCESS, which would read uncommitted rows."""
     table = selection.table
     return f"LOCKING {table.sql} FOR READ " if table.relation.table else ""
+
+
+def _is_worth_hashing(column: Column) -> bool:
+    kind = column.type
+    return kind.kind in (TypeKind.CHAR, TypeKind.VARCHAR) and (kind.length or 0) in _HASHED_LENGTHS
 
 
 def _may_overflow(column: Column) -> bool:

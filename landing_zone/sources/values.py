@@ -50,6 +50,7 @@ class Misfit:
 class TypedRows:
     rows: pa.RecordBatch  # all of them, with NULL for a value that does not fit
     misfits: dict[int, Misfit]
+    hashes: pa.Array | None = None  # the source's, if they were asked for
 
     @property
     def fitting(self) -> NDArray[np.bool_]:

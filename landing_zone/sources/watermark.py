@@ -1,7 +1,7 @@
 """Where an incremental capture stands, and where the next one starts.
 
 A capture reads from a lookback below the highest value, and the NULLs. The rows below that point
-are settled. It keeps a digest of each, so that the next one can tell if any came later still.
+are settled. It keeps a digest of each, so that the next one can tell if any is new or changed.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import datetime as dt
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -31,12 +32,21 @@ DEFAULT_TIME, DEFAULT_NUMBER = dt.timedelta(days=1), 1000
 _FURTHEST_ZONE = dt.timedelta(hours=14)
 
 
+class Kept(StrEnum):
+    """What a snapshot's attachment holds."""
+
+    WINDOW = "window"  # the digest of each row that will be read again
+    ROWS = "rows"  # of every row
+    HASHES = "rows and hashes"  # of every row, each followed by a digest of the source's hash
+
+
 @dataclass(frozen=True, slots=True)
 class Watermark:
     column: Column
     highest: Bound | None = None
     start: Bound | None = None  # of the next capture; None reads the whole table
-    known_by: tuple[str, ...] = ()  # the columns in a settled row's digest; none keeps no digest
+    kept: Kept = Kept.WINDOW
+    known_by: tuple[str, ...] = ()  # lz 0.1 kept a digest of only these columns of settled rows
 
     @classmethod
     def from_state(cls, state: Mapping[str, str], column: Column) -> Watermark | None:
@@ -47,14 +57,14 @@ class Watermark:
             bound_of(state[key], column) if key in state else None
             for key in ("watermark", "next_start")
         )
-        return cls(column, highest, start, tuple(json.loads(state.get("known_by", "[]"))))
+        known_by = tuple(json.loads(state.get("known_by", "[]")))
+        return cls(column, highest, start, Kept(state.get("digests", Kept.WINDOW)), known_by)
 
     @property
     def state(self) -> dict[str, str]:
         values = {"watermark": self.highest, "next_start": self.start}
         known = {key: str(value) for key, value in values.items() if value is not None}
-        known_by = json.dumps(self.known_by)
-        return {"watermark_column": _label(self.column), **known, "known_by": known_by}
+        return {"watermark_column": _label(self.column), **known, "digests": self.kept.value}
 
     @property
     def unsettled(self) -> tuple[Span, ...]:

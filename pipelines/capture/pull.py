@@ -20,7 +20,7 @@ from landing_zone.sources.ranges import inner_bounds, spans_between
 from landing_zone.sources.table_pieces import Increment, landed_schema, read_piece
 from landing_zone.sources.tables import Relation, Selection, SourceTable, bound_of, is_ordered
 from landing_zone.sources.values import UNTOLD
-from landing_zone.sources.watermark import Watermark, lookback_for
+from landing_zone.sources.watermark import Kept, Watermark, lookback_for
 from lz_core.errors import DataError, LzError
 from lz_core.names import column_name
 from lz_core.schema import Column, Schema
@@ -113,23 +113,21 @@ class _Pull:
             return self._land(request, table, split)
         column = self._stated_column(source.watermark, "watermark")
         lookback = lookback_for(column, source.lookback)
-        request, known_by = following_last(self._workspace, request), self._known_by(column)
+        request, kept = following_last(self._workspace, request), Kept.WINDOW
+        if source.recheck:
+            table = replace(table, row_hash=self._database.row_hash(table))
+            kept = Kept.HASHES if table.row_hash else Kept.ROWS
         increments = Increments(snapshot_store(self._workspace), request, table)
-        start = increments.start(self._database, column, known_by)
+        start = increments.start(self._database, column, source.recheck)
         reached = start.watermark.advanced(self._database, table, lookback)
-        increment = Increment(start, replace(reached, known_by=known_by))
+        increment = Increment(start, replace(reached, kept=kept))
         changes = replace(table, spans=start.spans)
         # A row that the watermark's change moves between ranges is read by the next capture.
         split = split or (column if source.table else None)
         # Captures that race from one watermark are the same capture.
         landed = self._land(request, changes, split, increment, f"after {request.follows}")
-        return replace(landed, notes=(*landed.notes, *filter(None, [start.note])))
-
-    def _known_by(self, watermark: Column) -> tuple[str, ...]:
-        """The columns that tell one version of a row from every other."""
-        columns = (*self._key, watermark) if self._key else self._columns.columns
-        names = dict.fromkeys(column_name(column.name) for column in columns)
-        return tuple(names) if self._source.recheck else ()
+        notes = filter(None, [start.note, _unannounced(increment)])
+        return replace(landed, notes=(*landed.notes, *notes))
 
     def keys(self) -> Landed:
         table = self._table
@@ -157,7 +155,7 @@ class _Pull:
             lowest, highest = database.extremes(selection, split)
             bounds = list(map(str, inner_bounds(lowest, highest, count)))
             plan = json.dumps([bounds, increment.watermark.state if increment else {}])
-            task = identity_of(str((selection, split, identity, source.watermark)))
+            task = identity_of(str((selection, split, identity, source.watermark, source.recheck)))
             plan = recall(self._workspace, request, task, plan)
             (bounds, state), resume = json.loads(plan), task + plan
             spans = spans_between(split, [bound_of(text, split) for text in bounds])
@@ -201,6 +199,16 @@ class _Pull:
         if column := self._columns.find(self._table.column(name).name):
             return column
         raise LzError(f"the {role} {name} must be one of `columns`")
+
+
+def _unannounced(increment: Increment) -> str | None:
+    rows, saved = sum(increment.unannounced), increment.start.watermark
+    if not rows:
+        return None
+    return (
+        f"{rows:,} row{'s' * (rows != 1)} came later than the lookback allows, or changed, with "
+        f"{saved.column.name} below {saved.start}, as the recheck found."
+    )
 
 
 def _chosen_columns(

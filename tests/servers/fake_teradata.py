@@ -29,6 +29,10 @@ _LOCKING = re.compile(r'^\s*LOCKING (?:"(?:[^"]|"")*"|[\w .])+? FOR (?:READ|ACCE
 _INTERVAL = re.compile(r"INTERVAL (-?)'([^']*)' \w+(?: TO \w+)?")
 _PERIOD = re.compile(r"PERIOD\(\w+ '([^']*)', \w+ '([^']*)'\)")
 _BYTES = re.compile(r"'([0-9A-F]*)'XB")
+# HASHROW is as blind as Teradata's: to letter case, trailing blanks, and NULL against ''.
+_FUNCTIONS = f"""
+CREATE MACRO {DATABASE}.hashrow(text) AS unhex(md5(upper(rtrim(coalesce(text, ''))))[:8]);
+CREATE MACRO {DATABASE}.char2hexint(text) AS hex(text)"""
 _ERRORS = {
     duckdb.CatalogException: (3807, "Object does not exist."),
     duckdb.BinderException: (5628, "Column not found."),
@@ -47,7 +51,7 @@ def failure(code, text):
 class FakeTeradata:
     def __init__(self):
         self.engine = duckdb.connect(config={"threads": 1})
-        self.engine.execute(f"CREATE SCHEMA {DATABASE}; {CREATE_VIEWS}")
+        self.engine.execute(f"CREATE SCHEMA {DATABASE}; {CREATE_VIEWS}; {_FUNCTIONS}")
         self.columns = {}  # by table, then by name
         self.requests, self.logons, self.open_sessions = [], [], set()
 

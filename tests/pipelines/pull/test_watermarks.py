@@ -6,8 +6,11 @@ from contextlib import nullcontext
 
 import pytest
 
+from landing_zone.extract import read_attachment
 from landing_zone.request import Controls
-from landing_zone.sources.table_pieces import read_piece
+from landing_zone.sources.seen_rows import digests
+from landing_zone.sources.table_pieces import Increment, read_piece
+from landing_zone.sources.watermark import Watermark
 from lz_core.errors import DataError, LzError
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT
@@ -53,6 +56,88 @@ def test_a_row_later_than_the_lookback_lands_though_it_fills_a_gap(source, feed,
     assert t.pull(2) == [4]
     assert "1 row came later than the lookback allows" in t.landed[0].notes[0]
     assert (t.pull(3), t.landed[0].notes) == ([], ())
+
+
+WIDE = """CREATE TABLE @t (id INTEGER NOT NULL, mark INTEGER, a VARCHAR(30), b VARCHAR(30),
+    n INTEGER, m INTEGER, PRIMARY KEY (id))"""
+
+
+@pytest.mark.parametrize("kind", ["delta", "additive"])
+def test_a_row_that_changes_without_its_watermark_lands(source, feed, kind):
+    source.execute(WIDE)
+    source.insert("t", *(f"{n}, {n}, 'ab', 'cd', 1, 2" for n in (1, 2, 9000)))
+    t = feed(source, kind, watermark="mark")
+    t.pull()
+    for change in (
+        *("a = 'Ab'", "a = 'Ab '", "a = b, b = a", "a = ''", "a = NULL", "a = ''"),
+        *("n = m, m = n", "n = 0", "n = NULL"),
+    ):
+        source.execute(f"UPDATE @t SET {change} WHERE id = 1")
+        assert t.pull() == [1], change
+        assert "or changed, with mark below 8000" in t.landed[0].notes[0]
+    assert (t.pull(), t.landed[0].notes) == ([], ())
+
+
+@pytest.mark.parametrize("product", ["postgres", "teradata"])
+def test_unchanged_old_rows_travel_as_the_sources_hashes(request, product, feed, monkeypatch):
+    source, spans = request.getfixturevalue(product), []
+
+    def read(database, selection, *more):
+        spans.append(list(map(str, selection.spans)))
+        return read_piece(database, selection, *more)
+
+    monkeypatch.setattr("pipelines.capture.pull.read_piece", read)
+    source.execute(WIDE.replace(", PRIMARY KEY (id)", ""))
+    source.insert("t", *(f"{n}, {n}, 'ab', NULL, 1, 2" for n in (1, 1, 2, 9000)))
+    t = feed(source, watermark="mark")
+    t.pull()
+    source.execute("DELETE FROM @t WHERE id = 2")
+    assert (t.pull(), t.pull()) == ([], [])
+    assert spans[1:] == [["mark from 8000 or NULL"]] * 2
+    source.insert("t", "1, 1, 'ab', NULL, 1, 2", "2, 2, 'ab', NULL, 1, 2")
+    assert t.pull() == [1, 2]
+
+
+def test_a_wider_type_changes_the_sources_hashes_and_lands_nothing(postgres, feed):
+    postgres.execute("CREATE TABLE @t (id int PRIMARY KEY, v numeric(5,1))")
+    postgres.insert("t", "1, 1", "9000, 1")
+    t = feed(postgres, "additive", watermark="id")
+    t.pull()
+    postgres.execute("ALTER TABLE @t ALTER v TYPE numeric(9,3)")
+    assert (t.pull(), t.pull()) == ([], [])
+
+
+def test_old_rows_of_a_delta_land_with_a_new_column(sqlite, feed):
+    sqlite.execute("CREATE TABLE t (id INTEGER PRIMARY KEY)", "INSERT INTO t VALUES (1), (9000)")
+    t = feed(sqlite, watermark="id")
+    t.pull()
+    sqlite.execute("ALTER TABLE t ADD v INTEGER DEFAULT 7")
+    assert (t.pull(2, "v"), t.pull(2)) == ([7, 7], [])
+
+
+@pytest.mark.parametrize("kind", ["delta", "additive"])
+def test_a_state_that_knew_old_rows_by_their_keys_carries_on(source, feed, kind, monkeypatch):
+    known_by, state = ["id", "mark"], Watermark.state.fget
+
+    def old_state(watermark):
+        kept = {key: value for key, value in state(watermark).items() if key != "digests"}
+        return kept | {"known_by": json.dumps(known_by)}
+
+    def old_digests(increment, typed, row_hash):
+        again, rows = increment.watermark.unsettled_rows(typed.rows), typed.rows
+        settled = rows.filter(~again).select(known_by)
+        return digests(rows.filter(again)).tobytes() + digests(settled).tobytes()
+
+    source.execute(WIDE)
+    source.insert("t", *(f"{n}, {n}, 'ab', 'cd', 1, 2" for n in (1, 2, 9000)))
+    t = feed(source, kind, watermark="mark")
+    with monkeypatch.context() as old:
+        old.setattr(Watermark, "state", property(old_state))
+        old.setattr(Increment, "remembered", old_digests)
+        t.pull()
+    source.execute("UPDATE @t SET a = 'x' WHERE id = 1")
+    source.insert("t", "3, 3, 'ab', 'cd', 1, 2")
+    assert (t.pull(2), t.pull(2)) == ([1, 3], [])
 
 
 def test_a_late_row_that_is_rejected_is_rejected_once(postgres, feed):
@@ -209,6 +294,11 @@ def test_a_protected_feed_keeps_its_window_and_will_not_guess(
     assert (t.pull(care=care), t.pull(care=care)) == ([5000], [])
     sqlite.insert("t", "1, 'b'")
     assert t.pull(care=care) == [1]
+    sqlite.execute("UPDATE t SET email = 'c' WHERE id = 1")
+    assert t.pull(care=care) == [1]
+    store, manifest = t.landed[0].store, t.landed[0].manifest
+    with store.open(manifest.attachments[0].key) as stored:  # a guess could be held against them
+        assert read_attachment(store, manifest)[:16] not in stored.read()
     sqlite.execute("ALTER TABLE t ADD mark INTEGER")
     t = feed(sqlite, "additive", watermark="mark")
     with pytest.raises(DataError, match="cannot be told from the rest"):
