@@ -1,0 +1,14 @@
+"""The entry point of the `lz` command, under a name that no package of a user's has."""
+
+import sys
+from pathlib import Path
+
+
+def main() -> None:
+    sys.path.insert(0, str(Path(__file__).parent))
+    import lz_cli  # noqa: F401  (it finds lz's other packages beside itself)
+
+    del sys.path[0]
+    from lz_cli import app
+
+    app.main()
