@@ -14,7 +14,7 @@ import typer
 from lz_cli.interruption import INTERRUPTED, heard
 from lz_cli.menu import MenuGroup
 from lz_cli.output import print_json, progress
-from lz_core.errors import DataError, LzError, cause_of
+from lz_core.errors import DataError, LzError, cause_of, shortage_behind
 
 DATA_AT_FAULT = 1
 COULD_NOT_WORK = 2
@@ -75,16 +75,15 @@ def _command_first(words: list[str]) -> list[str]:
 
 
 def _describe(error: Exception) -> str:
-    if isinstance(error, LzError | OSError):
-        return cause_of(error)
     if isinstance(error, typer.TyperException):
         return f"{error.format_message()} (see --help)"
-    if os.environ.get("LZ_DEBUG"):
+    if os.environ.get("LZ_DEBUG") and not isinstance(error, LzError | OSError):
         traceback.print_exception(error)
-    return f"internal error, {type(error).__name__}: {error} (LZ_DEBUG=1 shows where)"
+    return cause_of(error)
 
 
 def _exit_code(error: Exception, command: str) -> int:
     if command in SCRIPT_COMMANDS:
         return COULD_NOT_RUN_SCRIPTS
-    return DATA_AT_FAULT if isinstance(error, DataError) else COULD_NOT_WORK
+    is_data = isinstance(error, DataError) and not shortage_behind(error)
+    return DATA_AT_FAULT if is_data else COULD_NOT_WORK

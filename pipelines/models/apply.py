@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
 from balance_control.ledger_schema import DATASET as LEDGER_DATASET
-from lz_core.errors import DataError, LzError
+from lz_core.errors import DataError, LzError, cause_of
 from lz_core.names import TableName, identifier, string_literal
 from lz_warehouse.interface import QueryError
 from pipelines.landing.view import DATASET as LANDING
@@ -58,7 +58,7 @@ def failed(
     workspace: Workspace, applied: Applied, error: Exception, run: Run, started_at: dt.datetime
 ) -> Applied:
     identity = uuid.uuid4().hex, ProcessKind.APPLY, applied.table
-    failure = Process(*identity, Status.FAILED, started_at, message=str(error))
+    failure = Process(*identity, Status.FAILED, started_at, message=cause_of(error))
     workspace.ledger.record(run, [failure])
     return replace(applied, failure=failure, could_not_work=not isinstance(error, DataError))
 

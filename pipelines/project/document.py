@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, get_args
@@ -15,6 +16,8 @@ from pydantic_core import ErrorDetails
 from lz_core.errors import LzError
 
 MISTAKES_SHOWN = 10
+DEEPEST = 64
+MOST_REPEATED_VALUES = 1_000_000
 _MERGE, _NULL = "tag:yaml.org,2002:merge", "tag:yaml.org,2002:null"
 _EXPECTED = {
     "bool_parsing": "true or false",
@@ -53,10 +56,50 @@ class _TextLoader(yaml.SafeLoader):
         return {key: value for key, value in mapping.items() if value is not None}
 
 
+@dataclass(slots=True)
+class _OpenNode:
+    """A list or mapping whose end has not been read."""
+
+    anchor: str | None
+    values_before: int
+    levels: int = 0  # below it
+
+
+def _check_extent(content: bytes) -> None:
+    """Measure it as if its aliases were written out, before anything recurses or expands them."""
+    anchored: dict[str | None, tuple[int, int]] = {}  # each anchor's values and levels
+    open_nodes: list[_OpenNode] = []
+    values = repeated = 0
+    for event in yaml.parse(content, yaml.SafeLoader):
+        levels, problem = 0, None
+        if isinstance(event, yaml.AliasEvent):
+            count, levels = anchored.get(event.anchor, (1, 0))
+            values, repeated = values + count, repeated + count
+            if any(node.anchor == event.anchor for node in open_nodes):
+                problem = f"*{event.anchor} is used inside itself"
+        elif isinstance(event, yaml.CollectionStartEvent):
+            open_nodes.append(_OpenNode(event.anchor, values))
+            values += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            node = open_nodes.pop()
+            anchored[node.anchor] = values - node.values_before, (levels := node.levels + 1)
+        elif isinstance(event, yaml.ScalarEvent):
+            values += 1
+        if open_nodes:
+            open_nodes[-1].levels = max(open_nodes[-1].levels, levels)
+        if len(open_nodes) + levels > DEEPEST:
+            problem = f"this is nested more than {DEEPEST} levels deep"
+        if repeated > MOST_REPEATED_VALUES:
+            problem = f"its aliases repeat more than {MOST_REPEATED_VALUES:,} values"
+        if problem:
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+
+
 def read_document(path: Path, model: type[Model]) -> Model:
     """Relative paths in the file are taken from its folder."""
     try:
-        loader = _TextLoader(path.read_bytes())
+        _check_extent(text := path.read_bytes())
+        loader = _TextLoader(text)
         root = loader.get_single_node()
         content = loader.construct_document(root) if root else {}
     except yaml.MarkedYAMLError as error:

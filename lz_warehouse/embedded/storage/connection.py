@@ -127,7 +127,7 @@ class Connection:
         except StopIteration:
             self._streaming = None
             return None
-        except (OSError, ValueError, duckdb.Error) as error:  # Arrow wraps DuckDB's errors
+        except (OSError, ValueError, MemoryError, duckdb.Error) as error:  # Arrow wraps DuckDB's
             self._streaming = None
             raise translated_error(error) from None
         finally:

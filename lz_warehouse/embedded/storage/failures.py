@@ -6,7 +6,7 @@ import re
 
 import duckdb
 
-from lz_core.errors import LzError
+from lz_core.errors import LzError, ShortageError, shortage_behind
 from lz_warehouse.embedded.refusal import unsupported
 from lz_warehouse.embedded.translation.value import FAILURE
 from lz_warehouse.interface import QueryError
@@ -40,7 +40,9 @@ _MESSAGES = (
 
 def translated_error(error: Exception) -> LzError:
     text = str(error).partition("\n\nLINE ")[0]
-    if isinstance(error, duckdb.IOException | duckdb.OutOfMemoryException):
+    if shortage := shortage_behind(error):
+        return ShortageError(shortage)
+    if isinstance(error, duckdb.IOException | duckdb.FatalException):
         return LzError(f"the embedded warehouse failed: {text}")
     if not isinstance(error, duckdb.BinderException | duckdb.ParserException):
         if raised := FAILURE.search(text):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -30,6 +31,7 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "disabled_optimizers": "common_subexpressions",
 }
 _ATTACHING = "(TYPE duckdb, BLOCK_SIZE 65536)"  # small blocks keep many small tables small
+_HEADER_BYTES = 3 * 4096
 _CATALOG = """
     BEGIN;
     CREATE TABLE {0}.lz_format AS SELECT {1} AS version;
@@ -82,6 +84,8 @@ class DatabaseFile:
 
     def _attach(self) -> None:
         run = self._connection.execute
+        if self.path.exists() and self.path.stat().st_size < _HEADER_BYTES:
+            self.path.unlink()  # a full disk or a kill stopped its making, before it held a row
         try:
             run(f"ATTACH {quote_text(str(self.path))} AS {self.alias} {_ATTACHING}")
         except duckdb.Error as error:
@@ -130,6 +134,7 @@ class Database:
         """Left until it is needed, because DuckDB then imports numpy."""
         with self._turn:
             if not self._calls_python:
+                import_module("numpy")  # DuckDB would hide why it failed
                 self._connection.create_function(  # type: ignore[call-overload]
                     python_calls.BRIDGE,
                     python_calls.bridge,
