@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from converters.catalog import Catalog, Lifetime, Table
 from converters.statements.record import column_description, table_description
-from lz_core.names import TableName
+from lz_core.names import FormerName, TableName
 
 
 class AssumedTables:
@@ -50,7 +50,8 @@ class AssumedTables:
 def fingerprint(table: Table) -> str:
     """Equal for tables that statements are converted alike for, in whichever database."""
     keys = tuple(key for key in table.foreign_keys if key.enforced)
-    bare = replace(table, description=None, view_source=None, foreign_keys=keys)
+    any_name = TableName(None, FormerName())  # so that the version of its record does not count
+    bare = replace(table, name=any_name, description=None, view_source=None, foreign_keys=keys)
     columns = [
         (
             column.name.lower(),

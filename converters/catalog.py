@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from lz_core.names import TableName, object_name
+from lz_core.names import TableName
 from lz_core.schema import Column, Schema
 
 
@@ -95,7 +95,10 @@ class Table:
         """Where a session's rows are: a global temporary table's are in a temporary table."""
         if self.lifetime is not Lifetime.GLOBAL_TEMPORARY:
             return self.name
-        return TableName(None, object_name(f"{self.name.dataset}_{self.name.name}"))
+        # No escaped name holds `__x00_`. Stored routines know a former table's rows by `_`.
+        joint = "_" if self.name.is_former else "__x00_"
+        dataset = (self.name.dataset or "").replace(".", "_")
+        return TableName(None, f"{dataset}{joint}{self.name.name}")
 
 
 class RoutineKind(StrEnum):
@@ -139,6 +142,11 @@ class Catalog:
 
     def find(self, name: TableName) -> Table | None:
         return self._tables.get(name)
+
+    def known_name(self, name: TableName) -> TableName | None:
+        """The name as its table or routine has it, which tells whether it is a former one."""
+        found = self._tables.get(name) or self._routines.get(name)
+        return found.name if found else None
 
     def add(self, table: Table) -> None:
         self._tables[table.name] = table

@@ -39,6 +39,21 @@ class ScriptCode(FindingCode):
         "A variable's value would end the statement, quote or line that it stands in.",
         "Put quotes around the variable in the script, or correct its value.",
     )
+    OWN_DATASET = (
+        Severity.BLOCKED,
+        "The statement would change a dataset that lz keeps for itself, such as `landing`.",
+        "Map the Teradata database to another dataset under `names.databases` in lz.yaml.",
+    )
+    NAMES_CLASH = (
+        Severity.BLOCKED,
+        "Two columns, aliases or variables differ only in characters that BigQuery forbids.",
+        "Rename one of them.",
+    )
+    PLACEHOLDER_UNKNOWN = (
+        Severity.BLOCKED,
+        "A name holds a placeholder in a style that lz does not fill, such as {db}.",
+        "Write it as ${NAME}, and give its value with --var.",
+    )
     CONVERTER_FAILED = (
         Severity.BLOCKED,
         "lz itself failed on this statement or file.",
@@ -108,6 +123,11 @@ class ScriptCode(FindingCode):
         Severity.REVIEW,
         "A quoted $NAME has no value and the script has no other variable, so it is kept as text.",
         "If it is a variable, give it a value with --var, or write it as ${NAME}.",
+    )
+    FORMER_NAME = (
+        Severity.REVIEW,
+        "The name is taken for one that an earlier lz stored with `_` for forbidden characters.",
+        "None is needed if it is that object. If it is another, drop it and create both again.",
     )
     VARIABLE_STATEMENT = (
         Severity.REVIEW,

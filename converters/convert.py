@@ -31,6 +31,7 @@ from converters.statements.dispatch import learn_statement
 from converters.variables import Variables
 
 VIEW_PASSES = 16  # BigQuery nests views no deeper
+_GIVEN_VARIABLE = re.compile(r"\$\{(?!lz_\d)")  # not a name that dynamic SQL computes
 _SIGNS_OF_NO_NUMBER = (SqlCode.VALUE_NEEDED, SqlCode.FAILING_CONSTANT)
 
 
@@ -106,6 +107,7 @@ def convert_source(source: Source, options: ConvertOptions, catalog: Catalog) ->
         marks = {
             protocol.NEEDS_MARK: _variables_of(findings, SqlCode.VALUE_NEEDED),
             protocol.INTEGERS_MARK: integers,
+            **_name_marks(session, files),
         }
         return Outputs(protocol.with_marks(files, marks), findings, session.support)
 
@@ -139,6 +141,20 @@ def convert_source(source: Source, options: ConvertOptions, catalog: Catalog) ->
     findings = (replace(each, message=_one_line(secrets.hide(each.message))) for each in found)
     in_order = tuple(sorted(findings, key=lambda finding: finding.line))
     return ConvertedFile(source.name, kind, in_order, outputs.files, frozenset(outputs.support))
+
+
+def _name_marks(session: Session, files: Mapping[str, str]) -> dict[str, object]:
+    """What can be checked of a job's names only when it runs."""
+    changed = {name.dataset or "" for name in session.unnamed_targets}
+    return {
+        protocol.CHANGES_MARK: sorted(each for each in changed if _GIVEN_VARIABLE.search(each)),
+        protocol.STATEMENTS_MARK: sorted(session.lone_variables),
+        protocol.FORMER_MARK: {
+            str(current): str(former)
+            for current, former in session.former_names.items()
+            if "${" not in str(current) and any(current.sql in text for text in files.values())
+        },
+    }
 
 
 def estate_passwords(sources: Iterable[Source], options: ConvertOptions) -> frozenset[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from lz_core.names import DEFAULT_DATASET, dataset_name
@@ -14,14 +14,14 @@ class NameMapping:
     databases: Mapping[str, str] = field(default_factory=dict)  # to `dataset` or `project.dataset`
     default_database: str | None = None  # the logon's, for scripts that name none
 
-    def dataset(self, database: str | None) -> str:
+    def dataset(self, database: str | None, unmapped: Callable[[str], str] = dataset_name) -> str:
         database = database or self.default_database
         if database is None:
             return DEFAULT_DATASET
         for source, target in self.databases.items():
             if source.lower() == database.lower():
                 return target
-        return dataset_name(database)
+        return unmapped(database)
 
     def is_shared(self, database: str) -> bool:
         """Whether another database is mapped to the same dataset."""

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from converters.catalog import Catalog, Table
+from converters.doubtful_names import refuse_placeholder
 from converters.findings import Finding, FindingCode
 from converters.name_mapping import NameMapping
+from converters.own_datasets import refuse_own_dataset
 from converters.settings import SiteSettings
-from lz_core.names import TableName, object_name
+from lz_core.names import TableName, former_dataset_name, former_object_name, object_name
 from lz_core.schema import Column
 
 
@@ -40,6 +42,9 @@ class Session:
     borrow: Callable[[TableName], Table | None] | None = None  # for a table without its own DDL
     types_variables: bool = False  # an unquoted ${NAME} has the type of a whole number
     integer_variables: set[str] = field(default_factory=set)  # those that must fit an INTEGER
+    unnamed_targets: set[TableName] = field(default_factory=set)  # changed, and named by ${NAME}
+    lone_variables: set[str] = field(default_factory=set)  # each stands for a whole statement
+    former_names: dict[TableName, TableName] = field(default_factory=dict)  # by today's name
     home_time_zone: str = field(init=False)  # what SET TIME ZONE LOCAL goes back to
 
     def __post_init__(self) -> None:
@@ -54,7 +59,28 @@ class Session:
         return self.permanent_name(database, name)
 
     def permanent_name(self, database: str | None, name: str) -> TableName:
-        return TableName(self.names.dataset(database or self.database), object_name(name))
+        """An object that is stored only under its former name keeps that."""
+        database = database or self.database
+        refuse_placeholder(f"{database}.{name}" if database else name)
+        current = TableName(self.names.dataset(database), object_name(name))
+        former = TableName(
+            self.names.dataset(database, former_dataset_name), former_object_name(name)
+        )
+        if former == current or self.catalog.known_name(current):
+            return current
+        self.former_names[current] = former
+        return former if self.is_stored_as(former) else current
+
+    def is_stored_as(self, former: TableName) -> bool:
+        known = self.catalog.known_name(former)
+        return known is not None and known.is_former
+
+    def note_targets(self, names: Iterable[TableName]) -> None:
+        """Every statement gives what it changes here, since none may change lz's own datasets."""
+        for name in sorted(names, key=str):
+            refuse_own_dataset(name.dataset or "")
+            if "${" in str(name):
+                self.unnamed_targets.add(name)
 
     def find_table(self, name: TableName) -> Table | None:
         """None also where the columns are unknown, as in a copy of a table without DDL."""

@@ -10,6 +10,17 @@ from functools import lru_cache
 from lz_core.errors import LzError
 
 DEFAULT_DATASET = "main"
+OWN_DATASETS = frozenset(
+    {
+        "landing",
+        "landing_parts",
+        "balance_control",
+        "lz",
+        "lz_baselines",
+        "lz_models",
+        "lz_rollback",
+    }
+)
 
 _RESERVED_WORDS = """
     ALL AND ANY ARRAY AS ASC ASSERT_ROWS_MODIFIED AT BETWEEN BY CASE CAST COLLATE CONTAINS CREATE
@@ -42,6 +53,13 @@ _FORBIDDEN_COLUMN_PREFIXES = (
 )
 _FORBIDDEN_IN_TABLE = re.compile(r"[^\w -]")
 _FORBIDDEN_IN_DATASET = re.compile(r"[^A-Za-z0-9_]")
+# The x of what looks like an escape is escaped itself, so that no two names meet.
+_LIKE_AN_ESCAPE = r"(?<=__)x(?=[0-9a-f]{2})"
+_ESCAPED_IN_TABLE = re.compile(f"{_FORBIDDEN_IN_TABLE.pattern}|{_LIKE_AN_ESCAPE}")
+# _SESSION holds BigQuery's temporary tables.
+_ESCAPED_IN_DATASET = re.compile(
+    f"{_FORBIDDEN_IN_DATASET.pattern}|{_LIKE_AN_ESCAPE}|^_(?=session$)"
+)
 _CACHED_NAMES = 10_000
 _VARIABLE = re.compile(r"(\$\{\w+\})")
 
@@ -54,12 +72,40 @@ def column_name(name: str) -> str:
 
 
 def object_name(name: str) -> str:
-    """The name of a Teradata table, view or routine in BigQuery, where letter case counts."""
-    return _outside_variables(name, lambda part: _FORBIDDEN_IN_TABLE.sub("_", part.lower()))
+    """The name of a Teradata table, view or routine in BigQuery: `W$` is `w__x24_`.
+
+    Names that differ in more than letter case stay different, so give it no name twice.
+    """
+    return _outside_variables(name, lambda part: _ESCAPED_IN_TABLE.sub(_escape, part.lower()))
 
 
 def dataset_name(database: str) -> str:
+    return _outside_variables(database, lambda part: _ESCAPED_IN_DATASET.sub(_escape, part.lower()))
+
+
+def is_own_dataset(dataset: str) -> bool:
+    """Whether lz keeps it for itself, in whichever project."""
+    return dataset.rpartition(".")[2].lower() in OWN_DATASETS
+
+
+class FormerName(str):
+    """The name of an object that was stored when every forbidden character became `_`."""
+
+    __slots__ = ()
+
+
+def former_object_name(name: str) -> FormerName:
+    return FormerName(
+        _outside_variables(name, lambda part: _FORBIDDEN_IN_TABLE.sub("_", part.lower()))
+    )
+
+
+def former_dataset_name(database: str) -> str:
     return _outside_variables(database, lambda part: _FORBIDDEN_IN_DATASET.sub("_", part.lower()))
+
+
+def _escape(character: re.Match[str]) -> str:
+    return f"__x{ord(character[0]):02x}_"
 
 
 def _outside_variables(name: str, change: Callable[[str], str]) -> str:
@@ -91,6 +137,16 @@ class TableName:
         if not dataset or not name:
             raise LzError(f"{text!r} is not a table name: write it as dataset.table")
         return cls(dataset, name)
+
+    @property
+    def is_former(self) -> bool:
+        """Whether it may stand for a Teradata name with other characters in the place of `_`."""
+        return isinstance(self.name, FormerName)
+
+    def affixed(self, pattern: str) -> TableName:
+        """The table that Teradata names after this one by a pattern such as `ET_{}`."""
+        name = pattern.lower().format(self.name)
+        return TableName(self.dataset, FormerName(name) if self.is_former else name)
 
     @property
     def sql(self) -> str:

@@ -20,15 +20,7 @@ from converters.loads.steps import (
     ReportFormat,
     Utility,
 )
-from lz_core.layouts import (
-    TERADATA_SPELLING,
-    Binary,
-    Delimited,
-    FixedWidth,
-    Quoting,
-    RecordFormat,
-    RecordLayout,
-)
+from lz_core.layouts import Binary, Delimited, FixedWidth, Quoting, RecordFormat, RecordLayout
 from lz_core.schema import Schema
 
 MAX_ARGUMENT_CHARACTERS = 1000
@@ -107,9 +99,7 @@ class ImportFile:
         first = self.next_record or 1
         last = None if repeat.times is None else first + repeat.times - 1
         self.next_record = None if last is None else last + 1
-        layout = RecordLayout(
-            fields, self._format(options), options.encoding, first, last, spelling=TERADATA_SPELLING
-        )
+        layout = RecordLayout(fields, self._format(options), options.encoding, first, last)
         dml = Dml(tuple(statement.text for statement in statements))
         return LoadStep(
             statements[0].line,
@@ -168,8 +158,7 @@ class ExportFile:
         if is_report:
             message = "a REPORT in record mode is a hexadecimal dump: export DATA, or leave it off"
             raise UntranslatableError(ScriptCode.REQUEST_UNSUPPORTED, message)
-        binary = _binary(options.indicators, options)
-        return RecordLayout(None, binary, options.encoding, spelling=TERADATA_SPELLING)
+        return RecordLayout(None, _binary(options.indicators, options), options.encoding)
 
 
 def _binary(indicators: bool, options: Options) -> Binary:

@@ -20,7 +20,8 @@ _TOKENS = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 _DATASET = re.compile(
-    r'(?<![.`])`(?P<script>[\w${}]+)`\.|"(?:dataset|fields_of)": "(?P<spec>[\w${}]+)[."]'
+    r"(?<![.`])`(?P<script>[\w${}]+)`?\.|\bSCHEMA (?:IF NOT EXISTS )?`(?P<schema>[\w${}]+)`"
+    r'|"(?:dataset|fields_of)": "(?P<spec>[\w${}]+)[."]'
 )
 _NUMBER = re.compile(r"-?\d+")
 
@@ -65,7 +66,7 @@ def with_datasets(output: str, values: Mapping[str, str], names: NameMapping) ->
     mapped = {source.lower() for source in names.databases}
 
     def dataset(found: re.Match[str]) -> str:
-        written = found["script"] or found["spec"]
+        written = found["script"] or found["schema"] or found["spec"]
         database = PLACEHOLDER.sub(lambda use: values.get(use[1], use[0]), written)
         if "${" not in written or database.lower() not in mapped:
             return found[0]

@@ -19,6 +19,9 @@ ASSUMED_MARK = "-- lz:assumed "  # a JSON object: the fingerprint of each borrow
 SPLICED_MARK = "-- lz:spliced "  # a JSON array: the variables that a shell wrote into the text
 NEEDS_MARK = "-- lz:needs "  # a JSON array: the variables whose values the translation depends on
 INTEGERS_MARK = "-- lz:integers "  # a JSON array: the variables that are taken for INTEGERs
+CHANGES_MARK = "-- lz:changes "  # a JSON array: the datasets it changes whose names hold variables
+STATEMENTS_MARK = "-- lz:statements "  # a JSON array: the variables that are whole statements
+FORMER_MARK = "-- lz:former "  # a JSON object: the former name of each table whose name is escaped
 FORMAT_MARK = "-- lz:format "
 SUPPORT_MARK = "-- lz:support "
 PART_MARK = "-- lz:part "
@@ -56,6 +59,12 @@ def with_marks(files: Mapping[str, str], marks: Mapping[str, object]) -> dict[st
     script = next(path for path in files if path.endswith(".sql"))
     lines = "".join(f"{mark}{json.dumps(value)}\n" for mark, value in marks.items() if value)
     return {**files, script: files[script].replace("\n", f"\n{lines}", 1)}
+
+
+def marked(script: str, mark: str) -> str | None:
+    """What follows the mark on its line."""
+    found = re.search(rf"^{mark}(.*\S)", script, re.MULTILINE)
+    return found[1] if found else None
 
 
 def source_place(script: str, line: int) -> str | None:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from converters import job as steps
 from converters.catalog import Lifetime
 from converters.codes import ScriptCode
+from converters.doubtful_names import refuse_doubtful_names
 from converters.emit.actions import (
     Action,
     Branch,
@@ -25,7 +27,7 @@ from converters.emit.actions import (
 from converters.emit.comments import as_comment, commented_out
 from converters.emit.job_file import Shell, Transfer
 from converters.findings import UntranslatableError, findings_moved_to
-from converters.loads.steps import ExportStep, TransferStep, Utility
+from converters.loads.steps import ExportStep, LoadStep, TransferStep, Utility
 from converters.own_faults import own_faults_as_findings
 from converters.secrets import Secrets
 from converters.session import Session
@@ -117,10 +119,29 @@ class Translation:
     def _statement(self, statement: steps.Statement) -> ConvertedStatement:
         text = statement.text.strip()
         if not _LONE_VARIABLE.fullmatch(text):
-            return convert_statement(statement.text, statement.line, self._session)
+            refuse_doubtful_names(text)
+            with self._reporting_former_names(statement.line):
+                return convert_statement(statement.text, statement.line, self._session)
+        self._session.lone_variables.add(text)
         message = f"the value of {text} is not translated"
         self._session.report(ScriptCode.VARIABLE_STATEMENT, statement.line, message)
         return ConvertedStatement(StatementKind.DDL, f"EXECUTE IMMEDIATE {string_literal(text)}")
+
+    @contextmanager
+    def _reporting_former_names(self, line: int) -> Iterator[None]:
+        session, seen = self._session, len(self._session.former_names)
+        yield
+        names = session.former_names
+        for current, former in list(names.items())[seen:]:
+            if not session.is_stored_as(former):
+                continue
+            first = next(each for each in names if names[each] == former)
+            if first != current:
+                del names[current]
+                message = f"{former}, which an earlier lz stored, may be {first} or {current}"
+                raise UntranslatableError(ScriptCode.NAMES_CLASH, message)
+            message = f"{current} is taken to be {former}, which an earlier lz stored"
+            session.report(ScriptCode.FORMER_NAME, line, message)
 
     def _blocked(self, step: steps.Blocked) -> Note:
         self._session.report(step.code, step.line, step.message)
@@ -167,7 +188,8 @@ class Translation:
         self._names[f".{what}"] += 1
         stem = f"{self._stem}_{what}_{self._names[f'.{what}']}"
         try:
-            with own_faults_as_findings():
+            with own_faults_as_findings(), self._reporting_former_names(step.line):
+                refuse_doubtful_names(*_statements_of(step))
                 converted = convert_transfer(step, self._session, stem, self._secrets)
         except UntranslatableError as error:
             return self._blocked(steps.Blocked(error.line or step.line, error.code, str(error)))
@@ -181,3 +203,10 @@ class Translation:
             follows_bteq=step.utility is Utility.BTEQ,
             ansi=self._session.settings.session_mode == "ansi",
         )
+
+
+def _statements_of(step: TransferStep) -> Iterable[str]:
+    if isinstance(step, LoadStep):
+        applies = (apply for each in step.inputs for apply in each.applies)
+        return [text for apply in applies for text in apply.dml.statements]
+    return step.queries if isinstance(step, ExportStep) else [step.statement]

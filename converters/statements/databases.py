@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from converters.doubtful_names import refuse_placeholder
 from converters.session import Session
 from converters.statements.codes import StatementCode
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.source import Source
-from lz_core.names import identifier
+from lz_core.names import TableName, former_dataset_name, identifier
 
 DATABASE_STARTS = (
     *("CREATE DATABASE", "CD", "CREATE USER", "DROP DATABASE", "DROP USER"),
@@ -15,7 +16,11 @@ DATABASE_STARTS = (
 
 
 def schema_name(database: str, session: Session) -> str:
-    return ".".join(map(identifier, session.names.dataset(database).split(".")))
+    """The dataset of a database that a statement changes."""
+    refuse_placeholder(database)
+    dataset = session.names.dataset(database)
+    session.note_targets([TableName(dataset, "")])
+    return ".".join(map(identifier, dataset.split(".")))
 
 
 def convert_database(source: Source) -> ConvertedStatement:
@@ -24,6 +29,11 @@ def convert_database(source: Source) -> ConvertedStatement:
     database = parser.name()
     parser.skip_rest()
     name = schema_name(database, session)
+    former = session.names.dataset(database, former_dataset_name)
+    if former != session.names.dataset(database) and any(
+        table.name.is_former and table.name.dataset == former for table in session.catalog
+    ):
+        parser.refuse(f"{verb} of {database}, until `names.databases` says whether it is {former},")
     if kind == "USER" and verb in ("CREATE", "DROP"):
         source.report(
             StatementCode.ACCESS_CONTROL, f"the user {database} is left to IAM; its space is {name}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from converters.catalog import Table
+from converters.session import Session
 from converters.statements.bigquery_table import (
     create_statement,
     declared_primary_key,
@@ -20,7 +21,14 @@ from converters.statements.notes import existence_test
 from converters.statements.parser import resolve_permanent
 from converters.statements.source import Source
 from converters.statements.views import view_statement
-from lz_core.names import TableName, identifier, object_name
+from lz_core.names import (
+    FormerName,
+    TableName,
+    former_dataset_name,
+    former_object_name,
+    identifier,
+    object_name,
+)
 from lz_core.schema import Schema
 
 DROP_STARTS = (
@@ -60,9 +68,15 @@ def convert_rename(source: Source) -> ConvertedStatement:
     parser.expect_phrase("TO", "AS")
     written = parser.table_name()
     parser.finish()
-    new = TableName(old.dataset, object_name(written.name))
-    if written.db and resolve_permanent(written, session) != new:
+    if (
+        written.db
+        and session.names.dataset(written.db) != old.dataset
+        and not (
+            old.is_former and session.names.dataset(written.db, former_dataset_name) == old.dataset
+        )
+    ):
         raise TeradataError(3525, "A table or view cannot be renamed into another database.")
+    new = _new_name(old, written.name, session)
     table = session.definition(old)
     converted = _rename_view(table, old, new, source) if is_view else _rename_table(table, old, new)
     session.note_dropped(old)
@@ -102,12 +116,22 @@ def convert_error_table(source: Source) -> ConvertedStatement:
     return created(table, create_statement(table, source, {}))
 
 
+def _new_name(old: TableName, name: str, session: Session) -> TableName:
+    """A renamed table keeps its record, and so the way in which its name is spelled."""
+    known = session.catalog.known_name(old) or old
+    new = TableName(old.dataset, object_name(name))
+    former = TableName(old.dataset, former_object_name(name))
+    if session.is_stored_as(former) and session.exists(former):
+        return former  # which fails, as the name is taken
+    return replace(new, name=FormerName(new.name)) if known.is_former else new
+
+
 def _error_table(source: Source) -> TableName:
     return _error_table_for(source.table_name())
 
 
 def _error_table_for(name: TableName) -> TableName:
-    return TableName(name.dataset, f"et_{name.name}")
+    return name.affixed("ET_{}")
 
 
 def _rename_table(table: Table | None, old: TableName, new: TableName) -> ConvertedStatement:

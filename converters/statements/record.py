@@ -2,6 +2,7 @@
 
 A description is the user's comment, then a line such as `Teradata (lz 1): CHAR(2) UPPERCASE`.
 A column's line holds its type and attributes, and a table's its kind and rules, in Teradata SQL.
+Version 2 differs from 1 only in that the name of its table or routine is escaped.
 """
 
 from __future__ import annotations
@@ -19,11 +20,12 @@ from converters.statements.column_grammar import with_column
 from converters.statements.constraint_grammar import with_constraint, with_index
 from converters.statements.parser import StatementParser, teradata_name
 from lz_core.errors import LzError
-from lz_core.names import TableName
+from lz_core.names import FormerName, TableName
 from lz_core.schema import Column, Schema
 from lz_core.types import ColumnType, TypeKind
 
-RECORD_VERSION = 1
+RECORD_VERSION = 2
+_FORMER_VERSION = 1  # of an object with a former name, and of every column
 # https://cloud.google.com/bigquery/quotas#all_tables
 MAX_TABLE_DESCRIPTION = 16_384
 MAX_COLUMN_DESCRIPTION = 1_024
@@ -74,12 +76,23 @@ def column_description(column: Column, table: Table | None = None) -> str | None
     stored_type = column.type.bigquery_name if is_view else column.type.bigquery_column_type
     if not column.description and definition == str(_type_of(stored_type)):
         return None
-    return _description(column.description, definition, MAX_COLUMN_DESCRIPTION, column.name)
+    record = f"Teradata (lz {_FORMER_VERSION}): {definition}"
+    return _description(column.description, record, MAX_COLUMN_DESCRIPTION, column.name)
 
 
 def table_description(table: Table) -> str:
     definition = _view_definition(table) if table.is_view else ", ".join(_clauses(table))
-    return _description(table.description, definition, MAX_TABLE_DESCRIPTION, str(table.name))
+    record = f"Teradata (lz {record_version(table.name)}): {definition}"
+    return _description(table.description, record, MAX_TABLE_DESCRIPTION, str(table.name))
+
+
+def record_version(name: TableName) -> int:
+    return _FORMER_VERSION if name.is_former else RECORD_VERSION
+
+
+def recorded_name(name: TableName, version: int) -> TableName:
+    """The name of a stored object, by the version of its record."""
+    return replace(name, name=FormerName(name.name)) if version == _FORMER_VERSION else name
 
 
 def read_table(
@@ -87,6 +100,8 @@ def read_table(
 ) -> Table:
     """The definition of a warehouse's table. One that lz did not make is a MULTISET table."""
     comment, definition = _split(description, name)
+    if record := _RECORD.fullmatch(description or ""):
+        name = recorded_name(name, int(record[2]))
     table = Table(name, Schema(()), is_view=is_view, description=comment)
     try:
         table = _with_stored_columns(table, columns)
@@ -97,13 +112,12 @@ def read_table(
     except (UntranslatableError, TeradataError) as error:
         raise LzError(
             f"the Teradata definition in a description of {name} cannot be read ({error}): "
-            "undo the edit to its `Teradata (lz 1):` line, or create the table again"
+            "undo the edit to its `Teradata (lz N):` line, or create the table again"
         ) from error
     return table
 
 
-def _description(comment: str | None, definition: str, limit: int, owner: str) -> str:
-    record = f"Teradata (lz {RECORD_VERSION}): {definition}"
+def _description(comment: str | None, record: str, limit: int, owner: str) -> str:
     description = f"{comment}\n{record}" if comment else record
     if len(description) > limit:
         message = f"the definition and comment of {owner} exceed BigQuery's {limit} characters"

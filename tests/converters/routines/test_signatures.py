@@ -72,7 +72,7 @@ def test_version_1_is_read():
 
 @pytest.mark.parametrize(
     ("description", "advice"),
-    [("Teradata (lz 2): MACRO ()", "upgrade lz"), ("Teradata (lz 1): MACRO (k", "undo the edit")],
+    [("Teradata (lz 3): MACRO ()", "upgrade lz"), ("Teradata (lz 1): MACRO (k", "undo the edit")],
 )
 def test_a_signature_that_cannot_be_read_is_named(description, advice):
     with pytest.raises(LzError, match=rf"a\.m .*{advice}"):

@@ -188,7 +188,7 @@ def test_a_view_keeps_its_columns_types_for_later_runs(site):
 
 def test_databases_map_to_projects_and_datasets(emit, session):
     session.names = NameMapping({"Sales_DB": "shop-prod.sales"}, default_database="sales_db")
-    assert emit("DROP TABLE Orders$") == "DROP TABLE `shop-prod`.sales.orders_"
+    assert emit("DROP TABLE Orders$") == "DROP TABLE `shop-prod`.sales.orders__x24_"
     assert emit("DATABASE ${Env}_Stage;\nDROP VIEW v") == "DROP VIEW `${Env}_stage`.v"
     assert emit("CREATE DATABASE SALES_DB AS PERM = 1e6") == "CREATE SCHEMA `shop-prod`.sales"
 
