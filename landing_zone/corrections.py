@@ -86,7 +86,9 @@ class CorrectionsFile:
 
     def read(self, schema: Schema) -> Iterator[Records]:
         """The cells as text."""
-        asked = RecordLayout(_as_text([*PLACE, *schema.names]), csv_format(), self.encoding)
+        asked = RecordLayout(
+            _as_text([*PLACE, *schema.names]), csv_format(skip_empty_rows=True), self.encoding
+        )
         with self.path.open("rb") as stream:
             layout = resolve_layout(stream, asked, self.path.name)
             for records in read_records(stream, layout):
@@ -136,7 +138,11 @@ def _json_cell(value: object, column: Column, spelling: Spelling) -> str | None:
         return value
     if value == spelling.null_text:
         return None
-    if isinstance(value, str) and column.type.is_number and spelling.decimal_mark != ".":
+    if (
+        isinstance(value, str)
+        and column.type.is_number
+        and (spelling.decimal_mark or spelling.group_mark)
+    ):
         with suppress(ValueError):
             number = read_value(value, column, spelling)
             return None if number is None else str(number)

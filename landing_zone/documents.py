@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from dataclasses import fields
 from functools import cache
 from typing import Any, TypeVar
 
@@ -43,10 +44,11 @@ def read_document(store: Store, key: str, kind: type[Document]) -> Document:
 def parse_document(key: str, data: bytes, kind: type[Document]) -> Document:
     try:
         version = json.loads(data)["format_version"]
-        if version > FORMAT_VERSION:
+        newest = next(f.default for f in fields(kind) if f.name == "format_version")  # type: ignore[arg-type]
+        if version > newest:
             raise LzError(
                 f"{key} has format version {version}, and this lz reads up to version "
-                f"{FORMAT_VERSION}: upgrade lz"
+                f"{newest}: upgrade lz"
             )
         document: Document = _adapter(kind).validate_json(data)
     except (ValueError, KeyError, TypeError):

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import product
 from pathlib import Path
 
 from lz_core.errors import DataError
@@ -44,6 +45,11 @@ class Companion:
         name = _PER_FILE.sub(lambda field: stem if "stem" in field[0] else path.name, self.name)
         wanted = path.parent / name
         return wanted if wanted.exists() else next(_matches(wanted), wanted)
+
+    def arrived(self, path: Path) -> Path:
+        if not (companion := self.of(path)).exists():
+            raise NotReadyError(f"{companion} has not arrived")
+        return companion
 
     def could_be(self, path: Path) -> bool:
         return fits(path.name, Path(_PER_FILE.sub("*", self.name)).name)
@@ -79,9 +85,8 @@ class Drop:
 
     def check_complete(self, paths: Sequence[Path]) -> None:
         """Waits at most `quiet_seconds`, to see whether a fresh file still changes."""
-        for companion in (each.of(path) for each in self.companions for path in paths):
-            if not companion.exists():
-                raise NotReadyError(f"{companion} has not arrived")
+        for companion, path in product(self.companions, paths):
+            companion.arrived(path)
         controls = {self.control.of(path) for path in paths} if self.control else set()
         before = {path: path.stat() for path in (*paths, *controls)}
         fresh = [before[path].st_mtime for path in paths if not self._is_marked(path)]

@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from landing_zone.documents import FORMAT_VERSION, create_document, parse_document
+from landing_zone.documents import create_document, parse_document
 from landing_zone.drift import Change
 from landing_zone.protection import Protected
 from landing_zone.request import Controls, FeedKind
@@ -20,6 +20,7 @@ from lz_core.layouts import RecordLayout
 from lz_core.schema import Schema
 from lz_core.totals import Totals
 
+FORMAT_VERSION = 2
 SCHEMA_ID_DIGITS = 8
 _PARTITION = re.compile(r"dt=\d{4}-\d\d-\d\d")
 _MANIFEST_KEY = re.compile(r"[^/]+/dt=[^/]+/manifest-\d+\.json")

@@ -51,16 +51,20 @@ class Controls:
         return list(dict.fromkeys(name for each in self.declared for name, _ in each.sums))
 
 
+NO_CONTROLS = Controls()  # leaves the limit on rejects to the feed
+
+
 @dataclass(frozen=True, slots=True)
 class LandingRequest:
     feed: str
     business_date: dt.date
-    kind: FeedKind = FeedKind.FULL
-    controls: Controls = Controls()
+    kind: FeedKind | None = None  # by default the feed's, or else full
+    controls: Controls = NO_CONTROLS
     supersede: bool = False
     keys: tuple[str, ...] = ()  # the columns that identify a row
     care: Care = field(default_factory=Care)
     allows_empty: bool = False  # otherwise a full snapshot with no rows is a failed export
+    follows_contract: bool = False  # what the project declares of the feed is in it already
     limit_is_default: bool = False  # so bytes that landed under a higher limit may repeat
     each_layout_lands: bool = False  # the same bytes, read in another way, are another snapshot
     replays: str | None = None  # the snapshot whose bytes these are, and which this one replaces
@@ -70,6 +74,11 @@ class LandingRequest:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "feed", checked_feed_name(self.feed))
+
+    @property
+    def needs_rows(self) -> bool:
+        """A full snapshot without any would tell every model to delete all that it has."""
+        return self.kind is FeedKind.FULL and not (self.allows_empty or self.recycles)
 
 
 def checked_feed_name(text: str) -> str:

@@ -18,6 +18,7 @@ from lz_warehouse.interface import Warehouse
 from pipelines.project_folder import find_project_file
 
 if TYPE_CHECKING:
+    from converters.settings import SiteSettings
     from pipelines.project.file import Project
     from pipelines.project.targets import GcpTarget
 
@@ -46,6 +47,12 @@ class Workspace:
         if project:
             self._remember(project)
         return project
+
+    @property
+    def site(self) -> SiteSettings:
+        from converters.settings import SiteSettings
+
+        return self.project.site if self.project else SiteSettings()
 
     def _found_project(self) -> Project | None:
         here, above = find_project_file(self._opened_in), find_project_file(self.folder)

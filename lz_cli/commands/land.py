@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 from landing_zone.request import Controls, Declared, FeedKind, LandingRequest
-from lz_cli.care_options import DriftOption, SensitiveOption, feed_care
+from lz_cli.care_options import AllowEmptyOption, DriftOption, SensitiveOption, care_of
 from lz_cli.landing_text import report_landing
 from lz_cli.layout_options import (
     AnsiDatesOption,
+    CenturyBreakOption,
+    EmptyRowsOption,
     FormatOption,
     HeaderOption,
     IndicatorsOption,
@@ -18,7 +20,7 @@ from lz_cli.layout_options import (
     QuotingOption,
     text_option,
 )
-from lz_cli.options import DateOption, JsonOption, WorkspaceOption, open_workspace, site_settings
+from lz_cli.options import DateOption, JsonOption, WorkspaceOption, open_workspace
 
 LONGEST_SUM = 400
 
@@ -40,8 +42,13 @@ def land(
     schema: Annotated[
         Path | None, text_option("FILE", "A Teradata CREATE TABLE; without it, all is text.")
     ] = None,
-    kind: Annotated[FeedKind, typer.Option(help="What the file holds.")] = FeedKind.FULL,
-    max_rejects: Annotated[int | None, _count_option("Rejects to allow; by default 0.")] = None,
+    kind: Annotated[
+        FeedKind | None,
+        typer.Option(help="What the file holds; by default as its feed says, or full."),
+    ] = None,
+    max_rejects: Annotated[
+        int | None, _count_option("Rejects to allow; by default the feed's limit, or 0.")
+    ] = None,
     expect_rows: Annotated[int | None, _count_option("The source's count of records.")] = None,
     expect_sum: Annotated[
         list[str] | None, text_option("COLUMN=VALUE", "The source's sum of a column.")
@@ -59,6 +66,7 @@ def land(
     supersede: Annotated[
         bool, typer.Option("--supersede", help="Replace this date's visible snapshots.")
     ] = False,
+    allow_empty: AllowEmptyOption = False,
     drift: DriftOption = None,
     sensitive: SensitiveOption = None,
     record_format: FormatOption = None,
@@ -69,13 +77,15 @@ def land(
     header: HeaderOption = None,
     quoting: QuotingOption = None,
     sheet: Annotated[str | None, text_option("NAME", "Of a workbook that has several.")] = None,
-    decimal_mark: Annotated[str, text_option("C", "The mark before the decimals.")] = ".",
+    decimal_mark: Annotated[str | None, text_option("C", "The mark before the decimals.")] = None,
     group_mark: Annotated[str | None, text_option("C", "The mark between thousands.")] = None,
     date_format: Annotated[str | None, text_option("FORMAT", "Such as DD/MM/YYYY.")] = None,
     timestamp_format: Annotated[
         str | None, text_option("FORMAT", "Such as DD/MM/YYYYBHH:MI:SS.")
     ] = None,
     null_text: Annotated[str | None, text_option("TEXT", "Stands for NULL, such as ?.")] = None,
+    century_break: CenturyBreakOption = None,
+    keep_empty_rows: EmptyRowsOption = None,
     first_record: Annotated[int, _count_option("The first record to take.", 1)] = 1,
     last_record: Annotated[int | None, _count_option("The last record to take.", 1)] = None,
     widths: Annotated[str | None, text_option("N,N,...", "The widths of text fields.")] = None,
@@ -88,17 +98,15 @@ def land(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Take a file into a balanced, insert-only snapshot."""
+    """Take a file into a balanced, insert-only snapshot, under its feed's contract."""
     from landing_zone.declarations import Declarations
-    from pipelines.capture.push import land_declared
-    from pipelines.landing.land import read_schema
+    from pipelines.landing.land import NamedFiles, land_named
+    from pipelines.landing.schema_file import read_schema
     from pipelines.project.file_format import FileFormatKeys
 
-    if bool(control_file) != bool(control_line):
-        raise typer.BadParameter("--control-file and --control-line go together")
     if len(set(files)) < len(files):
         raise typer.BadParameter("a file is named twice")
-    site, opened = site_settings(), open_workspace(workspace)
+    opened = open_workspace(workspace)
     keys = FileFormatKeys(
         format=record_format,
         encoding=encoding,
@@ -116,13 +124,14 @@ def land(
         date_format=date_format,
         timestamp_format=timestamp_format,
         null_text=null_text,
+        century_break=century_break,
+        keep_empty_rows=keep_empty_rows,
         first_record=first_record,
         last_record=last_record,
     )
-    columns = read_schema(schema, site) if schema else None
-    layouts = {path: keys.layout(path.name, columns, site.century_break) for path in files}
     declarations = Declarations.of(header_record or (), trailer_record or (), control_line or ())
-    controls = dict.fromkeys(files, control_file) if control_file else {}
+    columns = read_schema(schema, opened.site) if schema else None
+    named = NamedFiles(files, keys, columns, declarations, control_file)
     sums = tuple(map(_expected_sum, expect_sum or ()))
     declared = (Declared("source", expect_rows, sums),) if sums or expect_rows is not None else ()
     request = LandingRequest(
@@ -131,10 +140,11 @@ def land(
         kind,
         Controls(max_rejects or 0, declared),
         supersede,
-        care=feed_care(opened, feed, sensitive, drift),
+        care=care_of(sensitive, drift),
+        allows_empty=allow_empty or expect_rows == 0,
         limit_is_default=max_rejects is None,
     )
-    landed = land_declared(opened, layouts, declarations, controls, request)
+    landed = land_named(opened, named, request)
     report_landing(landed, as_json)
 
 

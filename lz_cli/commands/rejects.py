@@ -1,14 +1,13 @@
 from __future__ import annotations
 
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lz_cli.care_options import feed_care
 from lz_cli.landing_text import reject_json, report_landing
+from lz_cli.layout_options import CenturyBreakOption
 from lz_cli.options import JsonOption, OptionalDateOption, WorkspaceOption, open_workspace
 from lz_cli.output import print_json, visible
 from lz_cli.respelling import (
@@ -96,6 +95,7 @@ def recycle(
     date_format: DateFormat = None,
     timestamp_format: TimestampFormat = None,
     null_text: NullText = None,
+    century_break: CenturyBreakOption = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -104,9 +104,11 @@ def recycle(
     from pipelines.care.recycle import recycle as recycle_file
 
     opened = open_workspace(workspace)
-    respell = Respelling(decimal_mark, group_mark, date_format, timestamp_format, null_text)
+    respell = Respelling(
+        decimal_mark, group_mark, date_format, timestamp_format, null_text, century_break
+    )
     corrections = CorrectionsFile(file, codec_name(encoding), respell)
-    landed = recycle_file(opened, corrections, partial(feed_care, opened), max_rejects)
+    landed = recycle_file(opened, corrections, max_rejects)
     report_landing(landed, as_json)
 
 

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from lz_cli.care_options import SensitiveOption, feed_care
+from lz_cli.care_options import AllowEmptyOption, SensitiveOption, care_of
 from lz_cli.landing_text import report_landing
-from lz_cli.layout_options import text_option
-from lz_cli.options import JsonOption, WorkspaceOption, open_workspace, site_settings
+from lz_cli.layout_options import CenturyBreakOption, text_option
+from lz_cli.options import JsonOption, WorkspaceOption, open_workspace
 from lz_cli.respelling import (
     DateFormat,
     DecimalMark,
@@ -36,6 +36,8 @@ def replay(
     date_format: DateFormat = None,
     timestamp_format: TimestampFormat = None,
     null_text: NullText = None,
+    century_break: CenturyBreakOption = None,
+    allow_empty: AllowEmptyOption = False,
     sensitive: SensitiveOption = None,
     supersede: Annotated[
         bool, typer.Option("--supersede", help="Replace all of its date's visible snapshots.")
@@ -45,10 +47,13 @@ def replay(
 ) -> None:
     """Rebuild a snapshot from its raw bytes, under a corrected schema or options."""
     from pipelines.care.replay import replay as replay_snapshot
-    from pipelines.landing.land import read_schema
+    from pipelines.landing.schema_file import read_schema
 
-    corrected = read_schema(schema, site_settings()) if schema else None
-    respell = Respelling(decimal_mark, group_mark, date_format, timestamp_format, null_text)
+    opened = open_workspace(workspace)
+    corrected = read_schema(schema, opened.site) if schema else None
+    respell = Respelling(
+        decimal_mark, group_mark, date_format, timestamp_format, null_text, century_break
+    )
 
     def correct(layout: RecordLayout) -> RecordLayout:
         return replace(
@@ -58,8 +63,8 @@ def replay(
             spelling=respell(layout.spelling),
         )
 
-    opened = open_workspace(workspace)
-    care = feed_care(opened, snapshot.partition("/")[0], sensitive)
+    care = care_of(sensitive)
     report_landing(
-        replay_snapshot(opened, snapshot, care, correct, max_rejects, supersede), as_json
+        replay_snapshot(opened, snapshot, care, correct, max_rejects, supersede, allow_empty),
+        as_json,
     )

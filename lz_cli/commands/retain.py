@@ -1,15 +1,12 @@
 from __future__ import annotations
 
 import datetime as dt
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from landing_zone.care import RetentionPolicy
-from lz_cli.care_options import care_finder
 from lz_cli.failures import DATA_AT_FAULT
-from lz_cli.options import JsonOption, WorkspaceOption, open_workspace, parse_date, project_here
+from lz_cli.options import JsonOption, WorkspaceOption, open_workspace, parse_date
 from lz_cli.output import print_json, print_table, visible
 
 if TYPE_CHECKING:
@@ -45,20 +42,11 @@ def retain(
             raise typer.BadParameter(f"give options after `{context.invoked_subcommand}`")
         context.obj = workspace
         return
-    from landing_zone.request import KEYS_SUFFIX
+    from pipelines.care.policies import retention_policies
     from pipelines.care.retain import retain as retain_feeds
-    from pipelines.models.listing import feed_readers
 
     opened = open_workspace(workspace)
-    care_of, project = care_finder(opened), project_here()
-    readers = feed_readers(opened, project) if project else {}
-
-    def policy_of(name: str) -> RetentionPolicy:
-        policy = care_of(name).retention.policy
-        models = readers.get(name.removesuffix(KEYS_SUFFIX), ())
-        policy = replace(policy, consumers=(*policy.consumers, *models))
-        return policy if days is None else replace(policy, days=days)
-
+    policy_of = retention_policies(opened, days)
     retained = retain_feeds(opened, policy_of, date or dt.date.today(), feed, apply)
     if as_json:
         print_json(_json(retained, apply))

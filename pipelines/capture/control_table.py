@@ -49,7 +49,10 @@ def _table_rows(name: str, batches: Iterable[pa.RecordBatch]) -> list[ControlRow
 
 
 def _file_rows(path: Path, table: FeedTable) -> Iterator[ControlRow]:
-    layout = FileFormatKeys(sheet=table.sheet, encoding=table.encoding).layout(path.name, None)
+    keys = FileFormatKeys(
+        sheet=table.sheet, encoding=table.encoding, header=True, keep_empty_rows=False
+    )
+    layout = keys.layout(path.name, None)
     if isinstance(layout.format, JsonLines | Opaque):
         raise DataError("a control table is CSV, xlsx, Parquet or Avro")
     with path.open("rb") as stream:

@@ -12,12 +12,12 @@ from enum import StrEnum
 from balance_control.events import Process, ProcessKind, Run, Status, now
 from landing_zone.drop_folder import NotReadyError
 from landing_zone.parts import PartWriter
-from landing_zone.request import Controls, FeedKind, LandingRequest
-from lz_core.errors import DataError, LzError
+from landing_zone.request import FeedKind, LandingRequest
+from lz_core.errors import DataError, LzError, cause_of, shortage_behind
 from pipelines.capture.feed_list import FeedList, list_feeds
 from pipelines.capture.order import first_gap
 from pipelines.capture.push import DropLanding
-from pipelines.landing.land import read_schema
+from pipelines.landing.contract import Contract
 from pipelines.landing.landed import Landed
 from pipelines.project.feeds import Feed
 from pipelines.project.file import Project
@@ -46,14 +46,7 @@ class Captured:
 
     @property
     def error(self) -> str | None:
-        match self.failure:
-            case None:
-                return None
-            case LzError():
-                return str(self.failure)
-            case OSError(strerror=str(reason), filename=name):
-                return f"{name}: {reason}" if name else reason
-        return f"internal error, {type(self.failure).__name__}: {self.failure}"
+        return cause_of(self.failure) if self.failure else None
 
     @property
     def outcome(self) -> Outcome:
@@ -74,7 +67,9 @@ class Captured:
     @property
     def could_not_work(self) -> bool:
         """Whether something other than the data is at fault."""
-        return self.failure is not None and not isinstance(self.failure, DataError)
+        if self.failure is None:
+            return False
+        return not isinstance(self.failure, DataError) or bool(shortage_behind(self.failure))
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,16 +151,9 @@ class Capture:
 
     def _land(self, name: str, feed: Feed, day: dt.date, run: Run) -> Iterator[Landed]:
         workspace, project = self._workspace, self._project
-        schema = read_schema(feed.schema_file, project.site) if feed.schema_file else None
-        request = LandingRequest(
-            name,
-            day,
-            kind=feed.kind,
-            controls=Controls(feed.max_rejects),
-            supersede=self._options.supersede,
-            keys=feed.key,
-            care=feed.care,
-        )
+        contract = Contract(name, feed, project.site)
+        schema = contract.declared_schema
+        request = contract.request(LandingRequest(name, day, supersede=self._options.supersede))
         if feed.database:
             from pipelines.capture.pull import pull_feed
 
@@ -174,8 +162,8 @@ class Capture:
             from pipelines.capture.stream import stream_feed
 
             return stream_feed(workspace, request, feed.pubsub, schema, run)
-        century_break, write_parts = project.site.century_break, self._options.write_parts
-        return DropLanding(workspace, request, feed, schema, century_break, run, write_parts).land()
+        site, write_parts = project.site, self._options.write_parts
+        return DropLanding(workspace, request, feed, schema, site, run, write_parts).land()
 
     def _recorded(self, captured: Captured, run: Run, started: dt.datetime) -> Captured:
         """Put a failure in the ledger, unless the landing itself has."""

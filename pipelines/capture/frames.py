@@ -9,6 +9,7 @@ from landing_zone.extract import Extract, Piece
 from landing_zone.request import LandingRequest
 from landing_zone.sources.frames import FrameSource
 from lz_core.schema import Schema
+from pipelines.landing.contract import contract_of
 from pipelines.landing.land import land_extract
 from pipelines.landing.landed import Landed
 from pipelines.workspace import Workspace
@@ -24,7 +25,9 @@ def land_frame(
     schema: Schema | None = None,
     run: Run | None = None,
 ) -> Landed:
-    """`schema` gives some or all of the columns their types. The same rows again add nothing."""
-    source = FrameSource(frame, schema)
+    """`schema` types some or all columns, if the feed has none. The same rows again add nothing."""
+    contract = contract_of(workspace, request.feed)
+    request = contract.request(request)
+    source = FrameSource(frame, contract.schema(schema))
     extract = Extract("DataFrame", source.schema, [Piece("", source.read)])
     return land_extract(workspace, extract, request, run)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import datetime as dt
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from balance_control.events import Run
-from landing_zone.declarations import Declarations
-from landing_zone.drop_folder import Companion, Drop, NotReadyError, has_wildcard
+from converters.settings import SiteSettings
+from landing_zone.drop_folder import NotReadyError, has_wildcard
 from landing_zone.file_delivery import SourceFile, digests_of, printable_name
 from landing_zone.formats.column_names import listed
 from landing_zone.history import newest_first
@@ -19,46 +18,13 @@ from landing_zone.request import FeedKind, LandingRequest
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import RecordLayout
 from lz_core.schema import Schema
-from pipelines.landing.land import land_files, recording_failure, standing_snapshots
+from pipelines.landing.land import land_declared, standing_snapshots
 from pipelines.landing.landed import Landed
 from pipelines.landing.store import snapshot_store
 from pipelines.project.drop import DropKeys
-from pipelines.project.section import dated, dated_path
 from pipelines.workspace import Workspace
 
 RECENT_SNAPSHOTS = 50  # among which a file that its source has not replaced is looked for
-
-
-def land_declared(
-    workspace: Workspace,
-    layouts: Mapping[Path, RecordLayout],
-    declarations: Declarations,
-    controls: Mapping[Path, Path],
-    request: LandingRequest,
-    run: Run | None = None,
-    drop: Drop | None = None,
-    write_parts: PartWriter | None = None,
-) -> Landed:
-    """Land files as one snapshot, held against the totals that they or their `controls` give."""
-    for path in layouts:
-        if path.exists() and not path.is_file():
-            raise LzError(f"{path} is not a regular file")
-    layouts = {path: declarations.set_aside(layout) for path, layout in layouts.items()}
-    pattern = drop.pattern.name if drop else "*"
-    run = run or Run("land", request.business_date)
-    with recording_failure(workspace, request, run, None, DataError):
-        found = declarations.read(layouts, controls, request.business_date, pattern)
-        checks = replace(request.controls, declared=(*request.controls.declared, *found))
-        is_vouched_for = (drop and drop.marker) or any(d.rows is not None for d in checks.declared)
-        is_empty = not any(path.stat().st_size for path in layouts)
-        if is_empty and request.kind is FeedKind.FULL and not is_vouched_for:
-            raise DataError(
-                f"{next(iter(layouts))}: the file is empty, as a failed export leaves it. If the "
-                "source has no rows, say so with --expect-rows 0, a control file or a marker"
-            )
-    files = [SourceFile(path, layout) for path, layout in layouts.items()]
-    files += [SourceFile(path, None) for path in dict.fromkeys(controls.values())]
-    return land_files(workspace, files, replace(request, controls=checks), run, write_parts)
 
 
 class DropLanding:
@@ -68,15 +34,13 @@ class DropLanding:
         request: LandingRequest,
         keys: DropKeys,
         schema: Schema | None,
-        century_break: int,
+        site: SiteSettings,
         run: Run,
         write_parts: PartWriter | None = None,
     ) -> None:
         self._workspace, self._request, self._keys, self._run = workspace, request, keys, run
-        self._schema, self._century_break, self._write_parts = schema, century_break, write_parts
-        self._store, day = snapshot_store(workspace), request.business_date
-        marker, control = (_companion(name, day) for name in (keys.marker, keys.totals.file))
-        self._drop = Drop(dated_path(keys.file or Path(), day), marker, control, keys.quiet_seconds)
+        self._schema, self._site, self._write_parts = schema, site, write_parts
+        self._store, self._drop = snapshot_store(workspace), keys.drop(request.business_date)
         self._digests: dict[Path, set[str]] = {}
 
     def land(self) -> Iterator[Landed]:
@@ -96,13 +60,17 @@ class DropLanding:
             raise NotReadyError(f"{self._drop.pattern} has not arrived")
         declarations = self._keys.totals.declarations()
         files = [SourceFile(path, declarations.set_aside(self._layout(path))) for path in paths]
-        if self._request.kind is FeedKind.FULL or self._request.supersede or self._is_one_delivery:
+        if (
+            self._request.kind is FeedKind.FULL
+            or self._request.supersede
+            or self._keys.is_one_delivery
+        ):
             self._check_whole(paths)
             return [files]
         return [[file] for file in files]
 
     def _layout(self, path: Path) -> RecordLayout:
-        return self._keys.layout(path.name, self._schema, self._century_break)
+        return self._keys.layout(path.name, self._schema, self._site)
 
     def _without_files(self, current: list[Landed]) -> list[Landed]:
         """Sources often clear the folder once a date has landed."""
@@ -111,20 +79,11 @@ class DropLanding:
             raise NotReadyError(f"{self._drop.pattern} has not arrived")
         return current
 
-    @property
-    def _is_one_delivery(self) -> bool:
-        """Whether something says when all of a date's files are there."""
-        return bool(self._keys.parts) or any(each.is_shared for each in self._drop.companions)
-
     def _check_whole(self, paths: Sequence[Path]) -> None:
         self._drop.check_nothing_is_arriving()
-        count, parts, pattern = len(paths), self._keys.parts, self._drop.pattern
-        names = listed([path.name for path in paths])
-        if parts and count < parts:
-            raise NotReadyError(f"{count} of the {parts} parts of {pattern} have arrived: {names}")
-        if parts and count > parts:
-            raise DataError(f"{count} files match {pattern}, and `parts` is {parts}: {names}")
-        if count > 1 and self._request.kind is FeedKind.FULL and not self._is_one_delivery:
+        self._keys.check_parts(paths, self._drop)
+        count, pattern, names = len(paths), self._drop.pattern, listed([p.name for p in paths])
+        if count > 1 and self._request.kind is FeedKind.FULL and not self._keys.is_one_delivery:
             raise DataError(
                 f"{count} files match {pattern}: {names}. If they are parts, say when all are "
                 "there, with `marker`, `parts` or a control file; if versions, keep one"
@@ -140,7 +99,7 @@ class DropLanding:
         new = [path for path in paths if not current or not self._digests_of([path]) & landed]
         yield from current
         replaced = {file.name for file in files if file.digest not in present}
-        if not self._is_one_delivery:
+        if not self._keys.is_one_delivery:
             yield from self._land_each(new, replaced)
         elif new and current:
             raise DataError(
@@ -209,7 +168,3 @@ class DropLanding:
         for path in set(paths) - self._digests.keys():
             self._digests[path] = digests_of(path, self._request.care)
         return {digest for path in paths for digest in self._digests[path]}
-
-
-def _companion(name: str | None, day: dt.date) -> Companion | None:
-    return Companion(dated(name, day)) if name else None

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from balance_control.events import Run
-from landing_zone.care import Care
 from landing_zone.corrections import CorrectionsFile
 from landing_zone.extract import Extract, Piece, PieceEnd, RowSink
 from landing_zone.file_delivery import naming, printable_name
@@ -20,6 +18,7 @@ from landing_zone.stored_files import sha256_of
 from lz_core.errors import DataError, LzError
 from pipelines.care.rejects import SnapshotRejects, rejects_of
 from pipelines.care.replay import request_like
+from pipelines.landing.contract import contract_of
 from pipelines.landing.land import land_extract
 from pipelines.landing.landed import Landed
 from pipelines.workspace import Workspace
@@ -28,7 +27,6 @@ from pipelines.workspace import Workspace
 def recycle(
     workspace: Workspace,
     file: CorrectionsFile,
-    care_of: Callable[[str], Care],
     max_rejects: int = 0,
 ) -> Landed:
     """Each row keeps its record's number, so no reject can be recycled twice."""
@@ -56,7 +54,7 @@ def recycle(
         identity,
         evidence=[path],
     )
-    care = care_of(parent.feed)
+    care = contract_of(workspace, parent.feed).policies.care
     marked = tuple(each for each in care.sensitive if parent.schema.find(each[0]))
     request = replace(
         request_like(parent, replace(care, sensitive=marked)),

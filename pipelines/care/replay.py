@@ -19,6 +19,8 @@ from landing_zone.store import Store
 from landing_zone.stored_files import file_fault
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import RecordLayout
+from lz_core.schema import Schema
+from pipelines.landing.contract import Contract, contract_of
 from pipelines.landing.land import land_files
 from pipelines.landing.landed import Landed
 from pipelines.landing.store import archive_store, snapshot_store
@@ -32,6 +34,7 @@ def replay(
     correct: Callable[[RecordLayout], RecordLayout] = lambda layout: layout,
     max_rejects: int | None = None,
     supersede: bool = False,
+    allow_empty: bool = False,
 ) -> Landed:
     """The new snapshot replaces the old one if it balances, under the totals first declared."""
     store = snapshot_store(workspace)
@@ -41,9 +44,14 @@ def replay(
         raise LzError(f"{snapshot} did not come from files, so it has no raw bytes: {again} again")
     history = History.read(store, old.feed, old.business_date)
     holder = archive_store(workspace) if snapshot in history.purged else store
-    limit = old.controls.max_rejects if max_rejects is None else max_rejects
+    contract = contract_of(workspace, old.feed)
+    limit = _limit(old, contract) if max_rejects is None else max_rejects
+    declared = contract.request(
+        LandingRequest(old.feed, old.business_date, allows_empty=allow_empty)
+    )
     request = replace(
-        request_like(old, care),
+        request_like(old, contract.care(care)),
+        allows_empty=declared.allows_empty or (old.balanced and not old.totals.rows),
         controls=replace(old.controls, max_rejects=limit),
         supersede=supersede,
         replays=snapshot,
@@ -53,12 +61,25 @@ def replay(
         for number, source in enumerate(old.sources, 1):
             path = Path(folder, str(number), Path(source.name).name)
             _restore(holder, old, source, path)
-            schema = source.layout.schema if source.layout else None
+            schema = _schema(source.layout.known_schema, contract) if source.layout else None
             files.append(
                 SourceFile(path, source.asked and correct(replace(source.asked, schema=schema)))
             )
         landed = land_files(workspace, files, request, Run("replay", old.business_date))
     return replace(landed, notes=(*landed.notes, *_notes(history, old, landed)))
+
+
+def _limit(old: Manifest, contract: Contract) -> int | None:
+    """The feed's limit may have been raised since."""
+    limit = old.controls.max_rejects
+    return limit if limit is None or not contract.feed else max(limit, contract.feed.max_rejects)
+
+
+def _schema(old: Schema, contract: Contract) -> Schema:
+    """The feed's schema, unless the file is from a time when it had other columns."""
+    declared = contract.declared_schema or old
+    is_alike = list(map(str.lower, declared.names)) == list(map(str.lower, old.names))
+    return declared if is_alike else old
 
 
 def _notes(history: History, old: Manifest, landed: Landed) -> Iterator[str]:
@@ -75,7 +96,12 @@ def request_like(manifest: Manifest, care: Care) -> LandingRequest:
     protected = manifest.protected.columns.items() if manifest.protected else ()
     care = replace(care.accepting_drift(), sensitive=(*protected, *care.sensitive))
     return LandingRequest(
-        manifest.feed, manifest.business_date, manifest.kind, keys=manifest.keys, care=care
+        manifest.feed,
+        manifest.business_date,
+        manifest.kind,
+        keys=manifest.keys,
+        care=care,
+        follows_contract=True,
     )
 
 

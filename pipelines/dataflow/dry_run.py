@@ -51,7 +51,7 @@ def plan_landing(submission: Submission, name: str) -> list[PlannedJob]:
     schema = read_schema(feed.schema_file, site) if feed.schema_file else None
     request = LandingRequest(name, day, feed.kind, supersede=submission.again, care=feed.care)
     run = Run("submit", day)
-    drop = DropLanding(submission.workspace, request, feed, schema, site.century_break, run)
+    drop = DropLanding(submission.workspace, request, feed, schema, site, run)
     pipeline = Task(f"{name}.py", landing_pipeline_text(name))
     return [
         job

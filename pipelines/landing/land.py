@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import datetime as dt
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
-from converters.settings import SiteSettings
 from landing_zone.care import Rule
+from landing_zone.declarations import Declarations
 from landing_zone.documents import FORMAT_VERSION, create_or_read
-from landing_zone.drop_folder import NotReadyError
+from landing_zone.drop_folder import Drop, NotReadyError
 from landing_zone.extract import Extract, ExtractDelivery
 from landing_zone.file_delivery import FileDelivery, SourceFile, naming
 from landing_zone.history import History
@@ -24,22 +24,14 @@ from landing_zone.request import Controls, FeedKind, LandingRequest, feed_name
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import Delimited, RecordLayout, Xlsx
 from lz_core.schema import Schema
+from pipelines.landing.contract import contract_of, under_contract
 from pipelines.landing.landed import Landed
 from pipelines.landing.publish import publish
-from pipelines.landing.steps import SnapshotLanding
+from pipelines.landing.schema_file import read_schema as read_schema
+from pipelines.landing.steps import FAILED_EXPORT, SnapshotLanding
 from pipelines.landing.store import snapshot_store
+from pipelines.project.file_format import FileFormatKeys
 from pipelines.workspace import Workspace
-
-
-def read_schema(path: Path, settings: SiteSettings | None = None) -> Schema:
-    """The columns of the Teradata CREATE TABLE in a file."""
-    from converters.statements.table_schema import read_table_schema
-
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise LzError(f"{path} is not UTF-8 text: save it as UTF-8") from None
-    return read_table_schema(text, str(path), settings or SiteSettings()).schema
 
 
 def land_input(
@@ -58,20 +50,84 @@ def land_input(
         business_date,
         FeedKind.ADDITIVE,
         Controls(max_rejects),
+        follows_contract=True,
         each_layout_lands=True,
     )
-    return land_file(workspace, path, layout, request, run, write_parts)
+    return land_files(workspace, [SourceFile(path, layout)], request, run, write_parts)
 
 
 def land_file(
     workspace: Workspace,
     path: Path,
-    layout: RecordLayout,
+    layout: RecordLayout | None,
     request: LandingRequest,
     run: Run | None = None,
     write_parts: PartWriter | None = None,
 ) -> Landed:
-    return land_files(workspace, [SourceFile(path, layout)], request, run, write_parts)
+    """Without a layout, the file is read as its feed declares, or else as its name suggests."""
+    files = NamedFiles([path], layout or FileFormatKeys())
+    return land_named(workspace, files, request, run, write_parts)
+
+
+@dataclass(frozen=True, slots=True)
+class NamedFiles:
+    """The files of one snapshot, with what the caller says of them."""
+
+    paths: Sequence[Path]
+    format: FileFormatKeys | RecordLayout
+    schema: Schema | None = None
+    declarations: Declarations = field(default_factory=Declarations)
+    control_file: Path | None = None
+
+
+def land_named(
+    workspace: Workspace,
+    files: NamedFiles,
+    request: LandingRequest,
+    run: Run | None = None,
+    write_parts: PartWriter | None = None,
+) -> Landed:
+    """Land files that the caller picked, under their feed's contract."""
+    contract, day = contract_of(workspace, request.feed), request.business_date
+    request, declarations = contract.request(request), contract.declarations(files.declarations)
+    layouts = {path: contract.layout(path, files.format, files.schema) for path in files.paths}
+    for path in files.paths:
+        path.stat()  # a mistyped name is not a delivery that is late
+    drop = contract.checked_drop(files.paths, day)
+    controls = contract.control_files(files.paths, day, files.control_file)
+    if bool(controls) != bool(declarations.control):
+        raise LzError("--control-file and --control-line go together")
+    return land_declared(
+        workspace, layouts, declarations, controls, request, run, drop, write_parts
+    )
+
+
+def land_declared(
+    workspace: Workspace,
+    layouts: Mapping[Path, RecordLayout],
+    declarations: Declarations,
+    controls: Mapping[Path, Path],
+    request: LandingRequest,
+    run: Run | None = None,
+    drop: Drop | None = None,
+    write_parts: PartWriter | None = None,
+) -> Landed:
+    """Land files as one snapshot, held against the totals that they or their `controls` give."""
+    for path in layouts:
+        if path.exists() and not path.is_file():
+            raise LzError(f"{path} is not a regular file")
+    if declarations.header or declarations.trailer:
+        layouts = {path: declarations.set_aside(layout) for path, layout in layouts.items()}
+    pattern = drop.pattern.name if drop else "*"
+    request, run = under_contract(workspace, request), run or Run("land", request.business_date)
+    with recording_failure(workspace, request, run, None, DataError):
+        found = declarations.read(layouts, controls, request.business_date, pattern)
+        checks = replace(request.controls, declared=(*request.controls.declared, *found))
+        if request.needs_rows and not any(path.stat().st_size for path in layouts):
+            raise DataError(f"{next(iter(layouts))}: the file is empty, {FAILED_EXPORT}")
+    files = [SourceFile(path, layout) for path, layout in layouts.items()]
+    files += [SourceFile(path, None) for path in dict.fromkeys(controls.values())]
+    return land_files(workspace, files, replace(request, controls=checks), run, write_parts)
 
 
 def land_files(
@@ -82,7 +138,7 @@ def land_files(
     write_parts: PartWriter | None = None,
 ) -> Landed:
     """A snapshot that is out of balance is a result; a file that cannot be read is an error."""
-    run = run or Run("land", request.business_date)
+    request, run = under_contract(workspace, request), run or Run("land", request.business_date)
     files = as_requested(files, request)
     declared = next((file.layout.schema for file in files if file.layout), None)
     with recording_failure(workspace, request, run, declared, DataError):
@@ -105,7 +161,7 @@ def land_extract(
     workspace: Workspace, extract: Extract, request: LandingRequest, run: Run | None = None
 ) -> Landed:
     """Returns only once the snapshot is committed and published."""
-    run = run or Run("land", request.business_date)
+    request, run = under_contract(workspace, request), run or Run("land", request.business_date)
     with recording_failure(workspace, request, run, extract.schema, Exception):
         landed = SnapshotLanding(workspace, ExtractDelivery(extract), request, run).land()
     return _published(workspace, landed, [])

@@ -11,9 +11,9 @@ from balance_control.events import Run, now
 from landing_zone.admission import Admission
 from landing_zone.attempt import Attempt, Delivery, identity_of
 from landing_zone.history import History, newest_first
-from landing_zone.manifest import Manifest, Origin, commit
+from landing_zone.manifest import FORMAT_VERSION, Manifest, Origin, commit
 from landing_zone.parts import AUDIT_COLUMNS, thread_pool
-from landing_zone.request import Controls, Declared, LandingRequest
+from landing_zone.request import Controls, Declared, FeedKind, LandingRequest
 from landing_zone.store import ObjectExistsError
 from landing_zone.stored_files import file_fault
 from landing_zone.succession import judge_succession
@@ -24,6 +24,11 @@ from pipelines.landing.landed import Landed
 from pipelines.landing.publish import visible_snapshots
 from pipelines.landing.store import snapshot_store
 from pipelines.workspace import Workspace
+
+FAILED_EXPORT = (
+    "as a failed export leaves it: if the source has no rows, give --allow-empty or set "
+    "`allow_empty: true` on the feed"
+)
 
 
 class SnapshotLanding:
@@ -129,6 +134,7 @@ class SnapshotLanding:
         faults = balance(totals, standing.rejected, standing.reading, controls).faults
         failure = replace(
             standing,
+            format_version=FORMAT_VERSION,
             snapshot=self._attempt(None).snapshot,
             faults=faults,
             origin=self._origin,
@@ -163,13 +169,15 @@ class SnapshotLanding:
             totals = check.totals(staged.parts)
         rejected = count_rejects(store, staged.rejects)
         faults = balance(totals, rejected, staged.reading, controls).faults
+        if request.needs_rows and not (totals.rows or rejected or faults):
+            faults = (f"the full snapshot has no rows, {FAILED_EXPORT}",)
         return Manifest(
             row_encoding=ROW_ENCODING_VERSION,
             snapshot=attempt.snapshot,
             feed=request.feed,
             business_date=request.business_date,
             sequence=0,
-            kind=request.kind,
+            kind=request.kind or FeedKind.FULL,
             identity=staged.identity,
             supersedes=(),
             replays=request.replays,

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import datetime as dt
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from landing_zone.drop_folder import has_wildcard
+from landing_zone.drop_folder import Companion, Drop, NotReadyError, has_wildcard
+from lz_core.errors import DataError
 from pipelines.project.file_format import FileFormatKeys
-from pipelines.project.section import Names, ProjectPath, Section, as_mistake
+from pipelines.project.section import Names, ProjectPath, Section, as_mistake, dated, dated_path
 
 if TYPE_CHECKING:
     from landing_zone.declarations import Declarations
@@ -73,3 +77,24 @@ class DropKeys(FileFormatKeys):
     @property
     def is_dated(self) -> bool:
         return "{date" in str(self.file)
+
+    @property
+    def is_one_delivery(self) -> bool:
+        """Whether something says when all of a date's files are there."""
+        names = filter(None, (self.marker, self.totals.file))
+        return bool(self.parts) or any(Companion(name).is_shared for name in names)
+
+    def drop(self, day: dt.date) -> Drop:
+        names = self.marker, self.totals.file
+        marker, control = (Companion(dated(name, day)) if name else None for name in names)
+        return Drop(dated_path(self.file or Path(), day), marker, control, self.quiet_seconds)
+
+    def check_parts(self, paths: Sequence[Path], drop: Drop) -> None:
+        from landing_zone.formats.column_names import listed
+
+        count, parts, pattern = len(paths), self.parts, drop.pattern
+        names = listed([path.name for path in paths])
+        if parts and count < parts:
+            raise NotReadyError(f"{count} of the {parts} parts of {pattern} have arrived: {names}")
+        if parts and count > parts:
+            raise DataError(f"{count} files match {pattern}, and `parts` is {parts}: {names}")

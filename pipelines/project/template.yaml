@@ -9,7 +9,7 @@ site:
   round_halfway_mag_up: false  # false rounds ties to even
   date_form: integerdate       # or ansidate
   default_date_format: YY/MM/DD
-  century_break: 0             # two-digit years below this are 20yy
+  # century_break: 0           # two-digit years below this are 20yy
   max_decimal: 15              # or 18, 38
   time_zone: UTC
 
@@ -32,6 +32,7 @@ feeds:
 #    kind: full                # or delta, additive
 #    schedule: weekdays
 #    max_rejects: 0
+#    allow_empty: false         # whether a full snapshot may have no rows
 #    totals:
 #      trailer: TRL|{rows}|{sum(amount)}
 

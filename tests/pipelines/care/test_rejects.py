@@ -5,7 +5,6 @@ from decimal import Decimal
 
 import pytest
 
-from landing_zone.care import Care
 from landing_zone.corrections import CorrectionsFile
 from lz_core.errors import LzError
 from pipelines.care import recycle
@@ -79,12 +78,12 @@ def test_two_people_cannot_correct_the_same_record(
 
     def overtaken(*arguments):
         monkeypatch.undo()
-        recycle.recycle(workspace, CorrectionsFile(other), lambda feed: Care(), 1)
+        recycle.recycle(workspace, CorrectionsFile(other), 1)
         return land(*arguments)
 
     monkeypatch.setattr(recycle, "land_extract", overtaken)
     with pytest.raises(LzError, match="changed meanwhile"):
-        recycle.recycle(workspace, CorrectionsFile(path), lambda feed: Care(), 1)
+        recycle.recycle(workspace, CorrectionsFile(path), 1)
     assert query("SELECT COUNT(*) FROM landing.f WHERE id = 2") == [(1,)]
 
 

@@ -104,7 +104,7 @@ def test_a_corrected_schema_retypes_the_table(land, query):
 
 
 def test_a_header_alone_is_an_empty_snapshot(land, lz, query):
-    assert land("id,code,amount\n", "--expect-sum", "amount=0").code == 0
+    assert land("id,code,amount\n", "--expect-sum", "amount=0", "--allow-empty").code == 0
     assert (ids(query), lz("verify").code) == ([], 0)
 
 

@@ -79,7 +79,7 @@ def test_a_hold_that_cannot_be_read_is_a_fault(lz, stored):
 
 
 def test_a_newer_manifest_is_refused(lz, stored):
-    stored("manifest-*").write_text('{"format_version": 2}')
+    stored("manifest-*").write_text('{"format_version": 3}')
     outcome = lz("verify")
     assert (outcome.code, "upgrade lz" in outcome.stderr) == (2, True)
 
