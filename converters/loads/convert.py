@@ -57,6 +57,7 @@ def convert_transfer(
     except TeradataError as error:
         sql = LoadSql()
         sql.parts[Part.PREPARE].append(_failure(error, step.line, session))
+    session.note_targets([*sql.targets, *sql.error_tables])
     spec = _load_spec(step, sql, session, stem)
     header = _LOAD_HEADER.format(line=step.line, name=stem)
     if isinstance(step, LoadStep):

@@ -17,7 +17,7 @@ from converters.sql.translator import Translator
 from converters.statements.bigquery_table import create_statement
 from converters.statements.parser import StatementParser, resolve
 from converters.statements.source import Source
-from lz_core.names import TableName, object_name
+from lz_core.names import TableName
 from lz_core.schema import Column, Schema
 from lz_core.types import ColumnType, TypeKind
 
@@ -80,7 +80,7 @@ def error_table_names(
         given = shared[0]
     dataset = name.dataset or session.permanent_name(None, name.name).dataset
     return [
-        resolved(typed) if typed else TableName(dataset, object_name(pattern.format(name.name)))
+        resolved(typed) if typed else replace(name, dataset=dataset).affixed(pattern)
         for pattern, typed in zip(patterns, (given.first, given.second), strict=False)
     ]
 

@@ -60,6 +60,7 @@ def convert_create(source: Source, convert: Convert) -> ConvertedStatement:
     parser = BodyParser(source.parser.sql, source.line, session)
     source.parser.remaining_comments()
     replaces, routine = read_heading(parser, session)
+    session.note_targets([routine.name])
     if routine.kind is RoutineKind.FUNCTION:
         return _function(routine, replaces, replace(source, parser=parser))
     routine = _with_change(routine, source)
@@ -100,6 +101,7 @@ def convert_drop(source: Source) -> ConvertedStatement:
     if kind is RoutineKind.FUNCTION and parser.at("("):
         parser.skip_brackets()
     parser.finish()
+    session.note_targets([name])
     session.note_dropped(name)
     statement = f"DROP {'FUNCTION' if kind is RoutineKind.FUNCTION else 'PROCEDURE'} {name.sql}"
     if kind is not RoutineKind.MACRO:

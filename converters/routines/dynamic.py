@@ -29,7 +29,7 @@ from converters.sql.grammar.nodes import Call, Conversion, Operation
 from converters.sql.sources import Output
 from converters.sql.values import Precedence, Value
 from converters.statements.codes import error_text
-from lz_core.names import TableName, string_literal
+from lz_core.names import TableName, dataset_name, string_literal
 from lz_core.schema import Column
 from lz_core.types import TEXT
 
@@ -78,6 +78,7 @@ def _converted(
 ) -> list[Node]:
     bound, session = _Bound(template, using, place), place.conversion.session
     start = len(session.findings)
+    session.unnamed_targets -= {t for t in session.unnamed_targets if _NAME_SLOT.search(str(t))}
     try:
         statement = Statement(place.line, bound.text)
         nodes = convert(statement, replace(place, variables=bound.parameters()), bound.finish)
@@ -199,17 +200,22 @@ class _Bound:
         """The GoogleSQL that builds the text, a line of it on each line."""
         session, names = self._place.conversion.session, list(self.names.values())
         home = session.names.dataset(session.database)
-        mapped = (f"{db.lower()}={target}" for db, target in session.names.databases.items())
+        mapped = (f"{dataset_name(db)}={target}" for db, target in session.names.databases.items())
         volatile = (f".{table.name}=" for table in session.volatile)
         datasets = string_literal(f" {' '.join([f'={home}', *mapped, *volatile])} ")
         prefix = re.escape(TableName(home, "x").sql.removesuffix("x"))
         tables = set(re.findall(rf"{prefix}`\$\{{lz_(\d+)\}}`", text))
+        if any(_NAME_SLOT.search(target.dataset or "") for target in session.unnamed_targets):
+            raise _unknown("a database cannot get its name at run time", self._place)
+        changed = {n for target in session.unnamed_targets for n in _NAME_SLOT.findall(target.name)}
+        tables |= changed
 
         def name(slot: re.Match[str]) -> str:
             given = names[int(slot[2])]
             if slot[2] not in tables:
                 return f"lz.plain_name({given})"
-            table = f"lz.dynamic_table({given}, {datasets})"
+            table = f"lz.dynamic_path({given}, {datasets})"
+            table = f"lz.changeable({table})" if slot[2] in changed else table
             return table if slot[1] else f"REGEXP_EXTRACT({table}, r'`\\w+`$')"
 
         slots, built = re.compile(rf"({prefix})?`?\$\{{lz_(\d+)\}}`?"), []

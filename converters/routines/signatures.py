@@ -45,7 +45,8 @@ def read_signature(
 
 def routine_description(routine: Routine) -> str:
     parameters = ", ".join(_declaration(each, routine.kind) for each in routine.parameters)
-    text = f"Teradata (lz {record.RECORD_VERSION}): {routine.kind.upper()} ({parameters})"
+    version = record.record_version(routine.name)
+    text = f"Teradata (lz {version}): {routine.kind.upper()} ({parameters})"
     if routine.returns:
         text += f" RETURNS {record.column_definition(routine.returns)}"
     whole = text
@@ -63,6 +64,7 @@ def read_routine(name: TableName, description: str | None) -> Routine | None:
         return None
     if int(found[1]) > record.RECORD_VERSION:
         raise LzError(f"{name} was created by a newer release of lz: upgrade lz to use it")
+    name = record.recorded_name(name, int(found[1]))
     try:
         parser = StatementParser(found[2])
         routine = read_signature(RoutineKind(parser.name().lower()), name, parser, Session())
@@ -71,7 +73,7 @@ def read_routine(name: TableName, description: str | None) -> Routine | None:
     except (UntranslatableError, ValueError, TypeError) as error:
         raise LzError(
             f"the Teradata signature in the description of {name} cannot be read ({error}): "
-            "undo the edit to its `Teradata (lz 1):` line, or create the routine again"
+            "undo the edit to its `Teradata (lz N):` line, or create the routine again"
         ) from error
     return replace(routine, volatile=volatile, change=found[4])
 

@@ -88,6 +88,7 @@ def _remove_rows(change: Alteration, source: Source, changes: _Changes, saves: b
     scope = source.translator.row_scope(table.schema)
     condition = source.translator.condition(parse_stored(" OR ".join(tests)), scope)
     if saved_in is not None:
+        source.session.note_targets([saved_in])
         names = ", ".join(map(identifier, table.schema.names))
         change.run(
             f"INSERT INTO {saved_in.sql}\nSELECT {names} FROM {table.name.sql} WHERE {condition}"

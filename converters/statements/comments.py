@@ -67,6 +67,7 @@ def _names_column(kind: str | None, parts: list[str], session: Session) -> bool:
 def _set_comment(
     name: TableName, column: str | None, text: str, source: Source
 ) -> ConvertedStatement:
+    source.session.note_targets([name])
     table = source.session.find_table(name)
     if table is None:
         message = (

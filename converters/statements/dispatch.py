@@ -168,6 +168,7 @@ def _convert(source: Source) -> ConvertedStatement:
 
 def _finished(converted: ConvertedStatement, source: Source) -> ConvertedStatement:
     session = source.session
+    session.note_targets(converted.writes)
     writes_rows = converted.kind in _WRITES_ROWS
     reads = converted.reads | frozenset(source.translator.tables_read)
     used = _definitions(reads | converted.writes if writes_rows else reads, session)

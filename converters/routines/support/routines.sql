@@ -95,7 +95,7 @@ CREATE OR REPLACE FUNCTION lz.plain_name(written STRING) AS (
 
 -- A table's BigQuery name. In `datasets`, as in ' =main sales=crm .work= ', the first is the
 -- default, the second maps a database, and the third is a volatile table.
-CREATE OR REPLACE FUNCTION lz.dynamic_table(written STRING, datasets STRING) AS ((
+CREATE OR REPLACE FUNCTION lz.dynamic_path(written STRING, datasets STRING) AS ((
   SELECT
     CASE
       WHEN name IS NULL THEN ERROR('Not converted: dynamic SQL got other text than a table name')
@@ -106,6 +106,23 @@ CREATE OR REPLACE FUNCTION lz.dynamic_table(written STRING, datasets STRING) AS 
     SELECT
       COALESCE(REGEXP_EXTRACT(path, r'^(?:`(\w+)`\.)?`\w+`$'), '') AS db,
       REGEXP_EXTRACT(path, r'^(?:`\w+`\.)?`(\w+)`$') AS name
-    FROM (SELECT REPLACE(LOWER(lz.plain_name(written)), '#', '_') AS path)
+    FROM (SELECT lz.plain_name(lz.escaped_name(written)) AS path)
   )
 ));
+
+-- A name of a database or table, with what BigQuery forbids in it escaped.
+CREATE OR REPLACE FUNCTION lz.escaped_name(written STRING) AS (
+  REPLACE(REPLACE(
+    REGEXP_REPLACE(LOWER(written), r'__x([0-9a-f]{2})', r'____x78_\1'),
+    '$', '__x24_'), '#', '__x23_')
+);
+
+-- The path of a table that dynamic SQL changes, unless it is in one of lz's datasets.
+CREATE OR REPLACE FUNCTION lz.changeable(path STRING) AS (
+  IF(
+    REGEXP_CONTAINS(
+      LOWER(path),
+      r'^`([^`]*\.)?(balance_control|landing|landing_parts|lz|lz_baselines|lz_models|lz_rollback)`\.'),
+    ERROR('Not converted: dynamic SQL would change a dataset that lz keeps. See names.databases'),
+    path)
+);
