@@ -21,16 +21,19 @@ from converters.name_mapping import NameMapping
 from converters.own_faults import own_faults_as_findings
 from converters.readers import READERS, kind_of
 from converters.reading import ReadContext, no_file
-from converters.secrets import Secrets, is_distinctive
+from converters.secrets import EstatePasswords, Secrets, is_distinctive
 from converters.session import Session
 from converters.settings import SiteSettings
 from converters.shell.inputs import Piece
 from converters.shell.wrapper import Outputs, Wrapper, refuse_other_languages, unreadable_wrapper
 from converters.sql.codes import SqlCode
 from converters.statements.dispatch import learn_statement
-from converters.variables import Variables
+from converters.variables import Variables, sql_of, with_values
+from lz_core.errors import LzError
 
 VIEW_PASSES = 16  # BigQuery nests views no deeper
+_RUN_FILE = re.compile(r"""\.RUN[ \t]+(?:FILE\b)?[ \t=]*["']?([^\s"';,]+)""", re.IGNORECASE)
+_SHORTEST_WORD = 4  # a shorter password is met by chance
 _GIVEN_VARIABLE = re.compile(r"\$\{(?!lz_\d)")  # not a name that dynamic SQL computes
 _SIGNS_OF_NO_NUMBER = (SqlCode.VALUE_NEEDED, SqlCode.FAILING_CONSTANT)
 
@@ -49,7 +52,7 @@ class ConvertOptions:
     job_variables: tuple[str, ...] = ()  # the text of each job-variable file, strongest first
     character_set: str = "ASCII"  # of a session whose script names none
     tables: tuple[Table, ...] = ()  # known without DDL among the scripts
-    passwords: frozenset[str] = frozenset()  # of the other files, which this one may repeat
+    passwords: EstatePasswords = field(default_factory=EstatePasswords)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +95,7 @@ def convert_text(
 
 def convert_source(source: Source, options: ConvertOptions, catalog: Catalog) -> ConvertedFile:
     """The catalog takes in the tables that the script defines."""
-    secrets, path = Secrets(options.passwords), PurePosixPath(source.name)
+    secrets, path = Secrets(estate=options.passwords), PurePosixPath(source.name)
     name = " ".join(path.name.splitlines())  # it goes into comments
     stem, text = PurePosixPath(source.stem or path.stem), _with_plain_line_ends(source.text)
 
@@ -157,17 +160,40 @@ def _name_marks(session: Session, files: Mapping[str, str]) -> dict[str, object]
     }
 
 
-def estate_passwords(sources: Iterable[Source], options: ConvertOptions) -> frozenset[str]:
-    """The passwords of any script that no other may repeat."""
-    secrets = Secrets(options.passwords)
-    for source in sources:
-        text = _with_plain_line_ends(source.text)
-        if kind_of(text) is Kind.SHELL:
-            with suppress(UntranslatableError), own_faults_as_findings():
-                _wrapper(source, options, secrets)
-        else:
-            secrets.learn(text)
-    return frozenset(filter(is_distinctive, secrets.passwords))
+def estate_passwords(sources: Iterable[Source], options: ConvertOptions) -> EstatePasswords:
+    """The passwords of any script, which no other may repeat."""
+    secrets = Secrets(estate=options.passwords)
+    scripts = [text for source in sources for text in _scripts_of(source, options, secrets)]
+    for text in (*scripts, *options.job_variables):
+        secrets.learn(text)
+    plain = {each for each in secrets.of_logons if not is_distinctive(each) and each[0] != "$"}
+    names = {each for each in plain if len(each) < _SHORTEST_WORD}
+    for text in scripts:
+        folded = text.lower()
+        if mentioned := [each for each in plain - names if each.lower() in folded]:
+            words = set(re.findall(r"\w+", sql_of(folded)))
+            names |= {each for each in mentioned if each.lower() in words}
+    return EstatePasswords(
+        frozenset(filter(is_distinctive, secrets.passwords)),
+        options.passwords.words | (plain - names),
+        options.passwords.names | names,
+    )
+
+
+def _scripts_of(source: Source, options: ConvertOptions, secrets: Secrets) -> Iterator[str]:
+    """Its Teradata text and that of the files that it runs, with the variables' values."""
+    texts = [_with_plain_line_ends(source.text)]
+    if kind_of(texts[0]) is Kind.SHELL:
+        texts = []
+        with suppress(UntranslatableError), own_faults_as_findings():
+            for _, piece in _wrapper(source, options, secrets).pieces():
+                texts += [piece.text, *piece.job_variables] if isinstance(piece, Piece) else []
+    for text in texts:
+        yield (filled := with_values(text, options.variables))
+        for name in dict.fromkeys(_RUN_FILE.findall(filled)):
+            with suppress(OSError, LzError):  # converting reports it
+                included = _with_plain_line_ends(source.read_file(name) or "")
+                yield with_values(included, options.variables)
 
 
 def learn_tables(sources: Iterable[Source], options: ConvertOptions) -> Catalog:

@@ -14,10 +14,11 @@ _NAME = r'(?:[\w$\#{}]+|"(?:[^"]|"")*")'
 _PATHS = re.compile(
     rf"(?-x:{COMMENT})|'[^']*'"
     r"|(?P<object>\b(?:FROM|JOIN|INTO|INS|INSERT|UPD|UPDATE|DEL|DELETE|TABLE|CT|VIEW|CV|DATABASE"
-    r"|CALL|EXEC|EXECUTE|MACRO|PROCEDURE|FUNCTION|REFERENCES)\s+(?!FROM\b|INTO\b))?"
+    r"|CALL|EXEC|EXECUTE|MACRO|PROCEDURE|FUNCTION|REFERENCES|USING)\s+(?!FROM\b|INTO\b))?"
     rf"(?P<path>{_NAME}(?:\s*\.\s*{_NAME})*)",
     re.DOTALL | re.IGNORECASE,
 )
+_NEXT_IN_LIST = re.compile(rf"(?:\s+(?:AS\s+)?{_NAME})?\s*,\s*", re.IGNORECASE)
 _MAY_BE_DOUBTFUL = re.compile(r'["$]|[{}]|\bx_', re.IGNORECASE)
 _VARIABLE = re.compile(r"\$\{\w+\}")
 
@@ -44,19 +45,18 @@ def refuse_doubtful_names(*statements: str) -> None:
 
 
 def _column_names(text: str) -> Iterator[str]:
-    """The last part of each path, unless the statement uses it for a table or routine."""
-    paths = []
+    """The last part of each path, unless it stands where a table or routine does."""
+    after_object = None
     for found in _PATHS.finditer(text):
-        if found["path"]:
-            parts = re.findall(_NAME, found["path"])
-            for part in parts:
-                if not part.startswith('"'):
-                    refuse_placeholder(part)
-            paths.append(([_unquoted(part) for part in parts], bool(found["object"])))
-    objects = {
-        part.lower() for parts, is_object in paths for part in (parts if is_object else parts[:-1])
-    }
-    return (parts[-1] for parts, _ in paths if parts[-1].lower() not in objects)
+        parts = re.findall(_NAME, found["path"] or "")
+        for part in parts:
+            if not part.startswith('"'):
+                refuse_placeholder(part)
+        is_listed = after_object and _NEXT_IN_LIST.fullmatch(text, after_object, found.start())
+        if found["object"] or is_listed:
+            after_object = found.end()
+        elif parts and not text.startswith(".*", found.end()):
+            yield _unquoted(parts[-1])
 
 
 def _unquoted(name: str) -> str:

@@ -11,7 +11,7 @@ from converters.findings import UntranslatableError
 def own_faults_as_findings() -> Iterator[None]:
     try:
         yield
-    except UntranslatableError:
+    except (UntranslatableError, MemoryError):
         raise
     except RecursionError:
         message = "this nests too deeply"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 
 from converters.codes import ScriptCode
 from converters.findings import Finding
-from converters.secrets import Secrets
+from converters.secrets import Secrets, without_passwords
 
 _VARIABLE = re.compile(
     r"\$\{(?P<braced>\w+)\}|\{\{ *(?P<doubled>\w+) *\}\}|\$(?P<bare>[A-Za-z_]\w*|\d\b)"
@@ -25,6 +25,7 @@ _REGIONS = re.compile(
     """,
     re.IGNORECASE | re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
+_REMARK = re.compile(r"\.REMARK\b.*", re.IGNORECASE)
 _SHELL_QUOTES = re.compile(r"""('[^']*'|"[^"]*")""")
 _QUOTED = re.compile(r"""'[^'\n]*'|"[^"\n]*\"""")
 _BREAKS_OUT = re.compile(r"""[;\n\r'"]|--|/\*""")
@@ -138,6 +139,17 @@ class Variables:
     def _report(self, code: ScriptCode, found: re.Match[str], message: str) -> None:
         line = self._line + found.string.count("\n", 0, found.start())
         self.findings.append(Finding(code, line, message))
+
+
+def with_values(text: str, values: Mapping[str, str]) -> str:
+    """Nothing is quoted, so the text is fit only for searching."""
+    return _VARIABLE.sub(lambda found: values.get(_name(found), found[0]), text) if values else text
+
+
+def sql_of(text: str) -> str:
+    """A script's names and strings, without its comments, commands and passwords."""
+    regions = _regions(_REMARK.sub("", without_passwords(text)))
+    return " ".join(part for kind, part in regions if kind in ("code", "text", "name"))
 
 
 def _name(found: re.Match[str]) -> str:

@@ -49,7 +49,7 @@ def read_job_file(text: str, name: str) -> JobFile:
 
     try:
         content = json.loads(text)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise LzError(f"{name} is not a job file: {error}") from None
     if isinstance(content, dict) and isinstance(content.get("format"), int):
         refuse_newer(content["format"], name)

@@ -34,7 +34,7 @@ class Script:
 
 
 def read_script(source: Source, options: ConvertOptions, catalog: Catalog) -> Script:
-    secrets = Secrets(options.passwords)
+    secrets = Secrets(estate=options.passwords)
     job = read_job(source, options, Session(options.settings, catalog, options.names), secrets)
     return Script(source, job, options, secrets)
 

@@ -13,6 +13,7 @@ from converters.secrets import (
     PASSWORD_NAME,
     Secrets,
     is_distinctive,
+    logon_passwords,
     passwords_in,
     passwords_in_command,
     passwords_in_shell,
@@ -34,6 +35,10 @@ _IN_DOCUMENTS = re.compile(
     r"^[ \t]*(?:(?:quote )?user[ \t]+\S+|quote pass)[ \t]+(\S+)$", re.I | re.M
 )
 _PRINTING = ("echo", "print", "printf")
+_TAKING_FILES = (
+    *("cd", "rm", "rmdir", "mkdir", "cp", "mv", "ln", "ls", "cat", "touch", "chmod", "chown"),
+    *("find", "tar", "gzip", "gunzip", ".", "source", "for", "case"),
+)
 _ASKING = ("tdwallet", "kinit", "passwd")  # for a password, on their standard input
 _ECHOED = re.compile(r"""(\w+)="?(?:`|\$\()(?:echo|print) +["']?([^\s"'`)$]+)""")
 
@@ -46,15 +51,21 @@ class WrapperPasswords:
         self._secrets = secrets
         text = "\n".join([script.text, *assignments.sourced.values()])
         self._logons = set(_USED_AS_LOGON.findall(text))
-        self._names = set(_USED_AS_PASSWORD.findall(text))
-        self._names |= set(filter(PASSWORD_NAME.fullmatch, assignments.names()))
+        used = set(_USED_AS_PASSWORD.findall(text))
+        self._names = used | set(filter(PASSWORD_NAME.fullmatch, assignments.names()))
         for name, source in reversed(_COPY.findall(text)):
-            if name in self._names:
-                self._names.add(source)
+            for names in (used, self._names):
+                if name in names:
+                    names.add(source)
+        secrets.of_logons |= {value for name, value in assignments.given.items() if name in used}
+        for name, default in _DEFAULT.findall(text):
+            secrets.of_logons |= {default} if name in used else set()
         for name in assignments.names():
             for value in assignments.values(name):
                 if found := self._in_value(name, value):
                     secrets.add(found)
+                    is_logon = name in used or name in self._logons
+                    secrets.of_logons |= found if is_logon else logon_passwords(value)
                     assignments.withheld.add(name)
         secrets.add(value for name, value in assignments.given.items() if name in self._names)
         for _, found in self._sites(script):
@@ -76,10 +87,13 @@ class WrapperPasswords:
                 for found in list(_as_written(password).finditer(text, word.start, word.end)):
                     if text[found.end() : found.end() + 1] not in (",", "=", "/"):  # not the user
                         spans[found.span()] = password
+        spans |= dict(self._plain_words(script))
         prose = [(start, end) for start, end, kind in script.inert if kind is Inert.COMMENT]
         prose += [(each.words[0].end, each.end) for each in script.commands if _prints(each)]
         for start, end in prose:
             spans |= {f.span(2): f[2] for f in IN_PROSE.finditer(text, start, end)}
+            for found in self._secrets.estate.plain_in(text[start:end]):
+                spans[start + found.start(), start + found.end()] = found[0]
             for password in known:
                 spans |= {
                     f.span(): password for f in _as_written(password).finditer(text, start, end)
@@ -91,6 +105,28 @@ class WrapperPasswords:
                 parts += [text[position:start], _stand_in(script, start, password, variables)]
                 position = end
         return "".join([*parts, text[position:]]), variables
+
+    def _plain_words(self, script: ShellScript) -> Iterator[tuple[tuple[int, int], str]]:
+        """Where a logon's plain password is given to a command, or to a variable."""
+        estate = self._secrets.estate
+        for command in script.commands:
+            is_about_files = command.name.rpartition("/")[2] in _TAKING_FILES
+            words = [*command.assignments, *([] if is_about_files else command.words[1:])]
+            words += [each.target for each in command.redirections if each.operator == "<<<"]
+            for before, word in zip(["", *(each.text for each in words)], words, strict=False):
+                # Only an option, or a variable's name, tells what a word is for.
+                lead = f" {before} " if before.startswith("-") else " "
+                context = lead + word.text.partition("=")[0].replace("_", " ")
+                for found in estate.plain_in(lead + word.text, context):
+                    if found.start() >= len(lead) and found[0] in estate.words | estate.names:
+                        start = word.start + found.start() - len(lead)
+                        yield (start, start + len(found[0])), found[0]
+            for body in filter(None, (each.body for each in command.redirections)):
+                for line in re.finditer(r".+", body.text):
+                    for found in estate.plain_in(line[0]):
+                        if found[0] in estate.words or _is_prose(line[0]):
+                            start = body.start + line.start() + found.start()
+                            yield (start, start + len(found[0])), found[0]
 
     def _sites(self, script: ShellScript) -> Iterator[tuple[Word, set[str]]]:
         for command in script.commands:
@@ -154,6 +190,11 @@ class WrapperPasswords:
 
 def _plain(word: str) -> str:
     return Expansion(lambda _: None).word(word)
+
+
+def _is_prose(line: str) -> bool:
+    """Of a here-document, which may be SQL that runs."""
+    return line.lstrip().startswith(("--", "/*", "#"))
 
 
 def _prints(command: Command) -> bool:

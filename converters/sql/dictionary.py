@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from sqlglot import exp
 
 from converters.session import Session
-from converters.sql.googlesql import subquery
+from converters.sql.googlesql import case, subquery
 from converters.sql.grammar.nodes import Call, Comparison, Operation, Select, children, in_query
 from converters.sql.sources import Source
 from converters.sql.values import INTEGER, varchar
-from lz_core.names import DEFAULT_DATASET, TableName, string_literal
+from lz_core.names import (
+    DEFAULT_DATASET,
+    TableName,
+    column_name,
+    former_object_name,
+    string_literal,
+)
 from lz_core.schema import Column, Schema
 from lz_core.types import ColumnType, TypeKind
 
@@ -43,13 +51,40 @@ def dictionary_view(table: exp.Expr, session: Session) -> tuple[str, Source] | N
     databases = _databases(select.args.get("where"), session)
     if not databases or not _has_columns(schema, table, select):
         return None
-    items = "".join(f",\n  {sql} AS {column.name}" for column, sql in _COLUMNS[view].items())
+    texts = [node.name.strip() for node in in_query(select) if node.is_string]
+    spelled = {
+        "table_name": _as_asked("table_name", _former_tables(texts, databases, session)),
+        "column_name": _as_asked("column_name", {column_name(t).lower(): t for t in texts}),
+    }
+    items = "".join(
+        f",\n  {spelled.get(sql, sql)} AS {column.name}" for column, sql in _COLUMNS[view].items()
+    )
     branches = (
         f"SELECT\n  {string_literal(database)} AS DatabaseName{items}\n"
         f"FROM {TableName(session.names.dataset(database), 'INFORMATION_SCHEMA').sql}.{view}"
         for database in databases
     )
     return subquery("\nUNION ALL\n".join(branches)), Source(table.name.lower(), schema=schema)
+
+
+def _as_asked(field: str, written: Mapping[str, str]) -> str:
+    """A name as Teradata has it. Where `_` has replaced a character, only the query knows which."""
+    plain = f"lz.teradata_name({field})" if field == "table_name" else field
+    branches = [
+        (string_literal(stored), string_literal(text))
+        for stored, text in written.items()
+        if stored != text.lower()
+    ]
+    return case(branches, plain, f"LOWER({field})") if branches else plain
+
+
+def _former_tables(texts: list[str], databases: list[str], session: Session) -> dict[str, str]:
+    names = (
+        (TableName(session.names.dataset(database), former_object_name(text)), text)
+        for database in databases
+        for text in texts
+    )
+    return {name.name: text for name, text in names if session.is_stored_as(name)}
 
 
 def _databases(condition: exp.Expr | None, session: Session) -> list[str]:

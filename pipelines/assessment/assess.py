@@ -6,6 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
+from enum import Enum
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -67,7 +68,7 @@ def assess_paths(
         "tables": traced_tables(lineage),
         "lineage_gaps": list(map(gap_json, lineage.gaps)),
     }
-    data = _as_json(whole, cache(Secrets(options.passwords).hide))
+    data = _as_json(whole, cache(Secrets(estate=options.passwords).hide))
     data_file.write_text(json.dumps(data), "utf-8")
     page.write_text(html_page(data), "utf-8", "replace")
     return Assessed(assessment, list(exports.values()), data, page, data_file)
@@ -75,7 +76,7 @@ def assess_paths(
 
 def _as_json(value: Any, hide: Callable[[str], str]) -> Any:
     if isinstance(value, str):
-        return hide(str(value))
+        return str(value) if isinstance(value, Enum) else hide(value)
     if isinstance(value, list | tuple):
         return [_as_json(each, hide) for each in value]
     if isinstance(value, dict):

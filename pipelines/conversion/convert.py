@@ -22,6 +22,9 @@ from pipelines.conversion.convert_each import convert_each
 from pipelines.conversion.script_files import find_sources
 
 _FILES_BETWEEN_REPORTS = 100
+_SOURCE = re.compile(rf"^(?:{HEADER}|{WRAPPER_HEADER}) from (.*) \(\w+\)\.$", re.MULTILINE)
+_DEFINITION = re.compile(r"^CREATE [A-Z ]+ lz\.(\w+).*?;\n(?=\n(?:--|CREATE)|\Z)", re.M | re.S)
+_HEADING = 1_000  # characters
 _WRAPPER_SUFFIXES = (".sh", ".ksh")
 
 
@@ -64,21 +67,38 @@ def convert_paths(
 
 def _support_text(names: set[str], out: Path) -> str:
     """Earlier outputs in the folder still need what the file defined for them."""
-    if names and (out / SUPPORT_FILE).is_file():
-        earlier = (out / SUPPORT_FILE).read_text("utf-8", "replace")
-        names = names | (set(re.findall(r"\blz\.(\w+)", earlier)) & definitions().keys())
-    return f"{SUPPORT_HEADER}\n\n{support_script(names)}" if names else ""
+    if not names:
+        return ""
+    file = out / SUPPORT_FILE
+    earlier = file.read_text("utf-8", "replace") if file.is_file() else ""
+    names = names | (set(re.findall(r"\blz\.(\w+)", earlier)) & definitions().keys())
+    retired = (each[0] for each in _DEFINITION.finditer(earlier) if each[1] not in definitions())
+    return "\n".join([f"{SUPPORT_HEADER}\n\n{support_script(names)}", *retired])
 
 
 def _write(outputs: dict[str, str], out: Path) -> None:
     for name in outputs:
         if _is_someone_elses(out / name):
             raise LzError(f"{out / name} was not written by lz: choose another folder for --out")
+    sources = {found[1] for text in outputs.values() if (found := _SOURCE.search(text[:_HEADING]))}
+    for name in outputs:
+        if (earlier := _source_of(out / name)) and earlier not in sources:
+            raise LzError(
+                f"{out / name} was converted from {earlier}, another script: convert both together,"
+                " choose another folder for --out, or delete it"
+            )
     for name, text in outputs.items():
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         (out / name).write_text(text, "utf-8", newline="\n")
         if name.endswith(_WRAPPER_SUFFIXES):
             (out / name).chmod(0o755)
+
+
+def _source_of(output: Path) -> str | None:
+    """The file name in the heading of an earlier output."""
+    text = output.read_text("utf-8", "replace") if output.is_file() else ""
+    found = _SOURCE.search(text[:_HEADING])
+    return found[1] if found else None
 
 
 def _is_someone_elses(path: Path) -> bool:

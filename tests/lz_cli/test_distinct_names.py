@@ -1,0 +1,132 @@
+from pathlib import Path
+
+import pytest
+
+from converters.convert import convert_text
+
+# What the first release converted tables.btq to.
+FORMER_OUTPUT = Path(__file__).with_name("former_names") / "tables.sql"
+NAMES = ["w$", "w#", "w_", '"w "', '"w."', "wé", "wè", "w__x24_", "w" * 127 + "$", "w" * 127 + "#"]
+
+
+@pytest.fixture
+def run(lz):
+    def values(script):
+        Path("job.btq").write_text(script, "utf-8")
+        ran = lz("run", "job.btq", "--json")
+        assert ran.code == 0, ran.stderr
+        return [value for result in ran.json["results"] for row in result["rows"] for value in row]
+
+    return values
+
+
+@pytest.mark.parametrize(
+    ("define", "use"),
+    [
+        ("CT s.{0} (n INT); INS s.{0} ({1});", "SEL n FROM s.{0};"),
+        ("CV {0}.v AS SEL {1} AS n;", "SEL n FROM {0}.v;"),
+        ("CM s.{0} AS (SEL {1};);", "EXEC s.{0};"),
+    ],
+)
+def test_objects_stay_apart_from_script_to_script(run, define, use):
+    run("\n".join(define.replace("; ", ";\n").format(name, n) for n, name in enumerate(NAMES)))
+    assert run("\n".join(map(use.format, NAMES))) == [str(n) for n in range(len(NAMES))]
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"), [("VOLATILE", NAMES[:3]), ("GLOBAL TEMPORARY", ["a_b.c", "a.b_c"])]
+)
+def test_a_sessions_tables_stay_apart(run, kind, names):
+    script = "".join(
+        f"CREATE {kind} TABLE {name} (n INT) ON COMMIT PRESERVE ROWS;\nINS {name} ({n});\n"
+        for n, name in enumerate(names)
+    )
+    script += "".join(f"SEL n FROM {name};\n" for name in names)
+    assert run(script) == [str(n) for n in range(len(names))]
+
+
+def test_a_new_plain_table_is_never_taken_for_an_escaped_one(run):
+    run("CT s.w_ (n INT);\nINS s.w_ (1);")
+    assert run("CT s.w$ (n INT);\nSEL COUNT(*) FROM s.w$;\nDROP TABLE s.w$;\nSEL n FROM s.w_;") == [
+        "0",
+        "1",
+    ]
+
+
+def test_such_tables_can_be_joined(run):
+    run("".join(f"CT s.{name} (n INT);\nINS s.{name} ({n});\n" for n, name in enumerate(NAMES[:3])))
+    assert run("SEL w$.n, w_.*, x.n FROM s.w# x, s.w$, s.w_;") == ["0", "2", "1"]
+
+
+def test_error_tables_have_the_names_that_scripts_give_them(run):
+    Path("f").write_text("x\n")
+    run("CT s.w$ (a INT);\nCT s.w# (a INT);\nCREATE ERROR TABLE FOR s.w#;")
+    run(
+        ".LOGTABLE s.log;\n.LOGON h/u,p;\n.BEGIN IMPORT MLOAD TABLES s.w$;\n.LAYOUT l;\n"
+        ".FIELD a * VARCHAR(9);\n.DML LABEL i;\nINSERT INTO s.w$ (a) VALUES (:a);\n"
+        ".IMPORT INFILE f FORMAT VARTEXT '|' LAYOUT l APPLY i;\n.END MLOAD;\n.LOGOFF;"
+    )
+    assert run("SEL COUNT(*) FROM s.ET_w$;\nSEL COUNT(*) FROM s.ET_w#;") == ["1", "0"]
+
+
+def test_the_dictionary_has_teradatas_names(run):
+    run('CT s.w$ (amt$ INT);\nCT s."w." (n INT);\nCT s.w__x24_ (n INT);')
+    tables = run("SEL TableName FROM dbc.TablesV WHERE DatabaseName = 's';")
+    assert sorted(tables) == ["w$", "w.", "w__x24_"]
+    asked = "SEL TableName FROM dbc.ColumnsV WHERE DatabaseName = 's' AND ColumnName = 'AMT$';"
+    assert run(asked) == ["w$"]
+
+
+@pytest.mark.parametrize(
+    ("script", "code"),
+    [
+        ("SEL a$ FROM (SEL 1 AS a_, 2 AS a$) d;", "names-clash"),
+        ('SEL "a.", "a," FROM s.t;', "names-clash"),
+        ("CT s.t (a$ INT, a_ INT);", "names-clash"),
+        ("WITH a$ AS (SEL 1 AS n), a_ AS (SEL 2 AS n) SEL n FROM a$;", "names-clash"),
+        ("CREATE PROCEDURE s.p () BEGIN DECLARE v$ INT; DECLARE v_ INT; END;", "names-clash"),
+        ("SEL 1 FROM {db}.t;", "placeholder-unknown"),
+        ("DATABASE {db};", "placeholder-unknown"),
+        ("SEL {column} FROM s.t_{day};", "placeholder-unknown"),
+    ],
+)
+def test_a_name_that_would_mean_another_is_blocked(script, code):
+    converted = convert_text(script)
+    assert (converted.status, converted.findings[-1].code.code) == ("blocked", code)
+
+
+def test_what_was_stored_under_former_names_stays_reachable(lz, run):
+    assert lz("exec", FORMER_OUTPUT).code == 0
+    reading = "SEL amt$ FROM s.v#;\nSEL n FROM d#.t;\nEXEC s.m$;\nSEL n FROM s.g;"
+    assert run(reading) == ["1", "2", "3"]
+    assert run("SEL 1 FROM dbc.Tables WHERE DatabaseName = 's' AND TableName = 'w$';") == ["1"]
+    run(
+        "DROP TABLE s.w$;\nCT s.w$ (amt$ INT);\nINS s.w$ (4);\nCOMMENT ON TABLE s.w$ IS 'c';\n"
+        "REPLACE MACRO s.m$ AS (INS s.g (5););"
+    )
+    assert run(reading) == ["4", "2", "5"]
+
+
+@pytest.mark.parametrize("script", ["SEL 1 FROM s.w$;\nDROP TABLE s.w#;", "DELETE DATABASE d#;"])
+def test_a_former_name_that_is_in_doubt_is_refused(lz, script):
+    lz("exec", FORMER_OUTPUT)
+    Path("job.btq").write_text(script)
+    assert lz("run", "job.btq").code == 125
+
+
+@pytest.mark.parametrize("other", ["a.sql", "a.bteq"])
+def test_scripts_that_are_converted_apart_keep_their_outputs(lz, other):
+    for name in ("a.btq", other):
+        Path(name).write_text("SEL 1;")
+    codes = [lz("convert", name, "--out", "out").code for name in ("a.btq", other, "a.btq")]
+    assert codes == [0, 2, 0]
+
+
+def test_an_earlier_output_keeps_a_function_that_lz_no_longer_calls(lz):
+    retired = "CREATE OR REPLACE FUNCTION lz.retired(a INT64) AS (\n  a\n);\n"
+    Path("a.btq").write_text("SEL 1;")
+    lz("convert", "a.btq", "--out", "out")
+    support = Path("out/functions.sql")
+    support.write_text(f"{support.read_text()}\n{retired}")
+    lz("convert", "a.btq", "--out", "out")
+    assert support.read_text().count(retired) == 1
