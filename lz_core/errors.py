@@ -8,15 +8,17 @@ from importlib.util import find_spec
 # DuckDB and the loader give no error number. Only a message's start is theirs: data may follow.
 _FULL_DISK = re.compile(
     r"(IO Error|FATAL Error|TransactionContext Error: Failed to commit)"
-    r".*(No space left on device|Disk quota exceeded)|Out of Memory Error: failed to offload"
+    r".*(No space left on device|Disk quota exceeded)|Out of Memory Error: failed to offload",
+    re.DOTALL,
 )
 _NO_MEMORY = re.compile(
     r"Out of Memory Error|(Invalid Error: )?std::bad_alloc|can't start new thread"
-    r"|(FATAL Error|TransactionContext Error: Failed to commit).*(allocat|failed to pin)"
+    r"|(IO Error: Detached|FATAL Error|TransactionContext Error: Failed to commit)"
+    r"[\s\S]*([Aa]llocat|failed to pin)"
     r"|(Invalid Error: |Unknown error: Failed to launch worker thread: )?"
     r"Resource temporarily unavailable|\S+: failed to map segment from shared object"
 )
-_QUOTED_PATH = re.compile(r"""["']([^"']*/[^"']*)["']""")
+_QUOTED_PATH = re.compile(r"""["'](/[^"'\n]*)["']""")
 
 
 class LzError(Exception):
@@ -62,11 +64,11 @@ def _shortage(error: BaseException) -> str | None:
     if isinstance(error, LzError):
         return None
     text, number = str(error).partition("\n")[0], getattr(error, "errno", None)
-    if number in (errno.ENOSPC, errno.EDQUOT) or _FULL_DISK.match(text):
-        named = _QUOTED_PATH.search(text)
+    if number in (errno.ENOSPC, errno.EDQUOT) or _FULL_DISK.match(str(error)):
+        named = _QUOTED_PATH.search(str(error))
         place = f" at {named[1]}" if named else " under the workspace, an output or TMPDIR"
         return f"the disk is full{place}: free some space, and run the command again"
-    if isinstance(error, MemoryError) or number == errno.ENOMEM or _NO_MEMORY.match(text):
+    if isinstance(error, MemoryError) or number == errno.ENOMEM or _NO_MEMORY.match(str(error)):
         detail = f" ({text})" if text else ""
         return f"there is not enough memory{detail}: give lz more, and run the command again"
     return None

@@ -68,6 +68,8 @@ def _rendered(path: Path, table: TableProfile) -> str:
             name=identifier,
             literal=string_literal,
         )
+    except (RecursionError, SyntaxError):  # Python limits the nesting of what Jinja compiles
+        raise LzError(f"{path}: it is nested too deeply") from None
     except (jinja2.TemplateError, TypeError, ValueError) as error:
         line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
         raise LzError(f"{path}{line}: {error}") from None

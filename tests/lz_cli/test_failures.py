@@ -64,6 +64,10 @@ FULL_DISKS = [
         "TransactionContext Error: Failed to commit: "
         'Could not write file "/data/w.duckdb.wal": No space left on device'
     ),
+    duckdb.IOException(
+        "IO Error: Detached database 'file w', but CHECKPOINT during DETACH failed. \n"
+        'Original error: Could not write file "/data/w.duckdb": No space left on device'
+    ),
 ]
 NO_MEMORY = [
     MemoryError(),
@@ -90,7 +94,7 @@ def test_a_shortage_is_named_and_the_data_is_not_blamed(lz, monkeypatch, error, 
     assert (outcome.code, cause in outcome.json["error"]) == (2, True)
 
 
-@pytest.mark.parametrize(("error", "cause"), [SHORTAGES[3], SHORTAGES[6]])
+@pytest.mark.parametrize(("error", "cause"), [SHORTAGES[3], SHORTAGES[7]])
 def test_a_script_does_not_go_on_from_a_shortage(lz, tmp_path, monkeypatch, error, cause):
     write = Connection.write
 
