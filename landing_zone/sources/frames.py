@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from landing_zone.extract import PieceEnd, RowSink
-from landing_zone.formats.casts import PLAIN_SPELLING, Cast
+from landing_zone.formats.casts import Cast
 from landing_zone.formats.cells import cell_text, fit_cells
 from landing_zone.formats.column_names import match_columns
 from landing_zone.formats.records import Reject
@@ -18,7 +18,7 @@ from landing_zone.formats.rows import Fault, sorted_out
 from landing_zone.formats.typed_values import column_type_of, fit_array
 from landing_zone.request import Declared
 from lz_core.errors import DataError
-from lz_core.layouts import Parquet, RecordLayout
+from lz_core.layouts import Parquet, RecordLayout, Spelling
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT
 
@@ -61,7 +61,7 @@ class FrameSource:
         if (array := self._arrays[column.name]) is not None:
             return fit_array(array.slice(start, _BATCH_ROWS), column)
         values = self._series[column.name].iloc[start : start + _BATCH_ROWS]
-        return fit_cells(_cells(values), column, PLAIN_SPELLING)
+        return fit_cells(_cells(values), column, Spelling())
 
     def _reject(self, number: int, fault: Fault) -> Reject:
         cells = {

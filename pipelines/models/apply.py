@@ -163,6 +163,7 @@ class _Build:
                 for statement in layout.changes(warehouse.describe(layout.name)):
                     warehouse.run(statement)
         for batch in self._plan.batches:
+            batch.check_order()
             script = Script(self._design, batch, warehouse)
             yield self._applied(script)
             yield from filter(None, [script.note])

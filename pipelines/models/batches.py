@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from landing_zone.history import History
 from landing_zone.manifest import Manifest, feed_dates
 from landing_zone.request import FeedKind, keys_feed
+from lz_core.errors import DataError
+from pipelines.capture.feed_list import list_feeds
 from pipelines.landing.publish import publish
 from pipelines.landing.store import snapshot_store
 from pipelines.landing.view import current_snapshots_sql
@@ -25,6 +27,14 @@ class Batch:
     purged: tuple[str, ...] = ()
     is_full: bool = True
     has_lost_rows: bool = False  # some of those purged were of rows, not of keys
+    gap: dt.date | None = None  # an earlier date, whose changes these follow and never balanced
+
+    def check_order(self) -> None:
+        if self.gap:
+            raise DataError(
+                f"changes apply in order, and those of {self.gap} are out of balance: land that "
+                "date again, or list it under the feed's `skip_dates` if it has no changes"
+            )
 
     @property
     def manifests(self) -> list[Manifest]:
@@ -56,9 +66,23 @@ def read_deliveries(workspace: Workspace, feed: str) -> Deliveries:
     rows, keys = (_histories(workspace, name) for name in (feed, keys_feed(feed)))
     nothing = History(())
     days = sorted(rows.keys() | keys.keys())
-    batches = (_batch(day, rows.get(day, nothing), keys.get(day, nothing)) for day in days)
-    unbalanced = (day for day, each in rows.items() if each.manifests and not each.current)
-    return Deliveries(tuple(batch for batch in batches if batch.inputs), tuple(unbalanced))
+    every = (_batch(day, rows.get(day, nothing), keys.get(day, nothing)) for day in days)
+    batches = [batch for batch in every if batch.inputs]
+    unbalanced = tuple(day for day, each in rows.items() if each.manifests and not each.current)
+    since = max((batch.day for batch in batches if batch.is_full), default=dt.date.min)
+    gaps = (day for day in unbalanced if day > since and _is_gap(workspace, rows[day]))
+    if gap := min(gaps, default=None):
+        batches = [replace(batch, gap=gap) if batch.day > gap else batch for batch in batches]
+    return Deliveries(tuple(batches), unbalanced)
+
+
+def _is_gap(workspace: Workspace, unbalanced: History) -> bool:
+    """A watermark or a subscription, which has a state, makes up for a date by itself."""
+    last, project = unbalanced.manifests[-1], workspace.project
+    if last.kind is not FeedKind.DELTA or last.state:
+        return False
+    feed = list_feeds(workspace, project).feeds.get(last.feed) if project else None
+    return not (feed and last.business_date in feed.skip_dates)
 
 
 def row_count(manifests: Iterable[Manifest]) -> int:

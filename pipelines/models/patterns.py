@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import posixpath
 import traceback
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
 import jinja2
+from jinja2 import meta
 
 from lz_core.errors import LzError
 from lz_core.names import string_literal
@@ -57,8 +60,23 @@ class Pattern:
             raise LzError(f"there is no pattern {word}; there are {listed}")
         own = tuple(sorted(folder.glob("*.sql"))) if folder else ()
         self.word, self._environment = word, _environment(own)
-        # A change to the project's template for this pattern is a change to the model's logic.
-        self.revision = [path.read_bytes().hex() for path in own if path.stem in (word, *_FRAMES)]
+        # A change to a template of the project's that it uses is a change to the model's logic.
+        used = {path for path in own if path.stem in (word, *_FRAMES)}
+        if folder and own:
+            used.update(self._own_files_used(folder))
+        self.revision = [path.read_bytes().hex() for path in sorted(used)]
+
+    def _own_files_used(self, folder: Path) -> list[Path]:
+        """Through any number of others. A name that is worked out may be that of any."""
+        files = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*") if p.is_file()}
+        names = [f"{self.word}.sql"]
+        for name in names:
+            path = files.get(name) or _OURS / name.removeprefix("lz/")
+            with suppress(OSError, UnicodeError, jinja2.TemplateError, RecursionError):
+                for each in _templates_named(path.read_text("utf-8-sig")):  # rendering reports
+                    found = [posixpath.normpath(each)] if each else list(files)
+                    names += (other for other in found if other not in names)
+        return [files[name] for name in names if name in files]
 
     def traits(self, context: Mapping[str, Any]) -> Traits:
         """A template runs before the one that it extends, so the first to declare a thing wins."""
@@ -80,14 +98,21 @@ class Pattern:
     def render(self, context: Mapping[str, Any]) -> str:
         try:
             sql = self._environment.get_template(f"{self.word}.sql").render(context)
-        except (jinja2.TemplateError, TypeError, ValueError) as error:
+        except (jinja2.TemplateError, TypeError, ValueError, RecursionError, SyntaxError) as error:
             frames = traceback.extract_tb(error.__traceback__)
             places = [
                 f"{f.filename}, line {f.lineno}" for f in frames if f.filename.endswith(".sql")
             ]
-            cause = "save it as UTF-8" if isinstance(error, UnicodeError) else error
+            cause = "save it as UTF-8" if isinstance(error, UnicodeError) else str(error)
+            if isinstance(error, RecursionError | SyntaxError):  # Python's, of what Jinja compiles
+                cause = "it is nested too deeply, or uses itself"
             raise LzError(f"{places[-1] if places else f'{self.word}.sql'}: {cause}") from None
         return sql.lstrip()
+
+
+@cache
+def _templates_named(text: str) -> tuple[str | None, ...]:
+    return tuple(meta.find_referenced_templates(_environment(()).parse(text)))
 
 
 def _refuse(message: str) -> NoReturn:

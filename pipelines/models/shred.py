@@ -98,7 +98,9 @@ class _Shredder:
         kind, feed = batch.manifests[0].kind, self._task.table.name + suffix
         if batch.is_full and batch.open_rejects:  # so that no model takes a reject for a delete
             kind = FeedKind.DELTA
-        request = LandingRequest(feed, batch.day, kind, supersede=True, keys=(ROW_ID,))
+        request = LandingRequest(
+            feed, batch.day, kind, supersede=True, keys=(ROW_ID,), allows_empty=True
+        )
         identity = identity_of(*self._state(batch).values(), *schema.names)
         extract = Extract(f"shredded from {self._task.model.feed}", schema, [piece], identity)
         landed = land_extract(self._workspace, extract, request, self._run)

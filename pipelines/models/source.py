@@ -88,6 +88,8 @@ def _parsed(select: str, model: Model) -> exp.Query:
         where = error.errors[0] if error.errors else {}
         line, near = where.get("line", 1), where.get("highlight", "")
         raise LzError(f"{place}, line {line}: this is not GoogleSQL, near {near!r}") from None
+    except RecursionError:
+        raise LzError(f"{place} is nested too deeply") from None
     except SqlglotError:
         raise LzError(f"{place}: a quote or comment is never closed") from None
     statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]

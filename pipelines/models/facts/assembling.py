@@ -8,16 +8,20 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from lz_core.errors import LzError
 from lz_core.names import TableName, identifier, string_literal
+from pipelines.models.batches import Batch, read_deliveries, row_count
+from pipelines.models.expressions import CLUSTERING_TYPES, key_text
 from pipelines.models.facts import bigtable, tables
 from pipelines.models.facts.records import OUTLINE, time_of
 from pipelines.models.facts.splitting import COMPLETE, STARTED
 from pipelines.models.journal import DATASET, Entry, read_journal
-from pipelines.models.source import Check, Source, Total, query_fields
+from pipelines.models.source import Check, Source, Total, landing_table, query_fields, table_fields
 from pipelines.models.task import Task
 from pipelines.project.assembly import AssembledColumn, Assembly
 from pipelines.project.models import FACTS
 from pipelines.text_types import fits, typed
 from pipelines.workspace import Workspace
+
+_WRITTEN_ALIKE = ("INT64", "STRING", "DATE")  # in a record's id and by CAST
 
 
 def assembled_source(workspace: Workspace, task: Task, assembly: Assembly, day: dt.date) -> Source:
@@ -27,6 +31,16 @@ def assembled_source(workspace: Workspace, task: Task, assembly: Assembly, day: 
     facts = _copy(task) if entries[0].definition.structure else TableName.parse(assembly.facts)
     texts = {column: f"v{n}" for n, column in enumerate(assembly.columns)}
     rows = f"{facts.sql} WHERE DATE(time) BETWEEN '{entries[0].day}' AND '{day}'"
+    applied = {entry.day for entry in entries}
+    delivered = read_deliveries(workspace, entries[-1].definition.feed or "")
+    batches = [batch for batch in delivered.batches if batch.day in applied]
+    for batch in batches:
+        batch.check_order()
+    key, listing = entries[-1].definition.key, _last_listing(batches, task.model.deletes)
+    keys = listing.keys if listing and key else ()
+    if listing and keys:
+        rows += f" AND ({_is_not_deleted(workspace, listing, key)})"
+    inputs = (*(entry.process.process_id for entry in entries), *(each.snapshot for each in keys))
     current = _current(rows, texts, assembly.latest_by)
     values = ", ".join(f"{typed(t, c.type)} AS {identifier(c.name)}" for c, t in texts.items())
     select = f"SELECT record_id, {values}\nFROM {current}"
@@ -36,9 +50,41 @@ def assembled_source(workspace: Workspace, task: Task, assembly: Assembly, day: 
         select,
         ["record_id"],
         # With other properties, the latest date is redone and earlier ones stay.
-        (*(entry.process.process_id for entry in entries), json.dumps(assembly.properties)),
+        (*inputs, json.dumps(assembly.properties)),
         checks=[_misfits(current, texts)],
         totals=[Total("values", cells, _count(texts.values(), current))],
+    )
+
+
+def _last_listing(batches: Sequence[Batch], deletes: str) -> Batch | None:
+    """The last date with a snapshot of keys from which deletes may be told."""
+    listings = (batch for batch in reversed(batches) if batch.keys and not batch.is_full)
+    trusted = (batch for batch in listings if deletes == "always" or not batch.open_rejects)
+    return None if deletes == "never" else next(trusted, None)
+
+
+def _is_not_deleted(workspace: Workspace, listing: Batch, key: Sequence[str]) -> str:
+    """Whether a fact's record is among the listed keys, or landed after them."""
+    table = landing_table(listing.keys[0].feed)
+    listed = {field.name.lower(): field for field in table_fields(workspace.warehouse, table)}
+    fields = [listed[each.lower()] for each in key if each.lower() in listed]
+    types = CLUSTERING_TYPES if len(key) == 1 else _WRITTEN_ALIKE
+    if len(fields) < len(key) or any(field.type not in types for field in fields):
+        raise LzError(
+            f"the feed's deletes are known by {', '.join(listed)}, which cannot be held against "
+            f"the facts' key {', '.join(key)}: set `deletes: never`"
+        )
+    ours, theirs = "record_id", key_text(fields, "k")
+    if len(fields) == 1:
+        ours, theirs = (
+            f"SAFE_CAST(record_id AS {fields[0].type})",
+            f"k.{identifier(fields[0].name)}",
+        )
+    keys = f"SELECT {theirs} FROM {table.sql} AS k WHERE lz_business_date = '{listing.day}'"
+    before = row_count(m for m in listing.manifests if m.snapshot not in listing.after_keys)
+    return (
+        f"time >= TIMESTAMP '{time_of(listing.day, before)}' "
+        f"OR IFNULL({ours} IN ({keys} AND {theirs} IS NOT NULL), TRUE)"
     )
 
 
