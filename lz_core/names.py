@@ -18,6 +18,7 @@ OWN_DATASETS = frozenset(
         "lz",
         "lz_baselines",
         "lz_models",
+        "lz_profile",
         "lz_rollback",
     }
 )

@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 
 from pipelines.conversion import convert_each
+from pipelines.conversion.project_passwords import project_passwords
+from pipelines.project.file import read_project
 
 LOGONS = {
     "a logon": {"a.btq": ".LOGON prod/etl,sunshine;\nSEL 1;"},
@@ -71,3 +73,9 @@ def test_an_option_gives_away_any_programs_password(lz, options):
     write({"c.sh": WRAPPER.format(f"load {options}\npsql -U etl -p 5432")})
     lz("convert", "src", "--out", "out")
     assert "hunter" not in written("out") and "-p 5432" in written("out")
+
+
+def test_a_project_knows_the_passwords_of_all_its_jobs(lz):
+    write({**LOGONS["a hidden file"], "b.btq": "SEL 1;"})
+    Path("lz.yaml").write_text("jobs:\n  - {script: src/a.btq}\n  - {script: src/b.btq}\n")
+    assert project_passwords(read_project(Path("lz.yaml"))).words == {"sunshine"}

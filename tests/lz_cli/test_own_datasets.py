@@ -116,7 +116,8 @@ def test_the_list_is_whole():
     from balance_control.ledger_schema import DATASET as LEDGER
     from pipelines.landing.view import DATASET, PARTS_DATASET
     from pipelines.models.journal import DATASET as MODELS
+    from pipelines.profiling.checks import DATASET as PROFILE
     from pipelines.validation.rebaseline import DATASET as BASELINES
 
-    assert {LEDGER, DATASET, PARTS_DATASET, MODELS, BASELINES} <= OWN_DATASETS
+    assert {LEDGER, DATASET, PARTS_DATASET, MODELS, BASELINES, PROFILE} <= OWN_DATASETS
     assert f"({'|'.join(sorted(OWN_DATASETS))})" in definitions()["changeable"]
