@@ -5,10 +5,13 @@ from __future__ import annotations
 import codecs
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal
+from typing import Final, Literal
 
 from lz_core.errors import LzError
 from lz_core.schema import Schema
+
+Header = bool | Literal["presumed"]
+PRESUMED: Final = "presumed"  # nobody has declared the header, so one that holds values is refused
 
 
 class FormatName(StrEnum):
@@ -54,7 +57,7 @@ class Delimited:
     kind: Literal["delimited"] = "delimited"
     delimiter: str | None = "|"  # None: told from the first lines
     line_end: Literal["\n", "\r"] | None = "\n"  # "\n" takes "\r\n" too; None: as line 1 ends
-    header: bool = False  # a row names the fields, perhaps below title lines
+    header: Header = False  # a row names the fields, perhaps below title lines
     skip_lines: int = 0  # physical lines before record 1
     fields: tuple[str | None, ...] | None = None  # each field's column; None: the schema's order
     quoting: Quoting = Quoting.NONE
@@ -66,7 +69,8 @@ class Delimited:
     trim: Trim = Trim.NONE
     trim_character: str = " "
     empty_is_null: bool = True  # of an unquoted field
-    skip_empty_rows: bool = False
+    skip_blank_lines: bool = False  # unless records have one field, where such a line is NULL
+    skip_empty_rows: bool = False  # those, and rows of delimiters alone
     ignore_extra_fields: bool = False
     missing_fields: MissingFields = MissingFields.REJECT
     truncate_long_fields: bool = False
@@ -81,7 +85,7 @@ class Delimited:
 
 
 def csv_format(
-    delimiter: str | None = None, header: bool = True, skip_empty_rows: bool = True
+    delimiter: str | None = None, header: Header = PRESUMED, skip_empty_rows: bool = False
 ) -> Delimited:
     """Delimited text as people and spreadsheets save it."""
     return Delimited(
@@ -89,6 +93,7 @@ def csv_format(
         line_end=None,
         header=header,
         quoting=Quoting.OPTIONAL,
+        skip_blank_lines=True,
         skip_empty_rows=skip_empty_rows,
     )
 
@@ -102,7 +107,8 @@ class FixedWidth:
     starts: tuple[int | None, ...] | None = None  # from 1; None follows the field before
     counts_characters: bool = False  # Teradata's utilities count bytes
     indicators: bool = False
-    skip_empty_rows: bool = False
+    skip_blank_lines: bool = False  # that are shorter than a record
+    skip_empty_rows: bool = False  # those, and whole records of blanks
 
 
 class Framing(StrEnum):
@@ -149,8 +155,9 @@ class Avro:
 class Xlsx:
     kind: Literal["xlsx"] = "xlsx"
     sheet: str | None = None  # None: the only one that holds anything
-    header: bool = True
+    header: Header = PRESUMED
     skip_lines: int = 0  # before record 1
+    skip_empty_rows: bool | None = True  # None: they are rows, and in doubt below the last value
     fields: tuple[str | None, ...] = ()
 
 
@@ -168,18 +175,27 @@ FileFormat = RecordFormat | JsonLines | Parquet | Avro | Xlsx | Opaque
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Spelling:
-    """How a source writes numbers, dates and NULL as text."""
+    """How a source writes numbers, dates and NULL as text. None is undeclared."""
 
-    decimal_mark: str = "."
+    decimal_mark: str | None = None
     group_mark: str | None = None
     date_format: str | None = None  # a FORMAT for every DATE, in place of the columns' own
     timestamp_format: str | None = None
-    century_break: int = 0  # two-digit years below it are 20xx
+    century_break: int | None = None  # two-digit years below it are 20xx
     null_text: str | None = None
 
     def __post_init__(self) -> None:
-        if self.decimal_mark not in (".", ",") or self.decimal_mark == self.group_mark:
+        if self.point not in (".", ",") or self.point == self.group_mark:
             raise LzError("the decimal mark must be . or , and differ from the group mark")
+
+    @property
+    def point(self) -> str:
+        """The mark before the decimals."""
+        return self.decimal_mark or ("," if self.group_mark == "." else ".")
+
+    @property
+    def has_marks(self) -> bool:
+        return bool(self.decimal_mark or self.group_mark)
 
 
 TERADATA_SPELLING = Spelling(decimal_mark=".", century_break=0)  # of a converted script's files
@@ -192,11 +208,17 @@ class RecordLayout:
     encoding: str = "utf-8"  # a Python codec; see `codec_name`
     first_record: int = 1
     last_record: int | None = None
-    spelling: Spelling = Spelling()
+    spelling: Spelling = TERADATA_SPELLING  # the default of the formats that scripts declare
     gzip: bool = False
     header_lines: int = 0  # control records before everything else
     trailer_lines: int = 0  # and after
     omits_absent_columns: bool = False  # the schema's columns that the file lacks are no error
+
+    def __post_init__(self) -> None:
+        form = self.format
+        is_csv = isinstance(form, Delimited) and form.line_end is None
+        if self.spelling is TERADATA_SPELLING and (is_csv or not isinstance(form, RecordFormat)):
+            object.__setattr__(self, "spelling", Spelling())
 
     @property
     def known_schema(self) -> Schema:

@@ -136,7 +136,7 @@ def arrow_column(field: pa.Field) -> SideColumn:
     elif column.family.is_temporal and hasattr(kind, "unit"):
         places = {"s": 0, "ms": 3}.get(kind.unit)
         column = replace(column, places=places, has_nanoseconds=kind.unit == "ns")
-    is_row_number = field.name.startswith(PANDAS_ROW_NUMBER)
+    is_row_number = field.name.startswith(PANDAS_ROW_NUMBER) and pa.types.is_integer(kind)
     return replace(column, nullable=None if field.nullable else False, is_audit=is_row_number)
 
 

@@ -22,6 +22,7 @@ from lz_core.errors import DataError
 from lz_core.layouts import Binary, Delimited, FixedWidth, RecordLayout
 
 BLOCK_BYTES = 2 << 20
+BLOCK_RECORDS = 1 << 15  # so that a landing of nothing but rejects can stop soon
 LONGEST_RECORD = 32 << 20
 DAMAGE_KEPT = 1 << 16
 EDGE_BYTES = 1 << 16  # control records lie this near to the start or the end of a file
@@ -120,8 +121,8 @@ def read_blocks(
         stop = len(block)
         if layout.last_record is not None:
             stop = min(stop, layout.last_record - block.start.record + 1)
-        if first < stop:
-            yield block.part(first, stop)
+        for start in range(first, stop, BLOCK_RECORDS):
+            yield block.part(start, min(start + BLOCK_RECORDS, stop))
 
 
 def _refuse_carriage_returns(data: bytes, layout: RecordLayout) -> None:

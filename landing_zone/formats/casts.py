@@ -8,9 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from landing_zone.formats.datetimes import read_datetime, read_period, takes_iso
+from landing_zone.formats.datetimes import doubts_year, read_datetime, read_period, takes_iso
 from landing_zone.formats.intervals import read_interval, second_digits
-from landing_zone.formats.numbers import read_exact, read_float
+from landing_zone.formats.numbers import (
+    GROUP_DIGITS,
+    THOUSANDS_OR_DECIMALS,
+    doubts_point,
+    read_exact,
+    read_float,
+)
+from landing_zone.formats.records import AmbiguousValueError
 from lz_core.arrow_types import arrow_type
 from lz_core.layouts import Spelling
 from lz_core.schema import Column
@@ -18,7 +25,7 @@ from lz_core.types import ColumnType, TypeKind
 
 Cast = tuple[pa.Array, dict[int, str]]
 
-PLAIN_SPELLING = Spelling()
+PLAIN_SPELLING = Spelling(decimal_mark=".")
 SHOWN_CHARACTERS = 60
 _MOST_DIGITS = 38
 _FLOAT_DIGITS = 15
@@ -63,6 +70,24 @@ def read_value(text: str, column: Column, spelling: Spelling) -> object:
         case TypeKind.BOOLEAN:
             raise ValueError("is neither true nor false")
     return read_datetime(text, column, spelling)
+
+
+def first_ambiguous(values: pa.Array, column: Column, spelling: Spelling) -> tuple[int, str] | None:
+    """The first row that has two readings, and what would settle it."""
+    if doubts_point(column.type, spelling) and not spelling.has_marks:
+        suspect = pc.match_substring_regex(values, rf"^\s*{THOUSANDS_OR_DECIMALS}\s*$")
+    elif doubts_year(column, spelling):
+        suspect = pc.invert(pc.match_substring_regex(values, r"^\s*\d{4}[-/.]\d\d?[-/.]"))
+    else:
+        return None
+    for text in values.filter(suspect).unique().to_pylist():
+        try:
+            read_value(text, column, spelling)
+        except AmbiguousValueError as error:
+            return pc.index(values, text).as_py(), f"{shown(text)} {error}"
+        except ValueError:
+            continue
+    return None
 
 
 def convert_each(values: pa.Array, target: pa.DataType, convert: Callable[..., object]) -> Cast:
@@ -116,7 +141,7 @@ def _read_hexadecimal(text: str, column_type: ColumnType) -> bytes:
 
 def _respelled(values: pa.Array, spelling: Spelling) -> pa.Array | None:
     """The numbers in plain spelling, if every one follows the declared marks exactly."""
-    decimal, group = spelling.decimal_mark, spelling.group_mark
+    decimal, group = spelling.point, spelling.group_mark
     if (decimal, group) == (".", None) or (group and not (len(group) == 1 and group in ".,' ")):
         return None
     grouped = rf"|[1-9]\d{{0,2}}([{group}]\d{{3}})+" if group else ""
@@ -160,11 +185,13 @@ def _short_decimals(values: pa.Array, column_type: ColumnType) -> pa.Array | Non
 
 def _is_plain(values: pa.Array, column: Column, spelling: Spelling) -> bool:
     column_type = column.type
-    if column_type.is_number and (spelling.decimal_mark != "." or spelling.group_mark == "."):
+    if column_type.is_number and spelling.point != ".":
         return False
     if column_type.is_integer:
         return _has_only_digits_and_marks(values)  # Arrow reads 0xFFFFFFFF too
     if column_type.is_decimal:
+        if doubts_point(column_type, spelling) and _may_end_in_a_group(values):
+            return False
         wraps = _longest(values) + column_type.digits[1] > _MOST_DIGITS
         return not wraps and _has_only_digits_and_marks(values)
     if column_type.kind is TypeKind.FLOAT:
@@ -201,6 +228,14 @@ def _longest(values: pa.Array) -> int:
 
 def _has_only_digits_and_marks(values: pa.Array) -> bool:
     return bool(np.frombuffer(values.buffers()[2] or b"", np.uint8).max(initial=0) <= ord("9"))
+
+
+def _may_end_in_a_group(values: pa.Array) -> bool:
+    """Whether a point comes before the last three bytes of a value. A regex is ten times slower."""
+    _, offsets, data = values.buffers()
+    edges = np.frombuffer(offsets, np.int32, len(values) + 1, 4 * values.offset)
+    ends = edges[1:][np.diff(edges) > GROUP_DIGITS]
+    return bool((np.frombuffer(data or b"", np.uint8)[ends - GROUP_DIGITS - 1] == ord(".")).any())
 
 
 def _all_match(values: pa.Array, pattern: str) -> bool:

@@ -8,17 +8,37 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lz_core.errors import DataError
-from lz_core.layouts import RecordLayout
+from lz_core.layouts import RecordLayout, Spelling
 from lz_core.names import column_name
 from lz_core.schema import Column, Schema
 
 _NOT_IN_A_NAME = re.compile(r"\W+")
 _NOT_TELLING = re.compile(r"[\W_]+")
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_VALUE = re.compile(
+    r"\W*+\d[\W\d]*+(?:[ET][\W\d]++)?(?:Z|UTC|[AP]M|CR|DB)?"  # a number, date or time
+    rf"|(?:\d\d?\W?{_MONTH}|{_MONTH}\W+\d\d?\W)\W*+\d\d[\W\d]*+(?:[AP]M)?"
+    r"|[\da-f]{8}(?:-?[\da-f]{4}){6}|[\w.+-]++@[\w-]++\.[\w.-]++|https?://.*"
+    r"|true|false|null|\\N|\?",
+    re.IGNORECASE,
+)
+_DIGIT = re.compile(r"\d")
 
 
 def name_key(name: str) -> str:
     """What is left of a name without its letter case, spaces and punctuation."""
     return _NOT_TELLING.sub("", name).casefold() or name
+
+
+def is_value(cell: str, spelling: Spelling) -> bool:
+    """Whether the text is of a kind that records hold and headers seldom do."""
+    return cell == spelling.null_text or _VALUE.fullmatch(cell) is not None
+
+
+def is_one_of(cell: str, column: Sequence[str]) -> bool:
+    """Whether it recurs in its own column, or is a code like all those below it, as A001 is."""
+    shape, digits = _DIGIT.subn("9", cell)
+    return cell in column or (digits > 1 and {_DIGIT.sub("9", v) for v in column if v} == {shape})
 
 
 def column_names(given: Sequence[str], schema: Schema) -> list[str]:

@@ -133,7 +133,7 @@ def _note(statement: Statement, each: _Field, text: str, day: dt.date, spelling:
     match each.kind:
         case "rows":
             statement.rows = int(read_exact(text, _COUNT, spelling)) - each.surplus
-        case "sum" if each.places and spelling.decimal_mark in text:
+        case "sum" if each.places and spelling.point in text:
             raise ValueError("has a decimal mark, though the template implies one")
         case "sum":
             statement.sums[each.column] = read_decimal(text, spelling).scaleb(-each.places, EXACT)

@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 
 from landing_zone.formats.intervals import microseconds, second_digits
+from landing_zone.formats.records import AmbiguousValueError
 from lz_core.date_formats import DateFormat
 from lz_core.layouts import Spelling
 from lz_core.schema import Column
@@ -50,6 +51,13 @@ def takes_iso(column: Column, spelling: Spelling) -> bool:
     return order[:2] != ["%Y", "%d"]
 
 
+def doubts_year(column: Column, spelling: Spelling) -> bool:
+    """Whether text in the column's FORMAT leaves the year open."""
+    is_dated = column.type.kind in (TypeKind.DATE, TypeKind.TIMESTAMP)
+    pattern = _pattern(column, spelling) if is_dated and spelling.century_break is None else None
+    return pattern is not None and "%Y" not in pattern.parts
+
+
 def read_datetime(text: str, column: Column, spelling: Spelling) -> dt.date | dt.time:
     column_type = column.type
     moment = _read_moment(text, column, spelling)
@@ -75,10 +83,20 @@ def _read_moment(text: str, column: Column, spelling: Spelling) -> dt.datetime:
     if not (pattern := _pattern(column, spelling)):
         raise ValueError(f"is not a {kind} in the form {_ISO_FORMS[kind]}")
     try:
-        return pattern.read(_LONE_DIGIT.sub(r"0\g<0>", text), spelling.century_break)
+        # Undeclared, the year 00 is tried as 2000, which has every day that 1900 has.
+        century_break = 1 if spelling.century_break is None else spelling.century_break
+        moment = pattern.read(_LONE_DIGIT.sub(r"0\g<0>", text), century_break)
     except (ValueError, OverflowError):
         form = declared_format(column, spelling)
         raise ValueError(f"is not a {kind} in the FORMAT {form!r}") from None
+    if doubts_year(column, spelling):
+        raise AmbiguousValueError(
+            "has a two-digit year; declare its century with --century-break N, "
+            "which reads years below N as 20yy and others as 19yy"
+            if pattern.two_digit_year
+            else "has no year: land it as text"
+        )
+    return moment
 
 
 def _iso_moment(parts: dict[str, str], column_type: ColumnType) -> dt.datetime:

@@ -13,6 +13,7 @@ from pyarrow import csv
 from landing_zone.formats.blocks import Block, Fields
 from landing_zone.formats.delimited_grammar import MalformedRecordError, grammar, is_plain
 from landing_zone.formats.encodings import undecodable
+from landing_zone.formats.rows import SPACING_ADVICE
 from lz_core.layouts import Delimited, MissingFields, Quoting
 from lz_core.schema import Column, Schema
 
@@ -46,7 +47,8 @@ def _split_with_arrow(block: Block, form: Delimited, width: int, encoding: str) 
     if not (is_plain(form) and block.cut.regular) or block.data.startswith(codecs.BOM_UTF8):
         return None
     # Arrow makes a whole row of an empty line, which here has too few fields.
-    if not form.skip_empty_rows and width > 1 and _has_empty_line(block):
+    empty_lines = _empty_lines(block) if width > 1 and not form.skip_empty_rows else []
+    if empty_lines and not form.skip_blank_lines:
         return None
     try:
         table = _parse(block.data, form, width, encoding)
@@ -60,6 +62,9 @@ def _split_with_arrow(block: Block, form: Delimited, width: int, encoding: str) 
         filled = reduce(pc.or_, map(pc.is_valid, columns))
         columns = [values.filter(filled) for values in columns]
         indexes = indexes[filled.to_numpy(zero_copy_only=False)]
+    elif empty_lines:
+        indexes = np.delete(indexes, empty_lines)
+        columns = [values.take(indexes) for values in columns]
     if not form.empty_is_null:
         columns = [values.fill_null("") for values in columns]
     return Fields(columns, indexes, {}, len(block) - len(indexes))
@@ -67,16 +72,21 @@ def _split_with_arrow(block: Block, form: Delimited, width: int, encoding: str) 
 
 def _split_at_own_width(block: Block, form: Delimited, width: int, encoding: str) -> Fields | None:
     """Records that all have the same surplus, such as a final delimiter, which is to be ignored."""
-    if not form.ignore_extra_fields or form.skip_empty_rows or not len(block):
+    if (
+        not form.ignore_extra_fields
+        or form.skip_empty_rows
+        or form.skip_blank_lines
+        or not len(block)
+    ):
         return None
     own = block.record(0).count(grammar(form).delimiter.encode(encoding, "replace")) + 1
     split = _split_with_arrow(block, form, own, encoding) if own > width else None
     return split and Fields(split.columns[:width], split.indexes, split.faults)
 
 
-def _has_empty_line(block: Block) -> bool:
+def _empty_lines(block: Block) -> list[int]:
     short = np.flatnonzero(block.cut.ends - block.starts <= _ONLY_A_LINE_END)
-    return any(not block.record(index).strip(b"\r\n") for index in short.tolist())
+    return [index for index in short.tolist() if not block.record(index).strip(b"\r\n")]
 
 
 def _parse(data: bytes, form: Delimited, width: int, encoding: str) -> pa.Table:
@@ -111,7 +121,7 @@ def _split_with_grammar(block: Block, form: Delimited, width: int, encoding: str
         try:
             text = record.decode(encoding).removesuffix(rules.line_end).rstrip("\r")
             values = rules.fields(text)
-            if form.skip_empty_rows and _is_empty(text, values, width, rules.delimiter):
+            if _is_passed_over(text, values, width, form):
                 empty_rows += 1
                 continue
             rows.append(values if len(values) == width else _fitted(values, width, form))
@@ -124,9 +134,11 @@ def _split_with_grammar(block: Block, form: Delimited, width: int, encoding: str
     return Fields(columns, np.array(indexes, np.int64), faults, empty_rows)
 
 
-def _is_empty(text: str, values: list[str | None], width: int, delimiter: str) -> bool:
+def _is_passed_over(text: str, values: list[str | None], width: int, form: Delimited) -> bool:
+    if not form.skip_empty_rows:
+        return form.skip_blank_lines and len(values) == 1 < width and not text.strip(_BLANKS)
     if len(values) == width:
-        return not text.replace(delimiter, "")
+        return not text.replace(grammar(form).delimiter, "")
     return not any(value.strip(_BLANKS) for value in values if value)
 
 
@@ -138,5 +150,6 @@ def _fitted(values: list[str | None], width: int, form: Delimited) -> list[str |
         return [*values, *[filler] * (width - len(values))]
     if len(values) == 1 and not (values[0] or "").strip(_BLANKS):
         raise MalformedRecordError(f"the line is empty, and a record has {width} fields")
+    advice = "" if any(values) or not form.skip_blank_lines else f"; {SPACING_ADVICE}"
     plural = "s" * (len(values) != 1)
-    raise MalformedRecordError(f"the record has {len(values)} field{plural}, not {width}")
+    raise MalformedRecordError(f"the record has {len(values)} field{plural}, not {width}{advice}")

@@ -19,7 +19,8 @@ def split_fixed_width(block: Block, form: FixedWidth, layout: RecordLayout) -> F
     faults: dict[int, tuple[str | None, str]] = {}
     for index, record in enumerate(block.records()):
         line = record.removesuffix(b"\n").removesuffix(b"\r")
-        if form.skip_empty_rows and not line.strip(b" \t\x1a"):
+        may_skip = form.skip_empty_rows or (form.skip_blank_lines and len(line) < reader.length)
+        if may_skip and not line.strip(b" \t\x1a"):
             empty_rows += 1
             continue
         try:
@@ -40,7 +41,7 @@ class _LineReader:
     def __init__(self, form: FixedWidth, layout: RecordLayout) -> None:
         self._form = form
         self._spans = text_spans(form, layout)
-        self._length = max(span.stop for span in self._spans)
+        self.length = max(span.stop for span in self._spans)
         self._flag_bytes = indicator_bytes(form, layout.known_schema)
         self._block_encoding, self._encoding = block_encoding(layout), field_encoding(layout)
 
@@ -51,10 +52,10 @@ class _LineReader:
         values: list[str | None]
         if self._form.counts_characters:
             text = data.decode(self._encoding)
-            self._check_length(len(text), text[self._length :], "characters")
+            self._check_length(len(text), text[self.length :], "characters")
             values = [text[span] for span in self._spans]
         else:
-            self._check_length(len(data), data[self._length :].decode(self._encoding), "bytes")
+            self._check_length(len(data), data[self.length :].decode(self._encoding), "bytes")
             values = [data[span].decode(self._encoding) for span in self._spans]
         if any(flags):
             return [None if flags[n // 8] << n % 8 & 0x80 else v for n, v in enumerate(values)]
@@ -62,5 +63,5 @@ class _LineReader:
 
     def _check_length(self, length: int, beyond: str, unit: str) -> None:
         # A layout with start positions picks out fields, and may leave the rest unread.
-        if length < self._length or (beyond.strip(" ") and not self._form.starts):
-            raise ValueError(f"the record has {length} {unit}, not {self._length}")
+        if length < self.length or (beyond.strip(" ") and not self._form.starts):
+            raise ValueError(f"the record has {length} {unit}, not {self.length}")

@@ -13,12 +13,12 @@ import pyarrow as pa
 
 from landing_zone.formats.blocks import Block, read_chunks
 from landing_zone.formats.casts import cast_text
-from landing_zone.formats.column_names import listed, match_columns, name_key
+from landing_zone.formats.column_names import is_one_of, is_value, listed, match_columns, name_key
 from landing_zone.formats.delimited_grammar import MalformedRecordError, cut_delimited, grammar
 from landing_zone.formats.encodings import block_encoding, undecodable
 from landing_zone.formats.records import Position
 from lz_core.errors import DataError
-from lz_core.layouts import Delimited, RecordLayout, Spelling, Trim
+from lz_core.layouts import PRESUMED, Delimited, RecordLayout, Spelling, Trim, Xlsx
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT
 
@@ -84,26 +84,26 @@ def resolve_delimited(stream: BinaryIO, layout: RecordLayout, form: Delimited) -
 
 
 def find_header(
-    rows: list[Row], layout: RecordLayout
+    rows: list[Row], layout: RecordLayout, sheet: Xlsx
 ) -> tuple[Schema, tuple[str | None, ...], int]:
     """For rows that are divided already: the schema, each field's column, the header's line."""
-    schema, found = _with_header([_Reading(Delimited(delimiter=None), rows)], layout)
+    form = Delimited(
+        delimiter=None, header=sheet.header, skip_empty_rows=bool(sheet.skip_empty_rows)
+    )
+    schema, found = _with_header([_Reading(form, rows)], layout)
     return schema, found.fields or (), found.skip_lines
 
 
 def _with_header(readings: list[_Reading], layout: RecordLayout) -> tuple[Schema, Delimited]:
     if layout.schema is None:
         reading, header = _likely_header(readings)
-        if not _could_be_names(header):
-            raise DataError(
-                f"line {header.first_line} holds values, not column names; "
-                "give --no-header if the file has no header, or name its columns with --schema"
-            )
     else:
         reading, header = _matching_header(readings, layout.schema)
     form = reading.form
     if not header.readable:
         raise DataError(f"line {header.first_line}: {undecodable(layout.encoding)}")
+    if form.header == PRESUMED:
+        _refuse_values(header, reading.rows[reading.rows.index(header) + 1 :], layout)
     divided = f"with the delimiter {form.delimiter!r} " if form.delimiter else ""
     named = header.cells[: max(n for n, cell in enumerate(header.cells, 1) if cell)]
     try:
@@ -117,7 +117,9 @@ def _with_header(readings: list[_Reading], layout: RecordLayout) -> tuple[Schema
     by_name = {column.name: column for column in schema.columns}
     columns = [by_name.get(name or "") for name in fields]
     for row in reading.rows[: reading.rows.index(header)]:
-        if _is_record(row, columns, layout.spelling):
+        if _is_record(row, columns, layout.spelling) or (
+            form.header == PRESUMED and _is_partial_record(row, columns)
+        ):
             raise DataError(
                 f"line {row.first_line} reads as a record, but the header is below it, on line "
                 f"{header.first_line}: move the header to the top, or remove that line"
@@ -125,6 +127,35 @@ def _with_header(readings: list[_Reading], layout: RecordLayout) -> tuple[Schema
     trim = Trim.LEADING if form.trim is Trim.NONE and _is_spaced(reading, header) else form.trim
     found = replace(form, trim=trim, header=False, skip_lines=header.last_line, fields=fields)
     return schema, found
+
+
+def _refuse_values(header: Row, below: list[Row], layout: RecordLayout) -> None:
+    known = set(map(name_key, layout.schema.names if layout.schema else ()))
+    records = [r for r in below if len(r.cells) == len(header.cells) and r.cells != header.cells]
+    unknown = {
+        n: cell for n, cell in enumerate(header.cells) if cell and name_key(cell) not in known
+    }
+    values = [
+        cell
+        for place, cell in unknown.items()
+        if is_value(cell, layout.spelling) or is_one_of(cell, [r.cells[place] for r in records])
+    ]
+    if not (values or known or _could_be_names(header)):
+        values = list(unknown.values())
+    if values:
+        raise DataError(
+            f"line {header.first_line} holds values, such as {listed(values[:1])}, not column "
+            "names: give --no-header if the file has no header, or --header if these are names"
+        )
+
+
+def _is_partial_record(row: Row, columns: list[Column | None]) -> bool:
+    """A record with NULLs or a bad value fits the types no better than a title does."""
+    if len(row.cells) != len(columns) or len(columns) == 1:
+        return False
+    is_all_text = all(column is None or column.type.is_text for column in columns)
+    first = next(filter(None, row.cells))
+    return is_value(first, Spelling()) or (is_all_text and row.filled == len(columns))
 
 
 def _is_record(row: Row, columns: list[Column | None], spelling: Spelling) -> bool:
@@ -203,6 +234,9 @@ def _likely_header(readings: list[_Reading]) -> tuple[_Reading, Row]:
     rows, width = reading.rows, reading.usual_width
     for row, following in zip(rows, [*rows[1:], None], strict=True):
         set_apart = following is not None and following.first_line > row.last_line + 1
+        if width == 1 and not reading.form.skip_empty_rows:
+            _refuse_lone_title(row, set_apart, reading.form)
+            break
         if not _is_title(row, width, set_apart):
             # Below a lone name, rows with a delimiter are values of a one-column file.
             lone_name = len(rows[0].cells) == 1 and rows[0].cells[0].isidentifier()
@@ -210,6 +244,14 @@ def _likely_header(readings: list[_Reading]) -> tuple[_Reading, Row]:
                 break
             return reading, row
     return (readings[0] if len(rows[0].cells) == 1 else reading), rows[0]
+
+
+def _refuse_lone_title(row: Row, set_apart: bool, form: Delimited) -> None:
+    if form.header == PRESUMED and _is_title(row, 1, set_apart) and _could_be_names(row):
+        raise DataError(
+            f"line {row.first_line} may be a title, or the header above a NULL: give --header if "
+            "it is the header, or --skip-empty-rows if empty lines are only spacing"
+        )
 
 
 def _is_title(row: Row, width: int, set_apart: bool) -> bool:

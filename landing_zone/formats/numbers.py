@@ -6,14 +6,26 @@ import math
 import re
 from decimal import Decimal
 
+from landing_zone.formats.records import AmbiguousValueError
 from lz_core.layouts import Spelling
 from lz_core.types import ColumnType
 
 _NUMBER = re.compile(r"([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([ +-]?\d{1,4}))?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:(?:,\d{3})+|(?:,\d{2})+,\d{3})", re.ASCII)
 _MARKED = re.compile(r"[+-]?\d[\d.,' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]+")
-_THOUSANDS_OR_FRACTION = re.compile(r"\D?[1-9]\d{0,2}\.000\D?")
+# Such as 1.500, which a column of fewer than three places holds both as 1.5 and as 1500.
+THOUSANDS_OR_DECIMALS = r"[^0-9.]?[1-9][0-9]{0,2}\.[0-9]{2}0[^0-9]?"
+GROUP_DIGITS = 3
 _NOT_FINITE = re.compile(r"[+-]?(inf|infinity|nan)", re.IGNORECASE | re.ASCII)
+
+
+def doubts_point(column_type: ColumnType, spelling: Spelling) -> bool:
+    """Whether a point before three digits could be a thousands mark."""
+    if column_type.is_integer:
+        return spelling.group_mark is None
+    return (
+        column_type.is_decimal and column_type.digits[1] < GROUP_DIGITS and not spelling.has_marks
+    )
 
 
 def read_exact(text: str, column_type: ColumnType, spelling: Spelling) -> int | Decimal:
@@ -30,10 +42,13 @@ def read_exact(text: str, column_type: ColumnType, spelling: Spelling) -> int | 
     digits = digits.lstrip("0") or "0"
     if len(digits) > precision:
         raise ValueError(f"is too large for {column_type}")
+    if doubts_point(column_type, spelling) and re.fullmatch(THOUSANDS_OR_DECIMALS, text):
+        decimals = ", or --decimal-mark . if it has three decimals" * column_type.is_decimal
+        raise AmbiguousValueError(
+            f"may have a thousands mark; declare it with --group-mark .{decimals}"
+        )
     if column_type.is_decimal:
         return Decimal(f"{sign}{digits}e-{scale}")
-    if spelling.group_mark is None and _THOUSANDS_OR_FRACTION.fullmatch(text):
-        raise ValueError("may have a thousands mark; declare it with --group-mark")
     lowest, highest = column_type.integer_range
     if not lowest <= (number := int(sign + digits)) <= highest:
         raise ValueError(f"is outside the range of {column_type}")
@@ -62,7 +77,7 @@ def _parts(text: str, spelling: Spelling) -> tuple[str, str, str, int]:
     signed = text.replace("\N{MINUS SIGN}", "-")
     if signed.endswith(("-", "+")):  # as mainframes and Teradata's FORMATs write it
         signed = signed[-1] + signed[:-1]
-    whole, mark, fraction = signed.partition(spelling.decimal_mark)
+    whole, mark, fraction = signed.partition(spelling.point)
     if spelling.group_mark and _GROUPED.fullmatch(whole.replace(spelling.group_mark, ",")):
         whole = whole.replace(spelling.group_mark, "")
     match = None if "." in whole else _NUMBER.fullmatch(f"{whole}.{fraction}" if mark else whole)

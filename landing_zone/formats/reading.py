@@ -166,6 +166,11 @@ def read_records(
     return (_damaged(b, layout) if isinstance(b, Damage) else _typed(b, layout) for b in blocks)
 
 
+def first_line(stream: BinaryIO, layout: RecordLayout) -> int:
+    """The line of a text file where the first record that the layout asks for starts."""
+    return next(read_blocks(stream, layout, _cutter(layout))).start.line
+
+
 def _cutter(layout: RecordLayout, is_lines: bool = False) -> Cutter:
     match layout.format:
         case Delimited() as form if is_lines:
@@ -202,7 +207,9 @@ def _typed(block: Block, layout: RecordLayout) -> Records:
         for column, values in zip(schema.columns, fields.columns, strict=True)
     )
     faults = {first + index: fault for index, fault in fields.faults.items()}
-    return sorted_out(schema, casts, fields.indexes + first, reject, faults, fields.empty_rows)
+    is_saved_by_people = isinstance(form, Delimited | FixedWidth) and form.skip_blank_lines
+    numbers = fields.indexes + first
+    return sorted_out(schema, casts, numbers, reject, faults, fields.empty_rows, is_saved_by_people)
 
 
 def _reject(

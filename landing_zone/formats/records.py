@@ -7,6 +7,10 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 
+class AmbiguousValueError(ValueError):
+    """Text that has two readings until the user declares a rule."""
+
+
 @dataclass(frozen=True, slots=True)
 class Position:
     offset: int = 0  # in bytes

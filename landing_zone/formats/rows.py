@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import reduce
 from itertools import islice
 from typing import TypeVar
 
@@ -22,6 +23,7 @@ Fault = tuple[str | None, str]  # the column, if one is at fault, and the reason
 Rejecter = Callable[[int, Fault], Reject]  # given the record's number
 
 BATCH_CELLS = 200_000
+SPACING_ADVICE = "--skip-empty-rows passes over rows that are only spacing"
 
 
 def sorted_out(
@@ -31,13 +33,16 @@ def sorted_out(
     reject: Rejecter,
     known_faults: Mapping[int, Fault] | None = None,
     empty_rows: int = 0,
+    may_be_spacing: bool = False,
 ) -> Records:
     """`numbers` are the rows' record numbers, by which faults are known and rejects are made."""
-    faults, columns = dict(known_faults or {}), []
+    faults, columns, casts = dict(known_faults or {}), [], list(casts)
     for column, (values, reasons) in zip(schema.columns, casts, strict=True):
         if not column.nullable and values.null_count:
+            empty = _empty_rows(casts) if may_be_spacing else set()
             for row in pc.indices_nonzero(values.is_null()).to_pylist():
-                reasons.setdefault(row, "the value is missing, and the column is NOT NULL")
+                advice = f"; {SPACING_ADVICE}" if row in empty else ""
+                reasons.setdefault(row, f"the value is missing, and the column is NOT NULL{advice}")
         for row, reason in reasons.items():
             faults.setdefault(int(numbers[row]), (column.name, reason))
         columns.append(values)
@@ -47,6 +52,11 @@ def sorted_out(
         rows, numbers = rows.filter(pa.array(good)), numbers[good]
     rejects = tuple(reject(number, faults[number]) for number in sorted(faults))
     return Records(rows, pa.array(numbers, pa.int64()), rejects, empty_rows)
+
+
+def _empty_rows(casts: Iterable[Cast]) -> set[int]:
+    empty = reduce(pc.and_, (values.is_null() for values, _ in casts))
+    return set(pc.indices_nonzero(empty).to_pylist())
 
 
 def wanted_span(layout: RecordLayout, first: int, count: int) -> range:

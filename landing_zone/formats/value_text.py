@@ -58,12 +58,12 @@ def value_text(value: Any, column: Column, spelling: Spelling) -> str:
         case bool():
             return str(value).lower()
         case Decimal():
-            text = format(value, "f").replace(".", spelling.decimal_mark)
+            text = format(value, "f").replace(".", spelling.point)
             # With no room for a whole digit, Teradata leaves out the zero too.
             precision, scale = column.type.digits
             return text.replace("0", "", 1) if precision == scale else text
         case float():
-            return repr(value).replace(".", spelling.decimal_mark)
+            return repr(value).replace(".", spelling.point)
         case bytes():
             return value.hex().upper()
         case dt.date() | dt.time():

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, BinaryIO
 from zipfile import ZipFile
 
@@ -46,8 +46,9 @@ _Cells = list[object]
 def resolve_xlsx(stream: BinaryIO, layout: RecordLayout, form: Xlsx) -> RecordLayout:
     sheet = _sheet_name(stream, layout, form)
     form = replace(form, sheet=sheet, skip_lines=max(form.skip_lines, layout.header_lines))
-    lines = enumerate(_data_rows(stream, layout, form), form.skip_lines + 1)
-    head = list(islice(((line, cells) for line, cells in lines if cells), HEAD_RECORDS))
+    rows_only = replace(form, skip_empty_rows=True)
+    lines = enumerate(_data_rows(stream, layout, rows_only), form.skip_lines + 1)
+    head = list(islice(((line, cells) for line, cells in lines if _is_filled(cells)), HEAD_RECORDS))
     if not head and (form.header or layout.schema is None):
         raise DataError(f"the sheet {sheet!r} is empty")
     width = max((len(cells) for _, cells in head), default=0)
@@ -63,8 +64,8 @@ def resolve_xlsx(stream: BinaryIO, layout: RecordLayout, form: Xlsx) -> RecordLa
         for line, cells in head
         if len(cells) > margin
     ]
-    schema, fields, line = find_header(rows, layout)
-    found = Xlsx(sheet=sheet, header=False, skip_lines=line, fields=(*[None] * margin, *fields))
+    schema, fields, line = find_header(rows, layout, form)
+    found = replace(form, header=False, skip_lines=line, fields=(*[None] * margin, *fields))
     return replace(layout, schema=schema, format=found)
 
 
@@ -79,7 +80,8 @@ def read_xlsx(stream: BinaryIO, layout: RecordLayout, form: Xlsx) -> Iterator[Re
 
 def edge_rows(stream: BinaryIO, layout: RecordLayout, form: Xlsx) -> tuple[list[str], list[str]]:
     """The rows that the layout sets aside as header and trailer, with commas between cells."""
-    rows = (",".join(_texts(cells)) for cells in _rows(stream, _sheet_name(stream, layout, form)))
+    sheet = _rows(stream, _sheet_name(stream, layout, form))
+    rows = (",".join(_texts(cells)) if _is_filled(cells) else "" for cells in sheet)
     first = list(islice(rows, layout.header_lines))
     return first, list(deque(filter(None, rows), layout.trailer_lines))
 
@@ -91,7 +93,10 @@ def _records(batch: dict[int, _Cells], layout: RecordLayout, form: Xlsx) -> Reco
         raw = json_text(dict(zip(names, cells, strict=False)))
         return Reject(number, number + form.skip_lines, None, *fault, raw.encode())
 
-    schema, filled = layout.known_schema, {n: cells for n, cells in batch.items() if cells}
+    schema = layout.known_schema
+    filled = {
+        n: cells for n, cells in batch.items() if not form.skip_empty_rows or _is_filled(cells)
+    }
     fields = (*form.fields, *[None] * (max(map(len, batch.values())) - len(form.fields)))
     faults: dict[int, Fault] = {}
     for place in (place for place, name in enumerate(fields) if name is None):
@@ -104,7 +109,7 @@ def _records(batch: dict[int, _Cells], layout: RecordLayout, form: Xlsx) -> Reco
         values = [_value(c[place], column) if place < len(c) else None for c in filled.values()]
         casts.append(fit_cells(values, column, layout.spelling))
     numbers = np.array(list(filled), np.int64)
-    return sorted_out(schema, casts, numbers, reject, faults, len(batch) - len(filled))
+    return sorted_out(schema, casts, numbers, reject, faults, len(batch) - len(filled), True)
 
 
 def _value(cell: object, column: Column | None) -> object:
@@ -127,6 +132,10 @@ def _value(cell: object, column: Column | None) -> object:
     return Number(shown if "." in shown else shown.zfill(cell.least_digits))
 
 
+def _is_filled(cells: _Cells) -> bool:
+    return not all(cell is None or (isinstance(cell, str) and cell.isspace()) for cell in cells)
+
+
 def _first_filled(cells: _Cells) -> int:
     return next(place for place, cell in enumerate(cells) if cell is not None)
 
@@ -138,13 +147,26 @@ def _texts(cells: _Cells) -> list[str]:
 def _data_rows(stream: BinaryIO, layout: RecordLayout, form: Xlsx) -> Iterator[_Cells]:
     """Each filled row waits until enough follow it to show that it is not the trailer."""
     held: deque[_Cells] = deque()
-    filled = 0
+    filled, line = 0, form.skip_lines
     for cells in islice(_rows(stream, form.sheet or ""), form.skip_lines, None):
         held.append(cells)
-        filled += bool(cells)
+        filled += _is_filled(cells)
         while filled > layout.trailer_lines:
-            filled -= bool(held[0])
+            filled, line = filled - _is_filled(held[0]), line + 1
             yield held.popleft()
+    empty = list(takewhile(lambda cells: not _is_filled(cells), held))
+    if form.skip_empty_rows is False:
+        yield from empty
+    elif empty and form.skip_empty_rows is None and _takes_nulls(layout.known_schema):
+        which = f"rows {line + 1} to {line + len(empty)}" if empty[1:] else f"row {line + 1}"
+        raise DataError(
+            f"the table ends in the empty {which}, which may be NULLs or only formatting: "
+            "give --keep-empty-rows or --skip-empty-rows"
+        )
+
+
+def _takes_nulls(schema: Schema) -> bool:
+    return all(column.nullable for column in schema.columns)
 
 
 def _rows(stream: BinaryIO, sheet: str) -> Iterator[_Cells]:
@@ -161,8 +183,7 @@ def _rows(stream: BinaryIO, sheet: str) -> Iterator[_Cells]:
                     cells[place] = _NOT_CALCULATED if lacking else _content(result)
             while cells and cells[-1] is None:
                 cells.pop()
-            is_blank = all(c is None or (isinstance(c, str) and c.isspace()) for c in cells)
-            yield [] if is_blank else cells
+            yield cells
 
 
 def _saved_results(stream: BinaryIO, sheet: str) -> Iterator[Any]:
@@ -211,7 +232,7 @@ def _sheet_name(stream: BinaryIO, layout: RecordLayout, form: Xlsx) -> str:
 
 def _names_most(stream: BinaryIO, sheet: str, schema: Schema) -> bool:
     wanted = set(map(name_key, schema.names))
-    head = islice(filter(None, _rows(stream, sheet)), HEAD_RECORDS)
+    head = islice(filter(_is_filled, _rows(stream, sheet)), HEAD_RECORDS)
     return any(2 * len(wanted & set(map(name_key, _texts(row)))) > len(wanted) for row in head)
 
 

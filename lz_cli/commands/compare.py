@@ -9,6 +9,8 @@ import typer
 from lz_cli.failures import DATA_AT_FAULT
 from lz_cli.layout_options import (
     AnsiDatesOption,
+    CenturyBreakOption,
+    EmptyRowsOption,
     FormatOption,
     HeaderOption,
     IndicatorsOption,
@@ -83,15 +85,14 @@ def compare(
     header: HeaderOption = None,
     quoting: QuotingOption = None,
     sheet: Annotated[str | None, text_option("NAME", "Of a workbook.")] = None,
-    keep_empty_rows: Annotated[
-        bool, typer.Option("--keep-empty-rows", help="Read empty rows as rows of NULLs.")
-    ] = False,
-    decimal_mark: Annotated[str, text_option("C", "The mark before the decimals.")] = ".",
+    keep_empty_rows: EmptyRowsOption = None,
+    decimal_mark: Annotated[str | None, text_option("C", "The mark before the decimals.")] = None,
     group_mark: Annotated[str | None, text_option("C", "The mark between thousands.")] = None,
     date_format: Annotated[str | None, text_option("FORMAT", "Such as DD/MM/YYYY.")] = None,
     timestamp_format: Annotated[
         str | None, text_option("FORMAT", "Such as DD/MM/YYYYBHH:MI:SS.")
     ] = None,
+    century_break: CenturyBreakOption = None,
     null_text: Annotated[str | None, text_option("TEXT", "Stands for NULL, such as ?.")] = None,
     widths: Annotated[str | None, text_option("N,N,...", "The widths of text fields.")] = None,
     indicators: IndicatorsOption = False,
@@ -155,6 +156,7 @@ def compare(
         group_mark=group_mark,
         date_format=date_format,
         timestamp_format=timestamp_format,
+        century_break=century_break,
         null_text=null_text,
     )
     plain, described = export_layout(ExportKeys(schema=schema), site), export_layout(keys, site)

@@ -13,12 +13,15 @@ import pyarrow.compute as pc
 from balance_control.compare.columns import Family, SideColumn, arrow_column, text_file_column
 from balance_control.compare.results import MASK, counted
 from balance_control.compare.sides import Batches, Side, UnreadableRowError, parquet_side
-from landing_zone.formats.casts import cast_text
-from landing_zone.formats.reading import read_records, resolve_layout
-from landing_zone.formats.records import Reject
+from landing_zone.formats.casts import cast_text, first_ambiguous
+from landing_zone.formats.column_names import listed, name_key
+from landing_zone.formats.numbers import GROUP_DIGITS
+from landing_zone.formats.reading import first_line, read_records, resolve_layout
+from landing_zone.formats.records import Records, Reject
 from lz_core.arrow_types import arrow_schema
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import (
+    PRESUMED,
     Delimited,
     RecordLayout,
     Spelling,
@@ -89,6 +92,17 @@ class FileSide:
         schema = Schema(tuple(Column(name, TEXT) for name in names))
         layout = replace(layout, schema=schema if names and not form.header else None)
         layout = self._resolved(layout)
+        found = layout.known_schema.names
+        if (
+            form.header == PRESUMED
+            and names
+            and not set(map(name_key, names)) & set(map(name_key, found))
+        ):
+            raise UnreadableHeaderError(
+                self.path,
+                f"its first row names no column of the schema ({listed(names)}): "
+                "give --no-header if the file has no header, or --header if it has",
+            )
         columns = tuple(map(text_file_column, layout.known_schema.names))
         return Side(str(self.path), columns, Batches(RecordReader(self, layout)))
 
@@ -107,6 +121,7 @@ class RecordReader:
         self._file = file
         self._layout = layout
         self._respelled: dict[int, Column] = {}
+        self._typed: dict[int, Column] = {}
         self._empty_rows = 0
 
     def read_as(self, columns: Mapping[int, SideColumn]) -> None:
@@ -114,6 +129,8 @@ class RecordReader:
         for position, column in columns.items():
             if typed := _column_to_respell(column, self._layout.spelling):
                 self._respelled[position] = typed
+            if typed := _column_of_few_places(column) or typed:
+                self._typed[position] = typed
 
     def __call__(self) -> Iterator[pa.RecordBatch]:
         with self._file.path.open("rb") as stream:
@@ -121,6 +138,7 @@ class RecordReader:
                 for records in read_records(stream, self._layout):
                     if records.rejects:
                         raise self._unreadable(records.rejects[0])
+                    self._refuse_ambiguous(records)
                     self._empty_rows += records.empty_rows
                     yield self._respell(records.rows)
             except DataError as error:
@@ -132,10 +150,26 @@ class RecordReader:
         if isinstance(form, Delimited) and has_header and form.skip_lines > 1:
             yield f"The header of {path} ends on line {form.skip_lines}; rows start below it."
         if self._empty_rows:
-            yield (
-                f"{counted(self._empty_rows, 'empty row')} in {path} did not count. "
-                "--keep-empty-rows reads them as rows of NULLs."
-            )
+            yield f"Passed over {counted(self._empty_rows, 'empty line')} in {path}."
+
+    def _refuse_ambiguous(self, records: Records) -> None:
+        for position, column in self._typed.items():
+            if found := first_ambiguous(
+                records.rows.column(position), column, self._layout.spelling
+            ):
+                number, name = (
+                    records.numbers[found[0]].as_py(),
+                    records.rows.schema.names[position],
+                )
+                raise UnreadableRowError(
+                    f"{self._file.path}, {self._place(number)}, column {name}", found[1]
+                )
+
+    def _place(self, record: int) -> str:
+        """A quoted value may span lines, so only reading the file again tells a record's line."""
+        alone = replace(self._layout, first_record=record, last_record=record)
+        with self._file.path.open("rb") as stream:
+            return f"line {first_line(stream, alone)}"
 
     def _unreadable(self, reject: Reject) -> LzError:
         place = str(reject).removesuffix(f": {reject.reason}")
@@ -150,12 +184,19 @@ class RecordReader:
         return batch
 
 
+def _column_of_few_places(column: SideColumn) -> Column | None:
+    """A number that cannot have three decimals, whether Teradata or the other side says so."""
+    if column.family is not Family.EXACT or column.places is None or column.places >= GROUP_DIGITS:
+        return None
+    return Column(column.name, ColumnType(TypeKind.DECIMAL, precision=38, scale=column.places))
+
+
 def _column_to_respell(column: SideColumn, spelling: Spelling) -> Column | None:
     """The column as the landing zone casts it, so that a file equals its own landing."""
     declared = column.declared
     is_spelled_out = {
-        Family.EXACT: spelling.decimal_mark != "." or spelling.group_mark,
-        Family.FLOAT: spelling.decimal_mark != "." or spelling.group_mark,
+        Family.EXACT: spelling.point != "." or spelling.group_mark,
+        Family.FLOAT: spelling.point != "." or spelling.group_mark,
         Family.DATE: spelling.date_format,
         Family.DATETIME: spelling.timestamp_format,
         Family.TIMESTAMP: spelling.timestamp_format,

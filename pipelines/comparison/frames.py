@@ -17,9 +17,10 @@ _INT64_LIMIT = 2**63
 
 
 def frame_side(frame: pd.DataFrame) -> Side:
-    """A named index is data. In a float column NaN is NULL, as pandas means it."""
+    """An index is data, unless it is unnamed row numbers. In a float column NaN is NULL."""
     try:
-        frame = frame.reset_index(drop=not any(frame.index.names))
+        is_numbering = frame.empty or pd.api.types.is_integer_dtype(frame.index)
+        frame = frame.reset_index(drop=is_numbering and not any(frame.index.names))
         table = pa.Table.from_pandas(frame.apply(_kept_whole), preserve_index=False)
     except (pa.ArrowException, ValueError, OverflowError) as error:
         raise LzError(f"the DataFrame cannot be compared: {error}") from None

@@ -18,7 +18,7 @@ from landing_zone.sources.tables import Relation
 from landing_zone.stored_files import file_fault
 from lz_core.arrow_types import arrow_schema
 from lz_core.errors import DataError, LzError
-from lz_core.layouts import Delimited, FixedWidth, RecordLayout
+from lz_core.layouts import RecordLayout
 from lz_core.names import TableName, identifier
 from lz_core.schema import Schema
 from lz_warehouse.interface import QueryError, TableInfo, Warehouse
@@ -113,12 +113,9 @@ def export_layout(keys: ExportKeys, site: SiteSettings) -> Callable[[str], Recor
 
             schema = read_schema(keys.schema_file, site)
         try:
-            found = keys.layout(name, schema, site.century_break)
+            return keys.layout(name, schema, site)
         except DataError as error:  # exit 1 would say that the sides differ
             raise LzError(str(error)) from None
-        if keys.keep_empty_rows and isinstance(found.format, Delimited | FixedWidth):
-            return replace(found, format=replace(found.format, skip_empty_rows=False))
-        return found
 
     return layout
 

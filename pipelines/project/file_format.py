@@ -12,6 +12,7 @@ from converters.settings import SiteSettings
 from lz_core.date_formats import DateFormat
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import (
+    PRESUMED,
     Avro,
     Binary,
     Delimited,
@@ -19,6 +20,7 @@ from lz_core.layouts import (
     FixedWidth,
     FormatName,
     Framing,
+    Header,
     JsonLines,
     Opaque,
     Parquet,
@@ -93,20 +95,31 @@ class FileFormatKeys(Section):
         self, name: str, schema: Schema | None, site: SiteSettings | int | None = None
     ) -> RecordLayout:
         """For the file of that name."""
-        century_break = site.century_break if isinstance(site, SiteSettings) else site or 0
         for pattern in filter(None, (self.date_format, self.timestamp_format)):
             DateFormat.parse(pattern)
         spelling = Spelling(
-            decimal_mark=self.decimal_mark or ".",
+            decimal_mark=self.decimal_mark,
             group_mark=self.group_mark,
             date_format=self.date_format,
             timestamp_format=self.timestamp_format,
-            century_break=century_break,
+            century_break=self._century_break(site),
             null_text=self.null_text,
         )
         encoding = codec_name(self.encoding or ("ebcdic" if self.mainframe else "utf-8"))
         form = self._file_format(self.format or self._format_by_name(name, schema))
         return RecordLayout(schema, form, encoding, self.first_record, self.last_record, spelling)
+
+    def _century_break(self, site: SiteSettings | int | None) -> int | None:
+        """Teradata's stock value says nothing of the system that wrote the file."""
+        if self.century_break is not None:
+            return self.century_break
+        if not isinstance(site, SiteSettings):
+            return site or None
+        return site.century_break if site.century_break or site.century_break_is_declared else None
+
+    @property
+    def _header(self) -> Header:
+        return PRESUMED if self.header is None else self.header
 
     def _format_by_name(self, name: str, schema: Schema | None) -> FormatName:
         suffix = PurePath(name.lower().removesuffix(".gz")).suffix
@@ -128,7 +141,8 @@ class FileFormatKeys(Section):
                     widths=self._widths(),
                     counts_characters=True,
                     indicators=self.indicators,
-                    skip_empty_rows=True,
+                    skip_blank_lines=True,
+                    skip_empty_rows=self.keep_empty_rows is False,
                 )
             case FormatName.JSONL:
                 return JsonLines()
@@ -137,7 +151,8 @@ class FileFormatKeys(Section):
             case FormatName.AVRO:
                 return Avro()
             case FormatName.XLSX:
-                return Xlsx(sheet=self.sheet, header=self.header is not False)
+                skips = None if self.keep_empty_rows is None else not self.keep_empty_rows
+                return Xlsx(sheet=self.sheet, header=self._header, skip_empty_rows=skips)
             case FormatName.OPAQUE:
                 return Opaque()
         return Binary(
@@ -154,8 +169,9 @@ class FileFormatKeys(Section):
         if name is FormatName.VARTEXT:
             form = Delimited(delimiter=delimiter or "|", header=bool(self.header))
         else:
-            form = csv_format(delimiter, header=self.header is not False)
-        return replace(form, quoting=self.quoting or form.quoting)
+            form = csv_format(delimiter, header=self._header)
+        skips = self.keep_empty_rows is False
+        return replace(form, quoting=self.quoting or form.quoting, skip_empty_rows=skips)
 
     def _widths(self) -> tuple[int, ...] | None:
         try:

@@ -82,13 +82,6 @@ def test_a_binary_export_against_a_delimited_file(lz):
     assert lz("compare", *sides, "--schema", file("t.ddl", ddl), *layout).code == 0
 
 
-def test_empty_rows_are_told_of_or_kept(lz):
-    pq.write_table(pa.table({"a": [1, None], "b": [2, None]}), "t.parquet")
-    sides = file("t.csv", "a,b\n1,2\n,\n"), "t.parquet"
-    assert "1 empty row in t.csv did not count" in lz("compare", *sides).stdout
-    assert lz("compare", *sides, "--keep-empty-rows").code == 0
-
-
 def test_a_landed_feed_equals_its_file_without_the_audit_columns(lz, orders):
     export = file("export.txt", EXPORT)
     landing = ("--feed", "orders", "--date", "2024-03-06", "--schema", "orders.ddl", "--json")

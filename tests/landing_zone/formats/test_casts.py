@@ -52,7 +52,6 @@ def cast(type_, text, **spelling):
         ("DATE FORMAT 'DD/MM/YYYY'", "01/02/2024", dt.date(2024, 2, 1)),
         ("DATE FORMAT 'DDMMMYYYY'", "01feb2024", dt.date(2024, 2, 1)),
         ("DATE FORMAT 'YYYY-DD-MM'", "2024-01-02", dt.date(2024, 2, 1)),
-        ("DATE FORMAT 'YY/MM/DD'", "24/01/02", dt.date(1924, 1, 2)),
         ("DATE FORMAT 'YY/MM/DD'", "2024-01-02", dt.date(2024, 1, 2)),
         ("TIME(1)", "9:05:00.50", dt.time(9, 5, 0, 500_000)),
         ("TIME WITH TIME ZONE", "01:00:00+05:00", dt.time(20)),

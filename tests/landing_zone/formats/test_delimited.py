@@ -26,7 +26,7 @@ SAVED_FORMS = {
     "titles": 'Orders for "January\n\norder_id,note\n1,a\n2,b\n',
     "one-word title": "Orders\norder_id,note\n1,a\n2,b\n",
     "padded title": "Orders,\n,\norder_id,note\n1,a\n2,b\n",
-    "empty rows": "\norder_id,note\n\n1,a\n,\n  \n2,b\n\n\x1a",
+    "blank lines": "\norder_id,note\n\n1,a\n  \n2,b\n\n\x1a",
     "closing delimiter": "order_id,note,\n1,a,\n2,b,\n",
 }
 
