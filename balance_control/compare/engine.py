@@ -39,6 +39,9 @@ def compare_sides(
     progress: Progress = silent,
 ) -> Comparison:
     plan = plan_comparison(left, right, options)
+    if plan.masked:
+        left, right = left.without_literals(), right.without_literals()
+        plan = replace(plan, sides=(left, right))
     found = Comparison(
         name=right.label,
         left=left.label,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,9 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from balance_control.compare.columns import SideColumn, arrow_column
+from balance_control.compare.results import MASK
 from lz_core.errors import LzError
 from lz_core.schema import Schema
 from lz_warehouse.interface import Warehouse
+
+# Dialects differ on escapes, so all from the first quote mark to the last is taken for literal.
+_LITERAL = re.compile(r"""['"$].*['"$]|(?<![\w.])\.?\d[\w.]*""")
 
 
 class UnreadableRowError(LzError):
@@ -81,6 +86,11 @@ class Side:
     label: str
     columns: tuple[SideColumn, ...]
     source: ParquetFile | Batches | WarehouseRows | DatabaseRows
+    is_query: bool = False  # the label is its text
+
+    def without_literals(self) -> Side:
+        """A query's conditions may spell out the values that a mask hides."""
+        return replace(self, label=_LITERAL.sub(MASK, self.label)) if self.is_query else self
 
     def declared_as(self, schema: Schema) -> Side:
         """This side with Teradata's declarations of the columns that the schema has."""

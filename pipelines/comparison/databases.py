@@ -34,7 +34,7 @@ def database_side(name: str, connection: Connection, relation: Relation) -> Iter
         if relation.query:  # no driver knows which of a query's columns can be NULL
             columns = [replace(column, nullable=None) for column in columns]
         label = f"{name}: {' '.join((relation.query or str(relation)).split())}"
-        yield Side(label, tuple(columns), _Reader(database, table).source())
+        yield Side(label, tuple(columns), _Reader(database, table).source(), bool(relation.query))
 
 
 @dataclass(frozen=True, slots=True)

@@ -260,7 +260,7 @@ def _query_side(warehouse: Warehouse, sql: str) -> Side:
     except QueryError as error:
         raise LzError(f"each column of a query needs a name of its own, with AS: {error}") from None
     columns = tuple(warehouse_column(field, knows_nullability=False) for field in result.fields)
-    return Side(" ".join(query.split()), columns, WarehouseRows(warehouse, relation))
+    return Side(" ".join(query.split()), columns, WarehouseRows(warehouse, relation), is_query=True)
 
 
 def _snapshot_side(workspace: Workspace, snapshot: str) -> Side:

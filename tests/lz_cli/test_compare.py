@@ -126,3 +126,11 @@ def test_what_cannot_be_compared_exits_2_with_its_cause(lz, arguments, message):
     outcome = lz("compare", *arguments, "--json")
     assert outcome.code == 2
     assert message in outcome.json["error"]
+
+
+@pytest.mark.parametrize("literal", ["'4111222233'", "CAST(4111222233 AS STRING)"])
+def test_a_mask_hides_the_literals_of_a_query(lz, literal):
+    query = f"query:SELECT card FROM (SELECT 'x' AS card) WHERE card != {literal}"
+    outcome = lz("compare", file("a.csv", "card\nx\n"), query, "--mask", "card", "--json")
+    assert (outcome.code, "4111222233" in outcome.stdout) == (0, False)
+    assert outcome.json["right"].startswith("SELECT card FROM")
