@@ -24,7 +24,7 @@ class Respelling:
     date_format: str | None
     timestamp_format: str | None
     null_text: str | None
-    century_break: int | None = None
+    century_break: int | None
 
     def __call__(self, old: Spelling) -> Spelling:
         return replace(

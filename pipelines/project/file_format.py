@@ -92,7 +92,7 @@ class FileFormatKeys(Section):
     last_record: int | None = Field(default=None, ge=1)
 
     def layout(
-        self, name: str, schema: Schema | None, site: SiteSettings | int | None = None
+        self, name: str, schema: Schema | None, site: SiteSettings | None = None
     ) -> RecordLayout:
         """For the file of that name."""
         for pattern in filter(None, (self.date_format, self.timestamp_format)):
@@ -109,13 +109,12 @@ class FileFormatKeys(Section):
         form = self._file_format(self.format or self._format_by_name(name, schema))
         return RecordLayout(schema, form, encoding, self.first_record, self.last_record, spelling)
 
-    def _century_break(self, site: SiteSettings | int | None) -> int | None:
+    def _century_break(self, site: SiteSettings | None) -> int | None:
         """Teradata's stock value says nothing of the system that wrote the file."""
         if self.century_break is not None:
             return self.century_break
-        if not isinstance(site, SiteSettings):
-            return site or None
-        return site.century_break if site.century_break or site.century_break_is_declared else None
+        is_declared = site and (site.century_break or site.century_break_is_declared)
+        return site.century_break if site and is_declared else None
 
     @property
     def _header(self) -> Header:
