@@ -63,7 +63,7 @@ class Delimited:
     quoting: Quoting = Quoting.NONE
     open_quote: str = '"'
     close_quote: str = '"'
-    quote_escape: str | None = None  # comes before a closing mark that is data; None doubles it
+    quote_escape: str | None = None  # before a closing mark, or itself, as data; None doubles it
     quoted_newlines: bool = True
     delimiter_escape: str | None = None
     trim: Trim = Trim.NONE

@@ -29,7 +29,11 @@ class Grammar:
         padding = f"(?:{re.escape(form.trim_character)})*+" if trims else ""
         opening = "(?!)" if form.quoting is Quoting.NONE else padding + re.escape(form.open_quote)
         stop = "" if form.quoted_newlines else end
-        inside = _run(form.close_quote, form.quote_escape or form.close_quote, stop)
+        self._escape = form.quote_escape or form.close_quote
+        escapable = f"{re.escape(form.close_quote)}|{re.escape(self._escape)}"
+        self._escapable = re.compile(escapable)
+        self._escaped = re.compile(f"{re.escape(self._escape)}({escapable})")
+        inside = _run(form.close_quote, self._escape, stop, escapes_itself=True)
         bare = _run(self.delimiter, form.delimiter_escape, end)
         field = (
             f"(?>{opening}({inside}){re.escape(form.close_quote)}{padding}|(?!{opening})({bare}))"
@@ -57,8 +61,11 @@ class Grammar:
         )
 
     def _quoted_value(self, text: str) -> str:
-        close = self.form.close_quote
-        return text.replace((self.form.quote_escape or close) + close, close)
+        return self._escaped.sub(r"\1", text) if self._escape in text else text
+
+    def quoted(self, value: str) -> str:
+        inside = self._escapable.sub(lambda mark: self._escape + mark[0], value)
+        return self.form.open_quote + inside + self.form.close_quote
 
     def _bare_value(self, text: str) -> str | None:
         form = self.form
@@ -73,10 +80,12 @@ class Grammar:
         return None if not text and form.empty_is_null else text
 
 
-def _run(mark: str, escape: str | None, stop: str) -> str:
+def _run(mark: str, escape: str | None, stop: str, escapes_itself: bool = False) -> str:
     """A pattern for the text up to the first `mark` that is not escaped."""
     special = re.escape("".join({mark[0], (escape or mark)[0]}))
     escaped = f"{re.escape(escape + mark)}|" if escape else ""
+    if escape and escapes_itself and escape != mark:
+        escaped += f"{re.escape(escape * 2)}|"
     other = f"[^{stop}]" if stop else r"[\s\S]"
     return f"(?:[^{special}{stop}]++|{escaped}(?!{re.escape(mark)}){other})*+"
 

@@ -106,8 +106,7 @@ def _delimited_text(text: str, rules: Grammar) -> str:
         if _reads_back(escaped, text, rules):
             return escaped
     if form.quoting is not Quoting.NONE and (form.quoted_newlines or not breaks_line):
-        close = form.close_quote
-        quoted = form.open_quote + text.replace(close, (form.quote_escape or close) + close) + close
+        quoted = rules.quoted(text)
         if _reads_back(quoted, text, rules):
             return quoted
     raise ValueError("would not read back from this format: choose quoting or another delimiter")

@@ -19,7 +19,6 @@ class ExportKeys(FileFormatKeys):
     """How a file that is compared is laid out."""
 
     schema_file: ProjectPath | None = Field(None, alias="schema")
-    keep_empty_rows: bool = False
 
 
 class Incidentals(Section):

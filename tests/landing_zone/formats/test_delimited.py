@@ -140,6 +140,11 @@ def test_a_record_without_an_end_is_refused(monkeypatch):
         ({"trim": Trim.BOTH, "quoting": Quoting.OPTIONAL}, ' " a|" | b \n', [(" a|", "b")]),
         ({"quoting": Quoting.ALWAYS}, '"a"|\n"a"|b\n', [("a", None)]),
         ({"quoting": Quoting.OPTIONAL, "quote_escape": "\\"}, '"a\\"|"|b\n', [('a"|', "b")]),
+        (
+            {"quoting": Quoting.OPTIONAL, "quote_escape": "\\"},
+            r'"a\\"|"\\\"\c"',
+            [("a\\", r"\"\c")],
+        ),
         ({"quoting": Quoting.OPTIONAL, "quoted_newlines": False}, '"a\nb"|c\n', [('b"', "c")]),
         (
             {"quoting": Quoting.OPTIONAL, "open_quote": "<<", "close_quote": ">>"},

@@ -39,7 +39,7 @@ def test_nothing_is_stored_or_said_in_clear(land_text, lz, workspace, query, tmp
     landed = land_text(TEXT, *MARKED, columns=COLUMNS)
     assert land_text(TEXT, *MARKED, columns=COLUMNS).json["repeated"]
     headless = land_text(f"id,{SECRETS[0]},{SECRETS[1]}\n", *MARKED, columns=COLUMNS)
-    assert "the header lacks 'card', 'email'" in headless.stderr
+    assert "line 1 holds values, such as (withheld)" in headless.stderr
     shown = lz("rejects", "show")
     assert "line 3, column card" in shown.stdout
     assert "'5500x' is not a number" in lz("rejects", "show", "--reveal").stdout

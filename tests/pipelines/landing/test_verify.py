@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -84,10 +85,11 @@ def test_a_newer_manifest_is_refused(lz, stored):
     assert (outcome.code, "upgrade lz" in outcome.stderr) == (2, True)
 
 
-def test_the_version_1_sample_is_what_is_written_today(tmp_path):
+def test_the_version_1_sample_keeps_the_rules_that_it_was_read_by(tmp_path):
     stored = next(SAMPLES.rglob("manifest-*")).read_bytes()
     manifest = parse_document("sample", stored, Manifest)
-    assert create_document(LocalStore(tmp_path), "copy.json", manifest) == stored
+    written = create_document(LocalStore(tmp_path), "copy.json", manifest)
+    assert re.sub(rb' *"skip_blank_lines": false,\n', b"", written) == stored
 
 
 def test_a_version_1_snapshot_opens_and_rebuilds_its_ledger_rows(lz, workspace):
@@ -95,11 +97,8 @@ def test_a_version_1_snapshot_opens_and_rebuilds_its_ledger_rows(lz, workspace):
     raw = next(workspace.snapshots_folder.rglob("raw.csv"))
     options = ("--feed", "sample", "--date", "2025-01-31", "--schema", SAMPLES / "sample.sql")
     landed = lz("land", raw, *options, "--json")
-    assert (landed.json["repeated"], landed.json["rejects"][0]["line"], landed.stderr) == (
-        True,
-        5,
-        "",
-    )
+    assert (landed.json["repeated"], landed.json["rejects"][0]["line"]) == (True, 5)
+    assert "other options, which still stand" in landed.stderr
     assert lz("verify", "--json").json["ok"]
     rows = workspace.warehouse.run("SELECT id, note FROM landing.sample ORDER BY id")[0].rows
     assert rows == [(1, "Zoë\nsecond line"), (2, None)]
