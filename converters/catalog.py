@@ -95,10 +95,8 @@ class Table:
         """Where a session's rows are: a global temporary table's are in a temporary table."""
         if self.lifetime is not Lifetime.GLOBAL_TEMPORARY:
             return self.name
-        # No escaped name holds `__x00_`. Stored routines know a former table's rows by `_`.
-        joint = "_" if self.name.is_former else "__x00_"
         dataset = (self.name.dataset or "").replace(".", "_")
-        return TableName(None, f"{dataset}{joint}{self.name.name}")
+        return TableName(None, f"{dataset}_{self.name.name}")  # stored routines rely on this form
 
 
 class RoutineKind(StrEnum):
@@ -139,6 +137,10 @@ class Catalog:
         self._routines = {routine.name: routine for routine in routines}
         # In the warehouse, and not dropped by a script since.
         self.stored = {*self._tables, *self._routines}
+        # The global temporary tables, by the name of their rows in a session.
+        self._by_rows: dict[TableName, frozenset[TableName]] = {}
+        for table in self._tables.values():
+            self._note_rows(table)
 
     def find(self, name: TableName) -> Table | None:
         return self._tables.get(name)
@@ -150,11 +152,20 @@ class Catalog:
 
     def add(self, table: Table) -> None:
         self._tables[table.name] = table
+        self._note_rows(table)
+
+    def with_rows_in(self, temporary: TableName) -> frozenset[TableName]:
+        """The global temporary tables whose rows a session would keep under that name."""
+        return self._by_rows.get(temporary, frozenset())
+
+    def _note_rows(self, table: Table) -> None:
+        if table.lifetime is Lifetime.GLOBAL_TEMPORARY:
+            self._by_rows[table.rows_name] = self.with_rows_in(table.rows_name) | {table.name}
 
     def copy(self) -> Catalog:
         twin = Catalog()
         twin._tables, twin.stored = self._tables.copy(), self.stored.copy()  # hashes nothing
-        twin._routines = self._routines.copy()
+        twin._routines, twin._by_rows = self._routines.copy(), self._by_rows.copy()
         return twin
 
     def find_routine(self, name: TableName) -> Routine | None:
@@ -171,6 +182,7 @@ class Catalog:
         """The same definitions, where changes to tables stay apart and none is known to exist."""
         twin = Catalog()
         twin._tables, twin._routines = ChainMap({}, self._tables), self._routines
+        twin._by_rows = self._by_rows.copy()
         return twin
 
     def __iter__(self) -> Iterator[Table]:

@@ -46,7 +46,7 @@ class ScriptCode(FindingCode):
     )
     NAMES_CLASH = (
         Severity.BLOCKED,
-        "Two columns, aliases or variables differ only in characters that BigQuery forbids.",
+        "Two columns, aliases, variables or temporary tables would have one name in BigQuery.",
         "Rename one of them.",
     )
     PLACEHOLDER_UNKNOWN = (

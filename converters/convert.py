@@ -155,7 +155,9 @@ def _name_marks(session: Session, files: Mapping[str, str]) -> dict[str, object]
         protocol.FORMER_MARK: {
             str(current): str(former)
             for current, former in session.former_names.items()
-            if "${" not in str(current) and any(current.sql in text for text in files.values())
+            if current != former
+            and "${" not in str(current)
+            and any(current.sql in text for text in files.values())
         },
     }
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from converters.catalog import Catalog, Table
+from converters.catalog import Catalog, Lifetime, Table
+from converters.codes import ScriptCode
 from converters.doubtful_names import refuse_placeholder
-from converters.findings import Finding, FindingCode
+from converters.findings import Finding, FindingCode, UntranslatableError
 from converters.name_mapping import NameMapping
 from converters.own_datasets import refuse_own_dataset
 from converters.settings import SiteSettings
@@ -66,10 +67,15 @@ class Session:
         former = TableName(
             self.names.dataset(database, former_dataset_name), former_object_name(name)
         )
-        if former == current or self.catalog.known_name(current):
+        if former == current and not self.is_stored_as(former):
             return current
         self.former_names[current] = former
-        return former if self.is_stored_as(former) else current
+        return former if former != current and self.is_taken_for(current, former) else current
+
+    def is_taken_for(self, current: TableName, former: TableName) -> bool:
+        return self.is_stored_as(former) and (
+            current == former or not self.catalog.known_name(current)
+        )
 
     def is_stored_as(self, former: TableName) -> bool:
         known = self.catalog.known_name(former)
@@ -89,8 +95,21 @@ class Session:
 
     def definition(self, name: TableName) -> Table | None:
         if name.dataset is None:
-            return self.volatile.get(name)
-        return self.catalog.find(name) or (self.borrow(name) if self.borrow else None)
+            table = self.volatile.get(name)
+        else:
+            table = self.catalog.find(name) or (self.borrow(name) if self.borrow else None)
+        if table and table.lifetime is not Lifetime.PERMANENT:
+            self._refuse_shared_rows(table)
+        return table
+
+    def _refuse_shared_rows(self, table: Table) -> None:
+        rows = table.rows_name
+        others = (self.catalog.with_rows_in(rows) | (self.volatile.keys() & {rows})) - {table.name}
+        if others:
+            message = (
+                f"{table.name} and {min(map(str, others))} would both keep their rows in {rows}"
+            )
+            raise UntranslatableError(ScriptCode.NAMES_CLASH, message)
 
     def define(self, table: Table) -> None:
         if table.name.dataset is None:

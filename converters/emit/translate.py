@@ -133,15 +133,20 @@ class Translation:
         yield
         names = session.former_names
         for current, former in list(names.items())[seen:]:
-            if not session.is_stored_as(former):
+            if not session.is_taken_for(current, former):
                 continue
-            first = next(each for each in names if names[each] == former)
+            first = next(
+                each
+                for each in names
+                if names[each] == former and session.is_taken_for(each, former)
+            )
             if first != current:
                 del names[current]
                 message = f"{former}, which an earlier lz stored, may be {first} or {current}"
                 raise UntranslatableError(ScriptCode.NAMES_CLASH, message)
-            message = f"{current} is taken to be {former}, which an earlier lz stored"
-            session.report(ScriptCode.FORMER_NAME, line, message)
+            if current != former:
+                message = f"{current} is taken to be {former}, which an earlier lz stored"
+                session.report(ScriptCode.FORMER_NAME, line, message)
 
     def _blocked(self, step: steps.Blocked) -> Note:
         self._session.report(step.code, step.line, step.message)

@@ -6,6 +6,7 @@ from converters.convert import convert_text
 
 # What the first release converted tables.btq to.
 FORMER_OUTPUT = Path(__file__).with_name("former_names") / "tables.sql"
+SHARED = "CREATE GLOBAL TEMPORARY TABLE"
 NAMES = ["w$", "w#", "w_", '"w "', '"w."', "wé", "wè", "w__x24_", "w" * 127 + "$", "w" * 127 + "#"]
 
 
@@ -33,10 +34,9 @@ def test_objects_stay_apart_from_script_to_script(run, define, use):
     assert run("\n".join(map(use.format, NAMES))) == [str(n) for n in range(len(NAMES))]
 
 
-@pytest.mark.parametrize(
-    ("kind", "names"), [("VOLATILE", NAMES[:3]), ("GLOBAL TEMPORARY", ["a_b.c", "a.b_c"])]
-)
-def test_a_sessions_tables_stay_apart(run, kind, names):
+@pytest.mark.parametrize("kind", ["VOLATILE", "GLOBAL TEMPORARY"])
+def test_a_sessions_tables_stay_apart(run, kind):
+    names = NAMES[:3]
     script = "".join(
         f"CREATE {kind} TABLE {name} (n INT) ON COMMIT PRESERVE ROWS;\nINS {name} ({n});\n"
         for n, name in enumerate(names)
@@ -85,6 +85,8 @@ def test_the_dictionary_has_teradatas_names(run):
         ("CT s.t (a$ INT, a_ INT);", "names-clash"),
         ("WITH a$ AS (SEL 1 AS n), a_ AS (SEL 2 AS n) SEL n FROM a$;", "names-clash"),
         ("CREATE PROCEDURE s.p () BEGIN DECLARE v$ INT; DECLARE v_ INT; END;", "names-clash"),
+        (f"{SHARED} a_b.c (n INT);\n{SHARED} a.b_c (n INT);\nDEL a_b.c;", "names-clash"),
+        (f"{SHARED} a.b (n INT);\nCREATE VOLATILE TABLE a_b (n INT);\nDEL a_b;", "names-clash"),
         ("SEL 1 FROM {db}.t;", "placeholder-unknown"),
         ("DATABASE {db};", "placeholder-unknown"),
         ("SEL {column} FROM s.t_{day};", "placeholder-unknown"),
@@ -107,11 +109,24 @@ def test_what_was_stored_under_former_names_stays_reachable(lz, run):
     assert run(reading) == ["4", "2", "5"]
 
 
-@pytest.mark.parametrize("script", ["SEL 1 FROM s.w$;\nDROP TABLE s.w#;", "DELETE DATABASE d#;"])
+@pytest.mark.parametrize(
+    "script", ["SEL 1 FROM s.w$;\nDROP TABLE s.w#;", "DEL s.w_;\nDEL s.w$;", "DELETE DATABASE d#;"]
+)
 def test_a_former_name_that_is_in_doubt_is_refused(lz, script):
     lz("exec", FORMER_OUTPUT)
     Path("job.btq").write_text(script)
     assert lz("run", "job.btq").code == 125
+
+
+@pytest.mark.parametrize("ddl", [[], [FORMER_OUTPUT.with_suffix(".btq")]])
+def test_a_new_output_does_not_pass_over_a_table_with_a_former_name(lz, ddl):
+    lz("exec", FORMER_OUTPUT)
+    Path("job.btq").write_text("SEL * FROM s.w$;")
+    lz("convert", "job.btq", *ddl, "--out", "out")
+    refused = lz("exec", "out/job.sql")
+    assert refused.code == 125
+    lz("query", refused.stderr.partition("copy it: ")[2])
+    assert lz("exec", "out/job.sql", "--json").json["results"][0]["rows"] == [["1"]]
 
 
 @pytest.mark.parametrize("other", ["a.sql", "a.bteq"])
