@@ -11,6 +11,7 @@ from balance_control.ledger import Ledger
 from balance_control.ledger_schema import DATASET
 from lz_core.names import string_literal
 
+_WITH_START = (ProcessKind.JOB, ProcessKind.RESTORE)
 _FEEDS = f"""
 WITH landings AS (
   SELECT
@@ -39,6 +40,7 @@ class Outcome:
     name: str
     status: Status
     message: str | None
+    started_at: dt.datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +50,12 @@ class RunStatus:
 
     @property
     def faults(self) -> list[Outcome]:
-        return [outcome for outcome in self.outcomes if not outcome.status.is_good]
+        """With what has not ended, and without the steps that only repeat another fault."""
+        found = [o for o in self.outcomes if o.status is Status.STARTED or not o.status.is_good]
+        own = {each.name for each in found}
+        steps = (each for each in found if each.kind is ProcessKind.STEP)
+        repeats = {each for each in steps if each.name.partition(":")[2] in own}
+        return [each for each in found if each not in repeats]
 
 
 def feed_statuses(ledger: Ledger) -> list[FeedStatus]:
@@ -64,10 +71,14 @@ def run_statuses(ledger: Ledger, limit: int) -> list[RunStatus]:
     if not runs:
         return []
     ids = ", ".join(string_literal(run.run_id) for run in runs)
-    outcomes = defaultdict(list)
-    for run_id, kind, name, status, message in ledger.query(
-        f"SELECT run_id, kind, name, status, message FROM {DATASET}.processes "
-        f"WHERE run_id IN ({ids}) ORDER BY ended_at"
+    # An end takes the place of its start.
+    outcomes: dict[str, dict[object, Outcome]] = defaultdict(dict)
+    for run_id, id_, kind, name, status, message, started_at in ledger.query(
+        f"SELECT run_id, process_id, kind, name, status, message, started_at "
+        f"FROM {DATASET}.processes WHERE run_id IN ({ids}) ORDER BY ended_at"
     ):
-        outcomes[run_id].append(Outcome(ProcessKind(kind), name, Status(status), message))
-    return [RunStatus(run, tuple(outcomes[run.run_id])) for run in runs]
+        key = (kind, name, started_at) if kind in _WITH_START else id_
+        outcomes[run_id][key] = Outcome(
+            ProcessKind(kind), name, Status(status), message, started_at
+        )
+    return [RunStatus(run, tuple(outcomes[run.run_id].values())) for run in runs]

@@ -5,22 +5,51 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lz_cli.model_text import applied_json, applied_summary
+from lz_cli.runbook_text import outcome_words, print_advice, state_json
 from lz_cli.validation_text import Line, print_validation, validation_json
 from pipelines.capture.due_feeds import Captured
-from pipelines.migration.migrate import Migration
-from pipelines.migration.project_jobs import JobOutcome
 from pipelines.models.task import Applied
+from pipelines.runbook.actions import StepResult
+from pipelines.runbook.report import DayReport
+from pipelines.runbook.states import State, StepState
+from pipelines.runbook.steps import ALL_JOBS, Kind
+from pipelines.validation.validate import Validated
+
+_NOUNS = {Kind.CAPTURE: "feed", Kind.VALIDATE: "table"}
 
 
-def print_migration(day: Migration) -> None:
-    feeds = (line for feed in day.feeds for line in _feed_lines(feed))
-    models, late = map(_model_line, day.models), map(_model_line, day.late_models)
-    print_validation(day, [*feeds, *models, *map(_job_line, day.jobs), *late])
+def print_migration(day: DayReport) -> None:
+    lines = (line for each in day.states for line in _lines(each, day.results.get(each.step.id)))
+    print_validation(day.validation, list(lines))
+    print_advice(day.plan, (each for each in day.states if each.state is not State.FAILED))
 
 
-def migration_json(day: Migration) -> dict[str, object]:
-    models = [applied_json(each) for each in (*day.models, *day.late_models)]
-    return {**validation_json(day), "models": models, "passed": day.passed}
+def migration_json(day: DayReport) -> dict[str, object]:
+    works = (each.work for each in day.results.values())
+    return {
+        **validation_json(day.validation),
+        "models": [applied_json(each) for each in works if isinstance(each, Applied)],
+        "runbook": list(map(state_json, day.states)),
+        "passed": day.passed,
+    }
+
+
+def _lines(each: StepState, result: StepResult | None) -> Iterator[Line]:
+    step, work = each.step, result and result.work
+    if isinstance(work, Captured):
+        yield from _feed_lines(work)
+    elif isinstance(work, Applied):
+        yield "model", work.table, "applied" if work.is_good else "FAILED", applied_summary(work)
+    elif each.state is State.DONE and step.job:
+        detail = result.detail if result else each.detail
+        yield "job", step.name, "succeeded" if result else "ran earlier", detail
+    elif not (
+        isinstance(work, Validated)
+        or each.state is State.BLOCKED
+        or step.id == ALL_JOBS.id
+        or (result and each.state is State.DONE and not step.added)
+    ):
+        yield _NOUNS.get(step.kind, step.kind), step.name, outcome_words(each.state), each.detail
 
 
 def _feed_lines(feed: Captured) -> Iterator[Line]:
@@ -31,14 +60,3 @@ def _feed_lines(feed: Captured) -> Iterator[Line]:
         yield "feed", landed.manifest.feed, outcome, detail
     if feed.error:
         yield "feed", feed.feed, "FAILED", feed.error
-
-
-def _model_line(model: Applied) -> Line:
-    return "model", model.table, "applied" if model.is_good else "FAILED", applied_summary(model)
-
-
-def _job_line(job: JobOutcome) -> Line:
-    process = job.process
-    outcome = "ran earlier" if job.ran_earlier else "succeeded" if job.is_good else "FAILED"
-    code = f"exit {process.exit_code}" if process.exit_code else None
-    return "job", process.name, outcome, ": ".join(filter(None, (code, process.message)))

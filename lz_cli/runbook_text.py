@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from lz_cli.failures import DATA_AT_FAULT
 from lz_cli.output import print_table, visible
-from pipelines.runbook.exports import runbook_command
 from pipelines.runbook.states import State, StepState
 from pipelines.runbook.steps import Plan, Step
+from pipelines.validation.validate import Validation
 
 AWAITS_SIGN_OFF = 3
-_FAULTS = (State.FAILED, State.HELD)
+_AROUND_SIGN_OFF = {State.DONE, State.SKIPPED, State.UNSIGNED, State.BLOCKED}
 _SHOWN = 3
 
 
-def exit_code(states: Collection[StepState]) -> int:
+def exit_code(states: Collection[StepState], passed: bool = True) -> int:
     found = {each.state for each in states}
     if all(state.is_finished for state in found):
-        return 0
-    is_only_unsigned = State.UNSIGNED in found and found.isdisjoint((*_FAULTS, State.READY))
+        return 0 if passed else DATA_AT_FAULT
+    is_only_unsigned = State.UNSIGNED in found and found <= _AROUND_SIGN_OFF
     return AWAITS_SIGN_OFF if is_only_unsigned else DATA_AT_FAULT
 
 
@@ -37,27 +38,41 @@ def plan_json(plan: Plan) -> dict[str, object]:
     return _heading(plan) | {"steps": list(map(_step_json, plan.steps.values()))}
 
 
-def print_states(plan: Plan, states: Collection[StepState], target: str) -> None:
+def print_states(plan: Plan, states: Collection[StepState]) -> None:
     print_table(("Step", "State", "Detail"), (line for each in states for line in _lines(each)))
     counts = Counter(each.state for each in states)
     summary = ", ".join(f"{counts[state]:,} {_words(state)}" for state in State if counts[state])
     print(f"Runbook {plan.name}, {plan.day}: {summary}.")
-    for advice in dict.fromkeys(line for each in states for line in _advice(plan, each, target)):
+    print_advice(plan, states)
+
+
+def print_report(day: Validation) -> None:
+    for note in day.report.notes:
+        print(f"Note: {visible(note)}")
+    print(f"{visible(day.report.verdict)}.\nReport: {os.path.relpath(day.report_path)}")
+
+
+def print_advice(plan: Plan, states: Iterable[StepState]) -> None:
+    for advice in dict.fromkeys(line for each in states for line in _advice(plan, each)):
         print(visible(advice))
 
 
 def states_json(plan: Plan, states: Collection[StepState]) -> dict[str, object]:
-    steps = [
-        _step_json(each.step)
-        | {
-            "state": each.state,
-            "detail": each.detail,
-            "at": each.at and each.at.isoformat(),
-            "waits_for": each.waits_for,
-        }
-        for each in states
-    ]
+    steps = list(map(state_json, states))
     return _heading(plan) | {"finished": exit_code(states) == 0, "steps": steps}
+
+
+def state_json(each: StepState) -> dict[str, object]:
+    return _step_json(each.step) | {
+        "state": each.state,
+        "detail": each.detail,
+        "at": each.at and each.at.isoformat(),
+        "waits_for": each.waits_for,
+    }
+
+
+def outcome_words(state: State) -> str:
+    return _words(state).upper() if state.is_fault else _words(state)
 
 
 def _heading(plan: Plan) -> dict[str, object]:
@@ -97,18 +112,14 @@ def _words(state: State) -> str:
 def _lines(each: StepState) -> Iterator[tuple[str, str, str]]:
     detail = f"waits for {_some(each.waits_for)}" if each.state is State.BLOCKED else each.detail
     first, *rest = detail.split("\n")
-    words = _words(each.state)
-    yield each.step.id, words.upper() if each.state in _FAULTS else words, first
-    if each.step.owner and each.state in (*_FAULTS, State.UNSIGNED):
+    yield each.step.id, outcome_words(each.state), first
+    if each.step.owner and (each.state.is_fault or each.state is State.UNSIGNED):
         rest.append(f"owner: {each.step.owner}")
     yield from (("", "", text) for text in rest)
 
 
-def _advice(plan: Plan, each: StepState, target: str) -> Iterator[str]:
-    def command(*words: str) -> str:
-        return runbook_command(plan, *words, target=target)
-
-    step = each.step
+def _advice(plan: Plan, each: StepState) -> Iterator[str]:
+    step, command = each.step, plan.command
     match each.state:
         case State.READY:
             yield f"To go on: {command('run')}"
@@ -117,5 +128,7 @@ def _advice(plan: Plan, each: StepState, target: str) -> Iterator[str]:
         case State.UNSIGNED:
             yield f"To sign: {command('sign', step.name, '--by', 'NAME')}"
         case State.HELD:
-            yield f"To run it again, from its top: {command('resume', '--redo', step.id)}"
-            yield f"To accept it: {command('skip', step.id, '--by', 'NAME', '--reason', 'TEXT')}"
+            if each.needs_decision:
+                yield f"To run it: {command('resume', '--redo', step.id)}"
+            skip = command("skip", step.id, "--by", "NAME", "--reason", "TEXT")
+            yield f"To go on without running it: {skip}"

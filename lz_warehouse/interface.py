@@ -6,10 +6,11 @@ import datetime as dt
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Protocol
 
 from lz_core.errors import DataError, LzError
-from lz_core.names import TableName
+from lz_core.names import TableName, identifier, string_literal
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -60,6 +61,13 @@ class TableInfo:
     description: str | None
     labels: Mapping[str, str]
 
+    def view_ddl(self, query: str) -> str:
+        def options(description: str | None) -> str:
+            return f" OPTIONS (description = {string_literal(description)})" if description else ""
+
+        columns = ", ".join(identifier(f.name) + options(f.description) for f in self.fields)
+        return f"CREATE VIEW {self.name.sql} ({columns}){options(self.description)} AS {query}"
+
 
 @dataclass(frozen=True, slots=True)
 class RoutineInfo:
@@ -67,8 +75,36 @@ class RoutineInfo:
     description: str | None
 
 
+class Namespace(StrEnum):
+    DATASET = "dataset"
+    TABLE = "table"  # or view
+    ROUTINE = "routine"
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class ObjectName:
+    namespace: Namespace
+    name: TableName  # a dataset's own name is ""
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectState:
+    kind: str  # as DROP names it
+    version: str  # differs after any change to its definition or rows
+    ddl: str | None = None  # makes it again, unless it is a table or not written in SQL
+    description: str | None = None  # of a table
+
+    @classmethod
+    def of_dataset(cls, dataset: str) -> ObjectState:
+        return cls("SCHEMA", "present", f"CREATE SCHEMA IF NOT EXISTS {identifier(dataset)}")
+
+
 class Session(Protocol):
     """Temporary tables, top-level variables and an open transaction last from script to script."""
+
+    @property
+    def id(self) -> str | None:
+        """For `Warehouse.stop`. None where no statement outlives the process that sent it."""
 
     @property
     def changes(self) -> int:
@@ -106,6 +142,12 @@ class Warehouse(Protocol):
         """Take that load's rows out of the table, if it has them. The files stay as they are."""
 
     def describe(self, table: TableName) -> TableInfo | None: ...
+
+    def state(self, name: ObjectName) -> ObjectState | None:
+        """None if it is not there."""
+
+    def stop(self, session_id: str) -> None:
+        """Cancel what a killed process left running in its session, and wait until it is over."""
 
     def tables(self, dataset: str | None = None) -> list[TableInfo]:
         """The tables and views of one dataset, or of all."""

@@ -29,13 +29,15 @@ def demo(
     folder = folder or demo.free_folder(Path("lz-demo"))
     project = demo.copy_example(folder)
     progress(f"A small retailer's Teradata estate is now in {folder}.")
-    workspace, days = Workspace(project.workspace_folder), []
+    workspace, days = Workspace(project.workspace_folder, project=project), []
     for date in demo.DAYS:
         progress(f"\nlz migrate --date {date}")
         days.append(migrate(workspace, project, date))
         if not as_json:
             print_migration(days[-1])
-    as_planned, report = demo.only_the_planted_fault(days), demo.write_demo_report(workspace, days)
+    validations = [day.validation for day in days]
+    as_planned = demo.only_the_planted_fault(validations)
+    report = demo.write_demo_report(workspace, validations)
     if as_json:
         outcome = {"as_planned": as_planned, "planted": demo.PLANTED_NOTE, "report": str(report)}
         print_json({**outcome, "days": list(map(migration_json, days))})

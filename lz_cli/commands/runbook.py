@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lz_cli.commands.migrate import OutOfOrder
 from lz_cli.options import (
     DateOption,
     JsonOption,
@@ -17,12 +18,13 @@ from lz_cli.options import (
     required_project,
 )
 from lz_cli.output import print_json
-from lz_cli.target_option import Target, chosen_target
+from lz_cli.target_option import Target
 from lz_core.errors import LzError
 
 if TYPE_CHECKING:
     from pipelines.runbook.runner import Runner
     from pipelines.runbook.states import StepState
+    from pipelines.validation.validate import Validation
 
 app, runbook = typer.Typer(), typer.Typer()
 app.add_typer(
@@ -34,10 +36,6 @@ Name = Annotated[
 ]
 StepName = Annotated[str, typer.Argument(metavar="STEP", help="As `lz runbook plan` shows it.")]
 Person = Annotated[str, typer.Option("--by", metavar="NAME", help="Who decides.")]
-OutOfOrder = Annotated[
-    bool,
-    typer.Option("--out-of-order", help="Run jobs after a later date's, or an unfinished date's."),
-]
 OutFile = Annotated[
     Path | None, typer.Option("--out", metavar="FILE", help="By default, standard output.")
 ]
@@ -72,7 +70,7 @@ def run(
 ) -> None:
     """Do the date's steps that are not done, up to a sign-off or a fault."""
     runner = _open(project, workspace, name, date, out_of_order)
-    _report(runner, runner.advance().values(), as_json)
+    _report_day(runner, runner.advance().values(), as_json)
 
 
 @runbook.command()
@@ -83,14 +81,28 @@ def resume(
         list[str] | None,
         typer.Option(metavar="STEP", help="Do it again, and the steps whose input that changes."),
     ] = None,
+    force_restore: Annotated[
+        bool,
+        typer.Option("--force-restore", help="With --redo: put back what lz kept, despite doubts."),
+    ] = False,
+    no_restore: Annotated[
+        bool, typer.Option("--no-restore", help="With --redo: you have put the job's work back.")
+    ] = False,
     out_of_order: OutOfOrder = False,
     project: ProjectOption = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Go on with a date, by default the last that was begun."""
+    from pipelines.runbook.rollback import Restore
+
+    if force_restore and no_restore:
+        raise LzError("give --force-restore or --no-restore, not both")
+    restore = (
+        Restore.NOTHING if no_restore else Restore.FORCED if force_restore else Restore.CHECKED
+    )
     runner = _open(project, workspace, name, date, out_of_order)
-    _report(runner, runner.advance(redo or ()).values(), as_json)
+    _report_day(runner, runner.advance(redo or (), restore).values(), as_json)
 
 
 @runbook.command()
@@ -116,8 +128,14 @@ def step(
     as_json: JsonOption = False,
 ) -> None:
     """Do one step, unless it is done or must wait. For schedulers."""
+    from pipelines.runbook.report import report_day
+    from pipelines.runbook.steps import Kind
+
     runner = _open(project, workspace, name, date)
-    _report(runner, [runner.do_step(step)], as_json)
+    state = runner.do_step(step)
+    has_compared = state.step.kind is Kind.VALIDATE and runner.results
+    day = report_day(runner, list(runner.states().values())) if has_compared else None
+    _report(runner, [state], as_json, day.validation if day else None)
 
 
 @runbook.command()
@@ -165,7 +183,7 @@ def checklist(
     from pipelines.runbook import exports
 
     runner = _open(project, workspace, name, date)
-    text = exports.checklist(runner.project, runner.plan, runner.states(), chosen_target())
+    text = exports.checklist(runner.project, runner.plan, runner.states())
     _export(text, out, as_json)
 
 
@@ -200,14 +218,30 @@ def _open(
     return Runner(workspace, project, plan_runbook(workspace, project, name, day), any_order)
 
 
-def _report(runner: Runner, states: Collection[StepState], as_json: bool) -> None:
-    from lz_cli.runbook_text import exit_code, print_states, states_json
+def _report_day(runner: Runner, states: Collection[StepState], as_json: bool) -> None:
+    from pipelines.runbook.report import report_day
+
+    day = report_day(runner, list(states))
+    _report(runner, states, as_json, day.validation, day.passed)
+
+
+def _report(
+    runner: Runner,
+    states: Collection[StepState],
+    as_json: bool,
+    day: Validation | None = None,
+    passed: bool = True,
+) -> None:
+    from lz_cli.runbook_text import exit_code, print_report, print_states, states_json
 
     if as_json:
-        print_json(states_json(runner.plan, states))
+        report = {"verdict": day.report.verdict, "report": str(day.report_path)} if day else {}
+        print_json(states_json(runner.plan, states) | report)
     else:
-        print_states(runner.plan, states, chosen_target())
-    raise typer.Exit(exit_code(states))
+        print_states(runner.plan, states)
+        if day:
+            print_report(day)
+    raise typer.Exit(exit_code(states, passed))
 
 
 def _export(text: str, out: Path | None, as_json: bool) -> None:

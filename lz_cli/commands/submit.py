@@ -72,7 +72,7 @@ def submit(
     from pipelines.jobs.values import RunOptions
     from pipelines.workspace import Workspace
 
-    workspace = Workspace(project.workspace_folder, progress, gcp)
+    workspace = Workspace(project.workspace_folder, progress, gcp, project)
     submission = Submission(workspace, project, gcp, date, flex, again or supersede)
     if job is None:
         if dry_run:

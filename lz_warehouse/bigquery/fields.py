@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 from google.cloud.bigquery import SchemaField
 
-from lz_core.names import identifier
+from lz_core.names import identifier, string_literal
 from lz_warehouse.interface import Field
 
 _STANDARD_NAMES = {"INTEGER": "INT64", "FLOAT": "FLOAT64", "BOOLEAN": "BOOL", "RECORD": "STRUCT"}
@@ -76,16 +76,25 @@ def view_tail(view: Any) -> str:
     return f"({columns}) AS {view.view_query}"
 
 
-def routine_tail(routine: Any) -> str:
+def routine_kind(routine: Any) -> str:
+    kinds = {"SCALAR_FUNCTION": "FUNCTION", "TABLE_VALUED_FUNCTION": "TABLE FUNCTION"}
+    return kinds.get(routine.type_, str(routine.type_))
+
+
+def routine_tail(routine: Any, description: str | None = None) -> str:
     """A routine's DDL after its name."""
     arguments = ", ".join(
         f"{each.mode or ''} {identifier(each.name)} {_sql_type(each.data_type)}".lstrip()
         for each in routine.arguments
     )
+    described = [f"description = {string_literal(description)}"] if description else []
     if routine.type_ == "PROCEDURE":  # it may name temporary tables, or itself
-        return f"({arguments}) OPTIONS (strict_mode = FALSE)\n{routine.body}"
+        options = ", ".join(["strict_mode = FALSE", *described])
+        return f"({arguments}) OPTIONS ({options})\n{routine.body}"
     returns = f"RETURNS {_sql_type(routine.return_type)} " if routine.return_type else ""
-    return f"({arguments}) {returns}AS (\n{routine.body}\n)"
+    return f"({arguments}) {returns}AS (\n{routine.body}\n)" + "".join(
+        f" OPTIONS ({option})" for option in described
+    )
 
 
 def _sql_type(type_: Any) -> str:

@@ -140,6 +140,23 @@ class Jobs:
                     raise LzError(f"BigQuery could not load {table}: {failure.message}")
                 self._wait_out(failure, pause)
 
+    def cancel_session(self, session_id: str) -> None:
+        """BigQuery goes on with a script whose sender has died."""
+
+        def unfinished() -> list[Any]:
+            states = ("pending", "running")
+            jobs = (
+                j for state in states for j in self.client.list_jobs(state_filter=state, **CALL)
+            )
+            return [j for j in jobs if j.session_info and j.session_info.session_id == session_id]
+
+        with reaching("BigQuery"):
+            while jobs := unfinished():
+                for job in jobs:
+                    self._progress(f"Cancelling BigQuery job {job.job_id}, which a killed lz left")
+                    self.client.cancel_job(job.job_id, location=self.settings.location, **CALL)
+                sleep(_LONGEST_POLL)
+
     def _labels(self) -> dict[str, str]:
         return {"tool": "lz", **self.settings.labels}
 

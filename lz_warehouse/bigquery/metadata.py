@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 from google.api_core import exceptions
@@ -13,9 +15,10 @@ from google.cloud import bigquery
 from lz_core.errors import LzError
 from lz_core.google_access import reaching, service_message
 from lz_core.names import TableName
-from lz_warehouse.bigquery.fields import column_of
+from lz_warehouse.bigquery.fields import column_of, routine_kind, routine_tail
 from lz_warehouse.bigquery.jobs import CALL, Jobs
-from lz_warehouse.interface import RoutineInfo, TableInfo
+from lz_warehouse.bigquery.script_text import ScriptText, on_one_line
+from lz_warehouse.interface import Namespace, ObjectName, ObjectState, RoutineInfo, TableInfo
 
 _REQUESTS_AT_ONCE = 8
 
@@ -78,15 +81,29 @@ class Metadata:
 
     def describe(self, name: TableName) -> TableInfo | None:
         table = self.table(name) if name.dataset else None
+        return _info(table) if table else None
+
+    def state(self, name: ObjectName) -> ObjectState | None:
+        """A table's version is the time of its last change, which costs no query."""
+        if name.namespace is Namespace.DATASET:
+            dataset = str(name.name.dataset)
+            self._present.discard(dataset)
+            return ObjectState.of_dataset(dataset) if self.has_dataset(dataset) else None
+        if name.namespace is Namespace.ROUTINE:
+            routine = self.routine(name.name)
+            if routine is None:
+                return None
+            kind = routine_kind(routine)
+            ddl = f"CREATE {kind} {name.name.sql} {routine_tail(routine, routine.description)}"
+            return ObjectState(kind, _digest(ddl), ddl if routine.language == "SQL" else None)
+        table = self.table(name.name)
         if table is None:
             return None
-        return TableInfo(
-            TableName(table.dataset_id, table.table_id),
-            tuple(map(column_of, table.schema)),
-            table.table_type in ("VIEW", "MATERIALIZED_VIEW"),
-            table.description,
-            dict(table.labels),
-        )
+        if table.view_query:
+            ddl = replace(_info(table), name=name.name).view_ddl(table.view_query)
+            return ObjectState("VIEW", _digest(ddl), ddl)
+        kind = table.table_type.replace("_", " ").replace("EXTERNAL", "EXTERNAL TABLE")
+        return ObjectState(kind, f"{table.created} {table.modified}", None, table.description)
 
     def tables(self, dataset: str | None) -> list[TableInfo]:
         """A scan of the whole project reads only what is new since the last, or changed by us."""
@@ -120,6 +137,21 @@ class Metadata:
         with reaching(name), suppress(exceptions.NotFound):
             return get(name, **CALL)
         return None
+
+
+def _info(table: Any) -> TableInfo:
+    return TableInfo(
+        TableName(table.dataset_id, table.table_id),
+        tuple(map(column_of, table.schema)),
+        table.table_type in ("VIEW", "MATERIALIZED_VIEW"),
+        table.description,
+        dict(table.labels),
+    )
+
+
+def _digest(ddl: str) -> str:
+    """Whatever the layout, since a definition that is made again is laid out anew."""
+    return hashlib.sha256(on_one_line(ScriptText(ddl).tokens).encode()).hexdigest()[:32]
 
 
 @contextmanager

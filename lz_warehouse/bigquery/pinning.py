@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lz_core.names import RESERVED, TableName, identifier, string_literal
-from lz_warehouse.bigquery.fields import routine_tail, view_tail
+from lz_warehouse.bigquery.fields import routine_kind, routine_tail, view_tail
 from lz_warehouse.bigquery.jobs import Finished, Jobs
 from lz_warehouse.bigquery.metadata import Metadata
 from lz_warehouse.bigquery.script_text import Definition, Edit, ScriptText, on_one_line
@@ -123,10 +123,7 @@ class PinnedDate:
             routine = self._metadata.routine(name)
             if routine is None or routine.language not in (None, "SQL"):
                 return None
-            kind = {"SCALAR_FUNCTION": "FUNCTION", "TABLE_VALUED_FUNCTION": "TABLE FUNCTION"}
-            return _Stored(
-                kind.get(routine.type_, routine.type_), ScriptText(routine_tail(routine))
-            )
+            return _Stored(routine_kind(routine), ScriptText(routine_tail(routine)))
         table = self._metadata.table(name)
         if table is None or table.view_query:
             return table and _Stored("VIEW", ScriptText(view_tail(table)))

@@ -35,6 +35,11 @@ class BigQuerySession:
         self._in_transaction = False
         self.changes = self._changes_at_begin = 0
 
+    @property
+    def id(self) -> str | None:
+        self._start()
+        return self._id
+
     def run(self, script: str) -> Iterator[ResultSet]:
         sql = self._prepared(script)
         if all(token.text == ";" for token in ScriptText(sql).tokens):

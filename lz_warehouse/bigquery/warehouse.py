@@ -12,7 +12,7 @@ from lz_warehouse.bigquery.jobs import Jobs, JobSettings
 from lz_warehouse.bigquery.loading import Loader
 from lz_warehouse.bigquery.metadata import Metadata
 from lz_warehouse.bigquery.session import BigQuerySession
-from lz_warehouse.interface import Field, ResultSet, RoutineInfo, TableInfo
+from lz_warehouse.interface import Field, ObjectName, ObjectState, ResultSet, RoutineInfo, TableInfo
 
 
 class BigQueryWarehouse:
@@ -48,6 +48,12 @@ class BigQueryWarehouse:
 
     def describe(self, table: TableName) -> TableInfo | None:
         return self._metadata.describe(table)
+
+    def state(self, name: ObjectName) -> ObjectState | None:
+        return self._metadata.state(name)
+
+    def stop(self, session_id: str) -> None:
+        self._jobs.cancel_session(session_id)
 
     def tables(self, dataset: str | None = None) -> list[TableInfo]:
         return self._metadata.tables(dataset)

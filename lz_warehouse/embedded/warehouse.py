@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import datetime as dt
+import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,15 +21,31 @@ from lz_warehouse.embedded.storage.entries import Entry, EntryKind
 from lz_warehouse.embedded.storage.files import open_database
 from lz_warehouse.embedded.syntax.scripts import parse_script
 from lz_warehouse.embedded.syntax.statements import Query
-from lz_warehouse.interface import Field, QueryError, ResultSet, RoutineInfo, TableInfo
+from lz_warehouse.interface import (
+    Field,
+    Namespace,
+    ObjectName,
+    ObjectState,
+    QueryError,
+    ResultSet,
+    RoutineInfo,
+    TableInfo,
+)
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 LONGEST_WAIT = 600.0  # seconds, for a file that another process is using
+_KINDS = {
+    Namespace.DATASET: EntryKind.SCHEMA,
+    Namespace.TABLE: EntryKind.TABLE,
+    Namespace.ROUTINE: EntryKind.FUNCTION,
+}
 
 
 class EmbeddedSession:
+    id: str | None = None
+
     def __init__(self, connection: Connection, current_date: dt.date | None) -> None:
         self._state = SessionState(connection, current_date)
         self._interpreter = Interpreter(self._state, Variables(self._state.evaluator))
@@ -105,9 +123,32 @@ class EmbeddedWarehouse:
 
     def describe(self, table: TableName) -> TableInfo | None:
         with self.session() as session:
-            name = TableName(table.dataset and table.dataset.rpartition(".")[2], table.name)
-            entry = session.catalog.find(EntryKind.TABLE, name)
+            entry = session.catalog.find(EntryKind.TABLE, _without_project(table))
         return _info(entry) if entry else None
+
+    def state(self, name: ObjectName) -> ObjectState | None:
+        with self.session() as session:
+            catalog = session.catalog
+            entry = catalog.find(_KINDS[name.namespace], _without_project(name.name))
+            if entry is None:
+                return None
+            if entry.kind is EntryKind.SCHEMA:
+                return ObjectState.of_dataset(str(entry.name.dataset))
+            if not entry.storage:
+                is_view = entry.kind is EntryKind.VIEW
+                ddl = _info(entry).view_ddl(entry.text) if is_view else entry.text
+                return ObjectState(entry.kind.value, _digest(ddl), ddl)
+            # DuckDB's hash of a row can miss a swap between two columns, so each has its own seed.
+            values = ", ".join(f"hash({c.physical_name}, {n})" for n, c in enumerate(entry.columns))
+            rows = catalog.connection.read(
+                f"SELECT count(*), sum(hash(concat_ws(' ', {values}))) FROM {catalog.scan(entry)}"
+            )
+        definition = replace(entry, created="", storage="").to_json()
+        description = entry.options.get("description")
+        return ObjectState("TABLE", _digest(f"{definition}{rows}"), description=description)
+
+    def stop(self, session_id: str) -> None:
+        """A session here ends with its process."""
 
     def tables(self, dataset: str | None = None) -> list[TableInfo]:
         with self.session() as session:
@@ -119,6 +160,14 @@ class EmbeddedWarehouse:
             entries = session.catalog.entries(None)
         found = (entry for entry in entries if entry.kind.namespace is EntryKind.FUNCTION)
         return [RoutineInfo(entry.name, entry.options.get("description")) for entry in found]
+
+
+def _without_project(name: TableName) -> TableName:
+    return TableName(name.dataset and name.dataset.rpartition(".")[2], name.name)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def _info(entry: Entry) -> TableInfo:

@@ -24,13 +24,13 @@ from lz_core.errors import LzError
 from pipelines.beam.launch import GeneratedPipeline
 from pipelines.capture.due_feeds import Capture, Captured, CaptureOptions
 from pipelines.capture.feed_list import list_feeds
-from pipelines.dataflow.plan import require_dataflow, staging_store
+from pipelines.dataflow.plan import require_dataflow
 from pipelines.dataflow.runner import DataflowRunner, FollowedJob
-from pipelines.dataflow.turns import taking_turn
 from pipelines.jobs.execute import Show, run_jobs
 from pipelines.jobs.outputs import RunnableJob, read_output
 from pipelines.jobs.values import RunOptions, RunResult
 from pipelines.landing.store import snapshot_store
+from pipelines.locks import lock
 from pipelines.project.feeds import Feed
 from pipelines.project.file import Project
 from pipelines.project.targets import GcpTarget
@@ -99,11 +99,11 @@ class Submission:
     def execute(self, path: Path, options: RunOptions, show: Show) -> Submitted:
         job, day = self.job(path, options), self.business_date
         identity = identity_of(job.name, str(day), json.dumps(sorted(options.variables.items())))
-        turns = staging_store(self.target, f"turns/{identity[:32]}")
-        with taking_turn(turns, self.workspace.progress) as turn:
+        waiting = "Waiting for another lz submit of this job to end"
+        with lock(self.workspace, f"submit-{identity[:32]}", waiting) as check_lock:
             run = Run("submit", day, self._run_id(identity))
             self._refuse_new_input(job, options, run)
-            runner = DataflowRunner(self.workspace, self.target, run, self.flex, turn.keep)
+            runner = DataflowRunner(self.workspace, self.target, run, self.flex, check_lock)
             resuming = replace(options, runner=runner, resume=True, business_date=day)
             result = run_jobs(self.workspace, [job], resuming, run, show)
         return Submitted(tuple(runner.jobs), result)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
 from converters.emit.job_file import refuse_newer
@@ -45,15 +45,10 @@ def last_checkpoint(warehouse: Warehouse, run_id: str, job: str) -> Checkpoint |
     return _read(found.rows[0][0], job) if found.rows else None
 
 
-def jobs_that_began_writing(warehouse: Warehouse, run_ids: Sequence[str]) -> set[str]:
-    """Those that, in any of these runs, began a load or export or left another trace."""
-    (found,) = warehouse.run(
-        f"{_CREATE}\nSELECT job, checkpoint FROM {TABLE}"
-        f" WHERE run_id IN UNNEST(ARRAY<STRING>[{', '.join(map(string_literal, run_ids))}])"
-        " QUALIFY ROW_NUMBER() OVER (PARTITION BY run_id, job ORDER BY written_at DESC) = 1"
-    )
-    last = ((job, _read(text, job)) for job, text in found.rows)
-    return {job for job, checkpoint in last if checkpoint.is_passed or checkpoint.spec}
+def may_have_written(warehouse: Warehouse, run_id: str, job: str) -> bool:
+    """Whether, in that run, it began a load or export or left another trace."""
+    checkpoint = last_checkpoint(warehouse, run_id, job)
+    return checkpoint is not None and (checkpoint.is_passed or checkpoint.spec is not None)
 
 
 def _read(text: str, job: str) -> Checkpoint:

@@ -147,6 +147,8 @@ class Driver:
             return {Variable.SYSTEMRETURNCODE: 0}
         self._pass_checkpoint()
         self._changes_at_passing = None
+        if self.options.keeper:
+            self.options.keeper.note_os_command()
         with subprocess.Popen(
             ["sh", "-u", "-c", step.command],
             cwd=self.options.data_dir,

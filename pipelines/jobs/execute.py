@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
-from lz_core.errors import LzError
+from lz_core.errors import LzError, cause_of
 from lz_warehouse.interface import ResultSet
+from pipelines.conversion.output_names import refuse_former_tables
+from pipelines.jobs.attempts import attempt_lock
 from pipelines.jobs.driver import Driver
 from pipelines.jobs.outputs import RunnableJob, plain_script, read_outputs
 from pipelines.jobs.values import JobResult, RunOptions, RunResult
+from pipelines.locks import lock, remove_lock
 from pipelines.workspace import Workspace
 
 RESUMABLE_RUNS = 10_000  # the latest
@@ -32,6 +36,8 @@ def exec_outputs(
     show: Show = show_nothing,
 ) -> RunResult:
     jobs = read_outputs(paths, options)
+    for job in jobs:
+        refuse_former_tables(job.name, job.script, workspace.warehouse)
     return run_jobs(workspace, jobs, options, run or Run("exec", options.business_date), show)
 
 
@@ -105,33 +111,54 @@ def _run_job(
     workspace: Workspace, job: RunnableJob, options: RunOptions, run: Run, show: Show
 ) -> JobResult:
     workspace.progress(f"Running {job.name}")
-    workspace.ledger.record(run)
-    attempt = Process(
+    started_at = now()
+    start = Process(
         uuid.uuid4().hex,
         ProcessKind.JOB,
         job.name,
-        Status.FAILED,
-        now(),
-        business_date=run.business_date,
+        Status.STARTED,
+        started_at,
+        started_at,
+        run.business_date,
         revision=job.revision,
     )
-    try:
-        with workspace.warehouse.session(options.business_date or run.business_date) as session:
-            result = Driver(workspace, session, job, options, run, attempt.process_id, show).drive()
-    except (Exception, KeyboardInterrupt) as error:
-        message = str(error) or "interrupted"
-        workspace.ledger.record(run, [replace(attempt, ended_at=now(), message=message)])
-        raise
-    ended = replace(
-        attempt,
-        status=Status.SUCCEEDED if result.succeeded else Status.FAILED,
-        ended_at=now(),
-        exit_code=result.exit_code,
-        message=_worst_failure(result),
-    )
-    workspace.ledger.record(run, [ended])
+    attempt = replace(start, process_id=uuid.uuid4().hex, status=Status.FAILED)
+    liveness = attempt_lock(job.name, started_at)
+    with lock(workspace, liveness, f"Waiting to start {job.name}"):
+        workspace.ledger.record(run, [start])
+        try:
+            result = _drive(workspace, job, options, run, attempt, show)
+        except (Exception, KeyboardInterrupt) as error:
+            message = cause_of(error) if isinstance(error, Exception) else "interrupted"
+            workspace.ledger.record(run, [replace(attempt, ended_at=now(), message=message)])
+            raise
+        ended = replace(
+            attempt,
+            status=Status.SUCCEEDED if result.succeeded else Status.FAILED,
+            ended_at=now(),
+            exit_code=result.exit_code,
+            message=_worst_failure(result),
+        )
+        workspace.ledger.record(run, [ended])
+    remove_lock(workspace, liveness)
     workspace.progress(f"{job.name}: exit {result.exit_code}")
     return result
+
+
+def _drive(
+    workspace: Workspace,
+    job: RunnableJob,
+    options: RunOptions,
+    run: Run,
+    attempt: Process,
+    show: Show,
+) -> JobResult:
+    with ExitStack() as stack:
+        day = options.business_date or run.business_date
+        session = stack.enter_context(workspace.warehouse.session(day))
+        if options.keeper:
+            stack.enter_context(options.keeper.keeping(job, options, attempt, session))
+        return Driver(workspace, session, job, options, run, attempt.process_id, show).drive()
 
 
 def _worst_failure(result: JobResult) -> str | None:

@@ -27,6 +27,7 @@ from converters.emit.placeholders import (
 )
 from lz_core.errors import LzError
 from lz_core.names import TableName
+from pipelines.conversion.output_names import refuse_own_datasets
 from pipelines.jobs.values import RunOptions
 
 _PART = re.compile(rf"^{protocol.PART_MARK}(\d+)[ \t]*$", re.MULTILINE)
@@ -75,7 +76,7 @@ def read_output(path: Path, options: RunOptions) -> RunnableJob:
     if files[path.name].startswith(protocol.SUPPORT_HEADER):
         return plain_script(path)
     script_name = path.name
-    if path.suffix != ".json" and _marked(files[path.name], protocol.FORMAT_MARK) is None:
+    if path.suffix != ".json" and protocol.marked(files[path.name], protocol.FORMAT_MARK) is None:
         raise LzError(
             f"{path} is not a job that lz convert wrote: use `lz run` for a Teradata script,"
             " and `lz run --bigquery-sql` for other GoogleSQL"
@@ -88,7 +89,7 @@ def read_output(path: Path, options: RunOptions) -> RunnableJob:
         pipelines = [f"{stem}.py" for stem in stems if (path.parent / f"{stem}.py").exists()]
         names = [script_name, *specs, *(f"{stem}.sql" for stem in stems), *pipelines]
         files |= {name: _read(path.parent / name) for name in names}
-    support = _marked(files[script_name], protocol.SUPPORT_MARK)
+    support = protocol.marked(files[script_name], protocol.SUPPORT_MARK)
     definitions = _read(path.parent / support) if support else ""
     ready = runnable(path.as_posix(), files, definitions, options)
     return replace(ready, assumed=_assumed_tables(ready.name, files[script_name], options))
@@ -101,7 +102,10 @@ def runnable(name: str, files: Mapping[str, str], support: str, options: RunOpti
     main = files[job.script if job else first]
     _refuse_blocked(name, main)
     _refuse_other_values(name, main, options.variables)
-    spliced = options.variables.keys() & json.loads(_marked(main, protocol.SPLICED_MARK) or "[]")
+    refuse_own_datasets(name, main, options.variables, options.names)
+    spliced = options.variables.keys() & json.loads(
+        protocol.marked(main, protocol.SPLICED_MARK) or "[]"
+    )
     texts = {variable: as_spliced(variable, options.variables[variable]) for variable in spliced}
     mapped = {f: with_datasets(text, options.variables, options.names) for f, text in files.items()}
     filled = _with_values(name, mapped, {**options.variables, **texts})
@@ -129,22 +133,17 @@ def _read(path: Path) -> str:
         raise LzError(f"{path} is not UTF-8 text: save it as UTF-8") from None
 
 
-def _marked(script: str, mark: str) -> str | None:
-    found = re.search(rf"^{mark}(.*\S)", script, re.MULTILINE)
-    return found[1] if found else None
-
-
 def _refuse_blocked(name: str, script: str) -> None:
-    version = _marked(script, protocol.FORMAT_MARK)
+    version = protocol.marked(script, protocol.FORMAT_MARK)
     if version and version.isdecimal():
         refuse_newer(int(version), name)
-    if (refusal := _marked(script, protocol.REFUSAL)) is not None:
+    if (refusal := protocol.marked(script, protocol.REFUSAL)) is not None:
         reason = refusal.removesuffix("';")
         raise LzError(f"{name} is blocked. Not converted{reason}")
 
 
 def _refuse_other_values(name: str, script: str, values: Mapping[str, str]) -> None:
-    for variable, fixed in json.loads(_marked(script, protocol.FIXED_MARK) or "{}").items():
+    for variable, fixed in json.loads(protocol.marked(script, protocol.FIXED_MARK) or "{}").items():
         if values.get(variable, fixed) != fixed:
             raise LzError(
                 f"{name} was converted with {variable}={fixed}, but is given another value:"
@@ -153,8 +152,8 @@ def _refuse_other_values(name: str, script: str, values: Mapping[str, str]) -> N
 
 
 def _refuse_untranslated_values(name: str, script: str, values: Mapping[str, str]) -> None:
-    needed: list[str] = json.loads(_marked(script, protocol.NEEDS_MARK) or "[]")
-    for variable in json.loads(_marked(script, protocol.INTEGERS_MARK) or "[]"):
+    needed: list[str] = json.loads(protocol.marked(script, protocol.NEEDS_MARK) or "[]")
+    for variable in json.loads(protocol.marked(script, protocol.INTEGERS_MARK) or "[]"):
         if _LONG_NUMBER.fullmatch(value := values.get(variable, "")) and abs(float(value)) >= 2**31:
             needed.append(variable)
     if needed:
@@ -166,7 +165,7 @@ def _refuse_untranslated_values(name: str, script: str, values: Mapping[str, str
 
 
 def _assumed_tables(name: str, script: str, options: RunOptions) -> dict[TableName, str]:
-    assumed: dict[str, str] = json.loads(_marked(script, protocol.ASSUMED_MARK) or "{}")
+    assumed: dict[str, str] = json.loads(protocol.marked(script, protocol.ASSUMED_MARK) or "{}")
     _refuse_missing(name, PLACEHOLDER.findall(" ".join(assumed)), options.variables)
     tables = {}
     for written, fingerprint in assumed.items():

@@ -4,16 +4,30 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from converters.emit.protocol import HIGHEST_GOOD_EXIT
 from converters.name_mapping import NameMapping
-from lz_warehouse.interface import ResultSet
+from lz_warehouse.interface import ResultSet, Session
 
 if TYPE_CHECKING:
+    from balance_control.events import Process
     from pipelines.beam.tasks import BeamRunner
+    from pipelines.jobs.outputs import RunnableJob
+
+
+class Keeper(Protocol):
+    """Keeps what is needed to undo a job."""
+
+    def keeping(
+        self, job: RunnableJob, options: RunOptions, attempt: Process, session: Session
+    ) -> AbstractContextManager[None]: ...
+
+    def note_os_command(self) -> None:
+        """Called before one runs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +40,7 @@ class RunOptions:
     resume: bool = False  # go on with the run that is given, from where it stopped
     script_paths: bool = False  # data files are where the script says, not in `data_dir`
     names: NameMapping = field(default_factory=NameMapping)  # for variables that name databases
+    keeper: Keeper | None = None
 
 
 @dataclass(frozen=True, slots=True)

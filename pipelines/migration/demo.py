@@ -12,9 +12,9 @@ from pathlib import Path
 from balance_control.compare.options import Cause
 from balance_control.report.writing import write_report
 from lz_core.errors import LzError
-from pipelines.migration.migrate import Migration
 from pipelines.project.file import Project, read_project
 from pipelines.project_folder import PROJECT_FILE_NAME
+from pipelines.validation.validate import Validation
 from pipelines.workspace import Workspace
 
 DAYS = tuple(dt.date(2025, 3, day) for day in (3, 4, 5))
@@ -44,7 +44,7 @@ def free_folder(wanted: Path) -> Path:
     return folder
 
 
-def only_the_planted_fault(days: Sequence[Migration]) -> bool:
+def only_the_planted_fault(days: Sequence[Validation]) -> bool:
     differing = [
         (table.table, table.comparison)
         for day in days
@@ -61,7 +61,7 @@ def only_the_planted_fault(days: Sequence[Migration]) -> bool:
     return all_ran and len(differing) == 1 and causes == [PLANTED_FAULT]
 
 
-def write_demo_report(workspace: Workspace, days: Sequence[Migration]) -> Path:
+def write_demo_report(workspace: Workspace, days: Sequence[Validation]) -> Path:
     path = workspace.reports_folder / "demo.html"
     write_report(path, replace(days[-1].report, notes=[PLANTED_NOTE]))
     return path

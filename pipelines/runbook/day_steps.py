@@ -6,26 +6,29 @@ import datetime as dt
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from converters.lineage.flows import Action, Flow, Node, NodeKind, Place, table_node
 from converters.lineage.graph import Lineage
 from converters.lineage.order import footprints, prerequisites
 from landing_zone.request import KEYS_SUFFIX
 from lz_core.names import TableName
-from pipelines.capture.feed_list import list_feeds
+from pipelines.capture.feed_list import FeedList, list_feeds
 from pipelines.conversion.lineage import lineage_of_project
 from pipelines.jobs.project_jobs import job_name
 from pipelines.landing.view import DATASET
 from pipelines.models.listing import ModelList, list_models
 from pipelines.project.file import Project
+from pipelines.project.section import dated
 from pipelines.runbook.steps import ALL_JOBS, Kind, Step
 from pipelines.workspace import Workspace
 
 
 def day_steps(workspace: Workspace, project: Project, day: dt.date) -> list[Step]:
-    """In the order of `lz migrate`. Any order that keeps to their needs gives its results."""
+    """In the project's order. Any order that keeps to their needs gives the same results."""
     lineage = lineage_of_project(workspace, project, day)
-    captures = list(_captures(workspace, project))
+    feeds = list_feeds(workspace, project)
+    captures = list(_captures(feeds))
     writers: dict[Node, list[str]] = defaultdict(list)
     for step in captures:
         for name in (step.name, step.name + KEYS_SUFFIX):
@@ -39,7 +42,12 @@ def day_steps(workspace: Workspace, project: Project, day: dt.date) -> list[Step
         and not models.maker(node.name)
         and _is_opaque(workspace, lineage, node)
     }
-    work = _ordered(_work(project, models), lineage, captures, writers, opaque)
+    work_by_name = _work(project, models)
+    placed = work_by_name if opaque else _placed(work_by_name, lineage)
+    work = [
+        _after_its_feeds(step, lineage, feeds, day)
+        for step in _with_early_reads(_ordered(placed, lineage, captures, writers, opaque))
+    ]
     everything = [step.id for step in (*captures, *work)]
     writers |= dict.fromkeys(opaque, everything)
     all_jobs = [replace(ALL_JOBS, needs=tuple(step.id for step in work))] if project.jobs else []
@@ -54,9 +62,8 @@ def day_steps(workspace: Workspace, project: Project, day: dt.date) -> list[Step
     return [*captures, *work, *all_jobs, *validations]
 
 
-def _captures(workspace: Workspace, project: Project) -> Iterator[Step]:
+def _captures(listed: FeedList) -> Iterator[Step]:
     """Due or not, so that every date has the same steps."""
-    listed = list_feeds(workspace, project)
     yield from (Step(Kind.CAPTURE, name) for name in listed.mistakes)
     for name, feed in listed.feeds.items():
         yield Step(Kind.CAPTURE, name, owner=feed.owner)
@@ -72,6 +79,25 @@ def _work(project: Project, listed: ModelList) -> dict[str, Step]:
 
     jobs = (Step(Kind.JOB, job_name(project, job), job=job) for job in project.jobs)
     return models(False) | {step.name: step for step in jobs} | models(True)
+
+
+def _placed(work: dict[str, Step], lineage: Lineage) -> dict[str, Step]:
+    """A model of the jobs' tables follows the last job that may write what it reads."""
+    prints, unsure = footprints(lineage), {gap.place.job for gap in lineage.gaps}
+
+    def may_feed(name: str, reads: set[Node]) -> bool:
+        job, found = work[name].job, prints.get(name)
+        if found is None or name in unsure or (job and job.os == "run"):
+            return True
+        return not reads.isdisjoint(found.writes | found.defines)
+
+    order: list[str] = []
+    for name, step in work.items():
+        reads = prints[name].reads if name in prints and not step.job else None
+        feeders = [n for n, other in enumerate(order) if may_feed(other, reads)] if reads else []
+        is_late = feeders and any(work[other].job for other in order)
+        order.insert(feeders[-1] + 1 if is_late else len(order), name)
+    return {name: work[name] for name in order}
 
 
 def _outline_models(lineage: Lineage, listed: ModelList) -> None:
@@ -117,9 +143,38 @@ def _ordered(
             writers[node].append(step.id)
         tables = {node.name for node in changed if _holds_data(lineage, node)}
         ordered.append(
-            replace(step, needs=tuple(needs), writes=tuple(sorted(tables)), caution=caution)
+            replace(
+                step,
+                needs=tuple(needs),
+                writes=tuple(sorted(tables)),
+                caution=caution,
+                reads=frozenset(node.name for node in (found.reads if found else ())),
+                changes=frozenset(node.name for node in changed),
+            )
         )
     return ordered
+
+
+def _after_its_feeds(step: Step, lineage: Lineage, listed: FeedList, day: dt.date) -> Step:
+    """A load of a feed's file waits for that feed to balance."""
+    flows = lineage.jobs.get(step.name, ()) if step.job else ()
+    files = {node.name.lower() for f in flows for node in f.reads if node.kind is NodeKind.FILE}
+    patterns = {
+        name: dated(feed.file.name, day).lower() for name, feed in listed.feeds.items() if feed.file
+    }
+    loaded = (
+        Step(Kind.CAPTURE, name).id
+        for name, pattern in patterns.items()
+        if any(fnmatchcase(file, pattern) or fnmatchcase(pattern, file) for file in files)
+    )
+    return replace(step, needs=(*step.needs, *loaded))
+
+
+def _with_early_reads(work: list[Step]) -> Iterator[Step]:
+    later = {step.name for step in work if step.kind is Kind.MODEL}
+    for step in work:
+        later.discard(step.name)
+        yield replace(step, reads_early=tuple(sorted(later & step.reads))) if step.job else step
 
 
 def _is_opaque(workspace: Workspace, lineage: Lineage, node: Node) -> bool:

@@ -3,29 +3,20 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Mapping
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lz_core.names import TableName
+from pipelines.jobs.restore_points import DATASET as ROLLBACK_DATASET
 from pipelines.project.file import Project
-from pipelines.project.runbooks import DAILY
 from pipelines.runbook.states import StepState
 from pipelines.runbook.steps import Kind, Plan
 
-ROLLBACK_DATASET = "lz_rollback"
 _MARKDOWN = re.compile(r"[\\`*\[\]<>&|~#]|(?<![^\W_])_|_(?![^\W_])")
 
 
-def runbook_command(plan: Plan, verb: str, *words: str, target: str = "local") -> str:
-    """A command line for this runbook and date."""
-    runbook = () if plan.name == DAILY else ("--runbook", plan.name)
-    cloud = () if target == "local" else ("--target", target)
-    return shlex.join(["lz", "runbook", verb, *words, *runbook, "--date", str(plan.day), *cloud])
-
-
-def checklist(project: Project, plan: Plan, states: Mapping[str, StepState], target: str) -> str:
+def checklist(project: Project, plan: Plan, states: Mapping[str, StepState]) -> str:
     """Markdown, ticked as far as the ledger says."""
     changed = sorted({table for step in plan.steps.values() if step.job for table in step.writes})
     copies = {
@@ -46,7 +37,7 @@ def checklist(project: Project, plan: Plan, states: Mapping[str, StepState], tar
             step for step in reversed([*plan.steps.values()]) if step.added and step.added.rollback
         ],
         unknown=[step for step in plan.steps.values() if step.caution],
-        command=lambda *words: runbook_command(plan, *words, target=target),
+        command=plan.command,
     )
 
 

@@ -4,97 +4,189 @@ from __future__ import annotations
 
 import datetime as dt
 from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from balance_control.events import Process, ProcessKind, Status
 from balance_control.ledger import Ledger
 from balance_control.ledger_schema import DATASET
 from lz_core.names import string_literal
-from pipelines.runbook.steps import ALL_JOBS
+from pipelines.jobs.revisions import Match, Revisions
+from pipelines.project.runbooks import DAILY
+from pipelines.runbook.steps import ALL_JOBS, Plan, Step
 
-_PROCESSES = f"{DATASET}.processes"
+MIGRATE = "migrate"
+_RUNBOOK = "runbook "
+_ROWS = f"{DATASET}.processes AS p JOIN {DATASET}.runs AS r USING (run_id)"
+_BY_RUNNER = f"(command = '{MIGRATE}' OR STARTS_WITH(command, '{_RUNBOOK}'))"
 
 
 def command_of(runbook: str) -> str:
-    return f"runbook {runbook}"
+    return _RUNBOOK + runbook
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """A run of a job whose work has not been put back."""
+
+    process: Process  # its end, or its start if it has none
+    run_id: str
+    by_runner: bool  # and not by `lz run`
+    has_start: bool = False
+    is_restoring: bool = False  # a restore began, and was cut short
+
+    @property
+    def has_ended(self) -> bool:
+        return self.process.status is not Status.STARTED
+
+    @property
+    def succeeded(self) -> bool:
+        return self.process.status is Status.SUCCEEDED and not self.is_restoring
 
 
 class DayHistory:
-    def __init__(self, ledger: Ledger, day: dt.date, once_jobs: list[str]) -> None:
+    """The date's rows, and those of the `once` jobs on any date."""
+
+    def __init__(self, ledger: Ledger, plan: Plan, revisions: Revisions) -> None:
+        self._ledger, self.day = ledger, plan.day
         self._processes: dict[tuple[ProcessKind, str], list[Process]] = defaultdict(list)
-        self._run_ids: dict[str, str] = {}
-        self._unbalanced: dict[str, list[str]] = defaultdict(list)
-        once = ", ".join(map(string_literal, ["", *once_jobs]))
-        for (
-            run_id,
-            id_,
-            kind,
-            name,
-            status,
-            started,
-            ended,
-            date,
-            message,
-            revision,
-        ) in ledger.query(
-            "SELECT run_id, process_id, kind, name, status, started_at, ended_at, business_date, "
-            f"message, revision FROM {_PROCESSES} WHERE business_date = DATE '{day}' "
-            f"OR (kind = 'job' AND name IN ({once})) ORDER BY ended_at, process_id"
-        ):
-            outcome = ProcessKind(kind), name, Status(status), started, ended, date
-            process = Process(id_, *outcome, message=message, revision=revision)
-            self._processes[process.kind, name].append(process)
-            self._run_ids[id_] = run_id
-            is_transfer = process.kind in (ProcessKind.LOAD, ProcessKind.EXPORT)
-            if is_transfer and process.status is Status.OUT_OF_BALANCE:
-                self._unbalanced[run_id].append(f"the {kind} of {name}")
+        self._attempts: dict[str, dict[dt.datetime, Attempt]] = defaultdict(dict)
+        self._unbalanced: list[Process] = []
+        self.last_work: list[dt.datetime] = []  # when a runner's job ended or was put back
+        jobs = [step for step in plan.steps.values() if step.job]
+        once = [step for step in jobs if step.once]
+        names = _listed(name for step in once for name in (step.name, step.id))
+        wanted = (
+            f"p.business_date = DATE '{self.day}' "
+            f"OR (kind IN ('job', 'restore', 'step') AND name IN ({names}))"
+        )
+        self._read(wanted)
+        current = {step.name for step in jobs}
+        if not all(self._attempts.get(step.name) for step in once):  # it may have been renamed
+            others = f"kind IN ('job', 'restore') AND name NOT IN ({_listed(current)})"
+            self._read(f"{wanted} OR ({others})")
+        # The jobs that have run, and that the project no longer has under those names.
+        self.unlisted = [n for n, found in self._attempts.items() if found and n not in current]
+        for name in self.unlisted:  # one that ran on this date too was a daily job
+            found = self._attempts[name].items()
+            today = {key: each for key, each in found if each.process.business_date == self.day}
+            self._attempts[name] = today or self._attempts[name]
+        self._former_names: dict[str, str] = {}
+        for step in jobs if self.unlisted else ():
+            self._find_former_name(step, revisions)
 
     def of(self, kind: ProcessKind, name: str) -> list[Process]:
         """Oldest first."""
         return self._processes[kind, name]
 
-    def run_id(self, process: Process) -> str:
-        return self._run_ids[process.process_id]
+    def name_of(self, job: Step) -> str:
+        """The name under which it has run."""
+        return self._former_names.get(job.name, job.name)
 
-    def unbalanced_transfers(self, job: Process) -> list[str]:
-        return self._unbalanced[self.run_id(job)]
+    def attempts(self, name: str) -> list[Attempt]:
+        """Oldest first."""
+        return list(self._attempts.get(name, {}).values())
+
+    def earlier_success(self, name: str) -> Attempt | None:
+        """On another date, or on none."""
+        others = (a for a in self.attempts(name) if a.process.business_date != self.day)
+        return next((each for each in others if each.succeeded), None)
+
+    def unended(self) -> list[Process]:
+        found = (each for attempts in self._attempts.values() for each in attempts.values())
+        return [each.process for each in found if not each.has_ended]
+
+    def unbalanced_transfer(self, job: Process) -> Process | None:
+        during = (p for p in self._unbalanced if job.started_at <= p.started_at <= job.ended_at)
+        return next(during, None)
+
+    def _read(self, condition: str) -> None:
+        for held in (self._processes, self._attempts, self._unbalanced, self.last_work):
+            held.clear()
+        for run_id, by_runner, id_, kind, name, status, *rest in self._ledger.query(
+            f"SELECT run_id, {_BY_RUNNER}, process_id, kind, name, status, p.started_at, ended_at, "
+            f"p.business_date, exit_code, message, revision FROM {_ROWS} WHERE {condition} "
+            "ORDER BY ended_at, status != 'started', process_id"
+        ):
+            started, ended, day, code, message, revision = rest
+            row = Process(id_, ProcessKind(kind), name, Status(status), started, ended, day)
+            row = replace(row, exit_code=code, message=message, revision=revision)
+            self._processes[row.kind, name].append(row)
+            self._follow(Attempt(row, run_id, by_runner))
+
+    def _follow(self, found: Attempt) -> None:
+        row = found.process
+        if row.kind in (ProcessKind.LOAD, ProcessKind.EXPORT):
+            self._unbalanced += [row] * (row.status is Status.OUT_OF_BALANCE)
+        if row.kind not in (ProcessKind.JOB, ProcessKind.RESTORE):
+            return
+        if found.by_runner and row.business_date == self.day:
+            self.last_work.append(row.ended_at)
+        attempts = self._attempts[row.name]
+        if row.kind is ProcessKind.JOB:
+            has_start = row.status is Status.STARTED or row.started_at in attempts
+            attempts[row.started_at] = replace(found, has_start=has_start)
+        elif row.status is Status.STARTED:
+            attempts |= {key: replace(each, is_restoring=True) for key, each in attempts.items()}
+        else:
+            attempts.clear()
+
+    def _find_former_name(self, step: Step, revisions: Revisions) -> None:
+        """A renamed job is known by its statements."""
+        for name in () if self._attempts.get(step.name) else self.unlisted:
+            last = self.attempts(name)[-1].process
+            if step.job and (step.once or last.business_date == self.day):
+                day = last.business_date or self.day
+                if revisions.match(step.job, day, last.revision) is Match.SAME:
+                    self._former_names[step.name] = name
+                    self.unlisted.remove(name)
+                    return
 
 
-def has_begun(ledger: Ledger, day: dt.date) -> bool:
-    """Whether any runbook has."""
-    return bool(
-        ledger.query(
-            f"SELECT run_id FROM {DATASET}.runs WHERE business_date = DATE '{day}' "
-            f"AND STARTS_WITH(command, '{command_of('')}') LIMIT 1"
-        )
-    )
-
-
-def start_of_run(ledger: Ledger, run_id: str) -> dt.datetime | None:
-    rows = ledger.query(
-        f"SELECT started_at FROM {DATASET}.runs WHERE run_id = {string_literal(run_id)}"
-    )
-    return rows[0][0] if rows else None
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(map(string_literal, ["", *names]))
 
 
 def latest_date(ledger: Ledger, runbook: str) -> dt.date | None:
     """The last business date for which the runbook has begun."""
+    commands = [command_of(runbook), *[MIGRATE] * (runbook == DAILY)]
     rows = ledger.query(
-        f"SELECT MAX(business_date) FROM {DATASET}.runs "
-        f"WHERE command = {string_literal(command_of(runbook))}"
+        f"SELECT MAX(business_date) FROM {DATASET}.runs WHERE command IN ({_listed(commands)})"
     )
     return rows[0][0] if rows else None
 
 
-def out_of_order(ledger: Ledger, day: dt.date) -> str | None:
-    """Why running a job for this date now would put the days into the tables in the wrong order."""
-    ((later, begun, finished),) = ledger.query(
-        f"SELECT MAX(IF(kind = 'job' AND business_date > DATE '{day}', business_date, NULL)), "
-        f"MAX(IF(kind = 'step' AND business_date < DATE '{day}', business_date, NULL)), "
-        f"MAX(IF(kind = 'step' AND business_date < DATE '{day}' AND name = '{ALL_JOBS.id}' "
-        f"AND status IN ('succeeded', 'skipped'), business_date, NULL)) FROM {_PROCESSES}"
+@dataclass(frozen=True, slots=True)
+class Neighbours:
+    """The other business dates that are in the tables."""
+
+    later: dt.date | None = None  # the last for which a job has run
+    earlier: dt.date | None = None  # the last that a runner began before this one
+    is_earlier_finished: bool = True
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why running a job now would put the days into the tables in the wrong order."""
+        if self.later:
+            return f"jobs have run for {self.later}, a later date"
+        if not self.is_earlier_finished:
+            return f"the jobs of {self.earlier} have not finished: resume that date first"
+        return None
+
+
+def neighbours(ledger: Ledger, day: dt.date) -> Neighbours:
+    is_work = f"kind IN ('job', 'restore') AND {_BY_RUNNER}"
+    is_gate = f"kind = 'step' AND name = '{ALL_JOBS.id}' AND status IN ('succeeded', 'skipped')"
+    dates = ledger.query(
+        f"SELECT p.business_date, LOGICAL_OR(kind = 'job'), "
+        "LOGICAL_OR(kind = 'step' OR status = 'started'), "
+        f"MAX(IF({is_work}, ended_at, NULL)), MAX(IF({is_gate}, ended_at, NULL)) FROM {_ROWS} "
+        f"WHERE p.business_date != DATE '{day}' AND ((kind = 'job' AND p.business_date > "
+        f"DATE '{day}') OR kind = 'step' OR ({is_work})) GROUP BY 1 ORDER BY 1"
     )
-    if later:
-        return f"jobs have run for {later}, a later date"
-    if begun != finished:
-        return f"the jobs of {begun} have not finished: resume that date first"
-    return None
+    later = max((date for date, has_jobs, *_ in dates if has_jobs and date > day), default=None)
+    for date, _, was_begun, worked_at, finished_at in reversed(dates):
+        if date < day and was_begun:
+            is_finished = finished_at is not None and finished_at >= (worked_at or finished_at)
+            return Neighbours(later, date, is_finished)
+    return Neighbours(later)

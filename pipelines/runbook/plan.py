@@ -27,7 +27,8 @@ def plan_runbook(workspace: Workspace, project: Project, name: str, day: dt.date
         raise LzError("the project has no feeds, jobs or tables to compare: list them in lz.yaml")
     steps = {step.id: step for step in (*own, *_added(runbooks[name]))}
     try:
-        return Plan(name, runbooks[name], day, _in_order(steps, _needs(steps, own)))
+        ordered = _in_order(steps, _needs(steps, own))
+        return Plan(name, runbooks[name], day, ordered, on_gcp=workspace.gcp is not None)
     except CycleError as error:
         circle = ", then ".join(error.args[1])
         raise LzError(f"runbooks.{name}: `after` and `before` make a circle: {circle}") from None

@@ -1,118 +1,199 @@
-"""Take a business date through a runbook, as far as its gates and sign-offs allow."""
+"""The runner: takes a business date through a runbook, as far as its gates and sign-offs allow."""
 
 from __future__ import annotations
 
 import datetime as dt
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-
-from filelock import FileLock, Timeout
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, ExitStack
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
-from lz_core.errors import DataError, LzError
+from lz_core.errors import DataError, LzError, cause_of
+from pipelines.jobs.attempts import attempt_lock, is_running
+from pipelines.jobs.restore_points import RestorePoint
+from pipelines.locks import RUNNER_LOCK, lock
 from pipelines.project.file import Project
-from pipelines.runbook.actions import Actions, HeldError, run_id_of
-from pipelines.runbook.history import DayHistory, command_of
-from pipelines.runbook.states import State, StepState, judge
+from pipelines.runbook.actions import Actions, StepResult
+from pipelines.runbook.history import DayHistory, command_of, neighbours
+from pipelines.runbook.rollback import HeldError, Restore, Rollback
+from pipelines.runbook.states import Judge, State, StepState
 from pipelines.runbook.steps import Kind, Plan, Step, choose_steps, find_step
 from pipelines.workspace import Workspace
+
+States = dict[str, StepState]
 
 
 class Runner:
     def __init__(
-        self, workspace: Workspace, project: Project, plan: Plan, any_date_order: bool = False
+        self,
+        workspace: Workspace,
+        project: Project,
+        plan: Plan,
+        any_date_order: bool = False,
+        command: str | None = None,
     ) -> None:
-        self.plan = plan
-        self._workspace, self.project = workspace, project
-        self._run = Run(command_of(plan.name), plan.day, run_id_of(plan.name, plan.day))
-        self._actions = Actions(workspace, project, plan.day, self._run, any_date_order)
+        self.workspace, self.project, self.plan = workspace, project, plan
+        self.run = Run(command or command_of(plan.name), plan.day)
+        self.actions = Actions(workspace, project, plan.day, self.run)
+        self.results: dict[str, StepResult] = {}  # of the steps that this runner has taken
+        self._any_date_order = any_date_order
+        self._has_begun_jobs = False
 
-    def states(self) -> dict[str, StepState]:
-        history, states = self._history(), dict[str, StepState]()
-        for step in self.plan.steps.values():
-            states[step.id] = self._judge(history, step, states)
-        return states
+    def states(self) -> States:
+        return self._states(self._judge())
 
-    def advance(self, redo: Sequence[str] = ()) -> dict[str, StepState]:
-        """Do each step that can be done. A failure stops only the steps that need it."""
-        for step in self._to_redo(redo):
-            self._record(step, Status.REOPENED, now())
-        self._workspace.ledger.record(self._run)
-        history, states = self._history(), dict[str, StepState]()
-        for step in self.plan.steps.values():
-            if self._judge(history, step, states).can_run:
-                history = self._attempt(step, states)
-            states[step.id] = self._judge(history, step, states)
+    def advance(
+        self,
+        redo: Sequence[str] = (),
+        restore: Restore = Restore.CHECKED,
+        refresh: Collection[Kind] = (),
+    ) -> States:
+        """Do each step that can be done. A failure stops only the steps that need it.
+
+        Steps of the kinds in `refresh` are taken again even if they are done.
+        """
+        if restore is not Restore.CHECKED and not redo:
+            raise LzError("name the jobs that this is for, with --redo")
+        with self._lock() as check_lock:
+            self.workspace.ledger.record(self.run)
+            judge = self._wait_for_jobs()
+            if redo:
+                self._reopen(self._to_redo(redo), restore, judge.history)
+                judge = self._judge()
+            pending, states = list(self.plan.steps.values())[::-1], States()
+            while pending:
+                step = pending.pop()
+                state = self._state(judge, step, states)
+                is_stale = state.state is State.DONE and step.kind in refresh
+                if (state.can_run or (is_stale and not state.waits_for)) and (
+                    step.id not in self.results
+                ):
+                    check_lock()
+                    undone = self._attempt(step, judge.history, states, lambda: None)
+                    judge = self._judge()
+                    if undone:  # jobs that come before it, and so must run first
+                        pending, states = list(self.plan.steps.values())[::-1], States()
+                        continue
+                    state = self._state(judge, step, states)
+                states[step.id] = state
         return states
 
     def do_step(self, text: str) -> StepState:
         """One step alone, for a scheduler. It is not done twice, nor before its needs."""
-        step, states = find_step(self.plan.steps, text), self.states()
-        if not states[step.id].can_run:
-            return states[step.id]
-        self._workspace.ledger.record(self._run)
-        return self._judge(self._attempt(step, states), step, states)
+        step = find_step(self.plan.steps, text)
+        with ExitStack() as held:
+            held.enter_context(self._lock())
+            judge = self._judge()
+            states = self._states(judge)
+            if not states[step.id].can_run:
+                return states[step.id]
+            self.workspace.ledger.record(self.run)
+            earlier = list(states)[: list(states).index(step.id)]
+            self._attempt(step, judge.history, earlier, held.close)
+        return self.states()[step.id]
 
     def sign(self, text: str, person: str, note: str | None) -> StepState:
-        state = self._to_decide(text, person)
-        if state.step.kind is not Kind.SIGN_OFF:
-            raise LzError(f"{state.step.id} is no sign-off: `lz runbook skip` passes over a step")
-        return self._decide(state, Status.SUCCEEDED, f"signed by {person}", note)
+        step = self._to_decide(text, person)
+        if step.kind is not Kind.SIGN_OFF:
+            raise LzError(f"{step.id} is no sign-off: `lz runbook skip` passes over a step")
+        return self._decide(step, Status.SUCCEEDED, f"signed by {person}", note)
 
     def skip(self, text: str, person: str, reason: str) -> StepState:
-        state = self._to_decide(text, person)
-        if state.step.kind is Kind.SIGN_OFF:
-            raise LzError(f"{state.step.id} cannot be skipped: `lz runbook sign` signs it")
+        step = self._to_decide(text, person)
+        if step.kind is Kind.SIGN_OFF:
+            raise LzError(f"{step.id} cannot be skipped: `lz runbook sign` signs it")
         if not reason.strip():
             raise LzError("give the reason for skipping the step")
-        return self._decide(state, Status.SKIPPED, f"skipped by {person}", reason)
+        return self._decide(step, Status.SKIPPED, f"skipped by {person}", reason)
+
+    def _lock(self) -> AbstractContextManager[Callable[[], None]]:
+        waiting = "Waiting for another lz migrate or lz runbook to end"
+        return lock(self.workspace, RUNNER_LOCK, waiting)
+
+    def _wait_for_jobs(self) -> Judge:
+        """Those that a scheduler or `lz run` has started."""
+        judge = self._judge()
+        for job in judge.history.unended():
+            if is_running(self.workspace, job.name, job.started_at):
+                name = attempt_lock(job.name, job.started_at)
+                with lock(self.workspace, name, f"Waiting for {job.name} to end"):
+                    judge = self._judge()
+        return judge
 
     def _to_redo(self, texts: Sequence[str]) -> list[Step]:
         """A pattern leaves out the jobs that set the warehouse up."""
         steps = self.plan.steps
-        daily = [s for s in steps.values() if not (s.added or (s.job and s.job.once))]
+        daily = [step for step in steps.values() if not (step.added or step.once)]
         return list(choose_steps(steps, texts, daily))
 
-    def _to_decide(self, text: str, person: str) -> StepState:
+    def _reopen(self, steps: Sequence[Step], restore: Restore, history: DayHistory) -> None:
+        """A refusal leaves the date as it was."""
+        if jobs := [step for step in steps if step.job]:
+            self._check_date_order()
+            self._rollback(history).clear(jobs, self.run, restore)
+        for step in steps:
+            self._record(step, Status.REOPENED, now())
+
+    def _to_decide(self, text: str, person: str) -> Step:
         if not person.strip():
             raise LzError("give the name of the person who decides")
-        return self.states()[find_step(self.plan.steps, text).id]
+        return find_step(self.plan.steps, text)
 
-    def _decide(self, state: StepState, status: Status, who: str, why: str | None) -> StepState:
-        if state.state is State.BLOCKED:
-            raise DataError(f"{state.step.id} waits for {', '.join(state.waits_for)}")
-        if not state.state.is_finished:
-            self._record(state.step, status, now(), ": ".join(filter(None, (who, why))))
-        return self.states()[state.step.id]
+    def _decide(self, step: Step, status: Status, who: str, why: str | None) -> StepState:
+        with self._lock():
+            state = self.states()[step.id]
+            if state.state is State.BLOCKED:
+                raise DataError(f"{step.id} waits for {', '.join(state.waits_for)}")
+            if state.state is State.RUNNING:
+                raise DataError(f"{step.id} is running")
+            if not state.state.is_finished:
+                self._record(step, status, now(), ": ".join(filter(None, (who, why))))
+        return self.states()[step.id]
 
-    def _attempt(self, step: Step, states: dict[str, StepState]) -> DayHistory:
-        with self._alone(step):
-            history = self._history()  # another process may just have done it
-            state = self._judge(history, step, states)
-            if not state.can_run:
-                return history
-            self._workspace.progress(f"Step {step.id}")
-            started_at = now()
-            try:
-                is_good, detail = self._actions.perform(state, history)
-                status = Status.SUCCEEDED if is_good else Status.FAILED
-            except HeldError as error:
-                status, detail = Status.HELD, str(error)
-            except (LzError, OSError) as error:
-                status, detail = Status.FAILED, str(error)
-            self._record(step, status, started_at, detail)
-        return self._history()
-
-    @contextmanager
-    def _alone(self, step: Step) -> Iterator[None]:
-        lock = FileLock(self._workspace.folder / "locks" / f"{step.key}.lock", timeout=0)
+    def _attempt(
+        self,
+        step: Step,
+        history: DayHistory,
+        earlier: Collection[str],
+        release_lock: Callable[[], None],
+    ) -> list[Step]:
+        """Take the step, unless making way for it undoes `earlier` ones, which are given."""
+        self.workspace.progress(f"Step {step.id}")
+        started_at = now()
         try:
-            held = lock.acquire()
-        except Timeout:
-            raise LzError(f"another process is running {step.id}: wait for it") from None
-        with held:
-            yield
+            if step.job and (undone := [s for s in self._clear(step, history) if s.id in earlier]):
+                for each in undone:
+                    self.results.pop(each.id, None)
+                return undone
+            result = self.actions.perform(step, release_lock)
+            status = Status.SUCCEEDED if result.is_good else Status.FAILED
+        except (LzError, OSError) as error:
+            result = StepResult(False, cause_of(error))
+            status = Status.HELD if isinstance(error, HeldError) else Status.FAILED
+        self.results[step.id] = result
+        self._record(step, status, started_at, result.detail)
+        return []
+
+    def _clear(self, job: Step, history: DayHistory) -> list[Step]:
+        def may_be_needed(point: RestorePoint) -> bool:
+            return point.once and not history.earlier_success(point.job) and not point.is_spent
+
+        if not self._has_begun_jobs:
+            self._check_date_order()
+        undone = self._rollback(history).clear([job], self.run)
+        if not self._has_begun_jobs:
+            self.actions.points.expire(self.plan.day, may_be_needed)
+            self._has_begun_jobs = True
+        return undone
+
+    def _rollback(self, history: DayHistory) -> Rollback:
+        return Rollback(self.workspace, self.plan, self.actions.points, history)
+
+    def _check_date_order(self) -> None:
+        if self._any_date_order:
+            return
+        if obstacle := neighbours(self.workspace.ledger, self.plan.day).obstacle:
+            raise DataError(f"{obstacle} (--out-of-order runs it even so)")
 
     def _record(
         self, step: Step, status: Status, started_at: dt.datetime, message: str | None = None
@@ -120,12 +201,18 @@ class Runner:
         row = Process(
             uuid.uuid4().hex, ProcessKind.STEP, step.id, status, started_at, message=message
         )
-        self._workspace.ledger.record(self._run, [row])
+        self.workspace.ledger.record(self.run, [row])
 
-    def _history(self) -> DayHistory:
-        once = [step.name for step in self.plan.steps.values() if step.job and step.job.once]
-        return DayHistory(self._workspace.ledger, self.plan.day, once)
+    def _judge(self) -> Judge:
+        revisions = self.actions.revisions
+        history = DayHistory(self.workspace.ledger, self.plan, revisions)
+        return Judge(self.workspace, revisions, history)
 
-    def _judge(self, history: DayHistory, step: Step, states: dict[str, StepState]) -> StepState:
-        needs = [states[need] for need in step.needs]
-        return judge(self.project, self.plan.day, history, step, needs)
+    def _states(self, judge: Judge) -> States:
+        states = States()
+        for step in self.plan.steps.values():
+            states[step.id] = self._state(judge, step, states)
+        return states
+
+    def _state(self, judge: Judge, step: Step, states: States) -> StepState:
+        return judge.state(step, [states[need] for need in step.needs])

@@ -1,4 +1,4 @@
-"""Where each step of a business date stands, judged from the ledger alone."""
+"""Where each step of a business date stands, judged from the ledger."""
 
 from __future__ import annotations
 
@@ -9,11 +9,12 @@ from enum import StrEnum
 
 from balance_control.events import Process, ProcessKind, Status
 from landing_zone.request import KEYS_SUFFIX
-from pipelines.migration.project_jobs import standing_job
-from pipelines.project.file import Project
+from pipelines.jobs.attempts import is_running
+from pipelines.jobs.revisions import Match, Revisions
 from pipelines.project.jobs import ProjectJob
 from pipelines.runbook.history import DayHistory
-from pipelines.runbook.steps import Kind, Step
+from pipelines.runbook.steps import ALL_JOBS, Kind, Step
+from pipelines.workspace import Workspace
 
 NEVER = dt.datetime.min.replace(tzinfo=dt.UTC)
 
@@ -22,8 +23,9 @@ class State(StrEnum):
     DONE = "done"
     SKIPPED = "skipped"
     READY = "ready"
+    RUNNING = "running"
     FAILED = "failed"  # and is tried again
-    HELD = "held"  # a job that has run and is in doubt: a person decides whether to repeat it
+    HELD = "held"  # a job that lz cannot safely repeat: a person decides
     UNSIGNED = "awaiting_sign_off"
     BLOCKED = "blocked"
 
@@ -31,22 +33,28 @@ class State(StrEnum):
     def is_finished(self) -> bool:
         return self in (State.DONE, State.SKIPPED)
 
+    @property
+    def is_fault(self) -> bool:
+        return self in (State.FAILED, State.HELD)
+
 
 @dataclass(frozen=True, slots=True)
 class StepState:
     step: Step
     state: State
     detail: str = ""
-    at: dt.datetime | None = None
+    row: Process | None = None  # the ledger's, by which it is judged
     waits_for: tuple[str, ...] = ()  # the first unfinished steps before it
-    inputs_changed_at: dt.datetime = NEVER  # when a step before it last landed or wrote rows
-    changed_at: dt.datetime = NEVER  # the same, with this step
-    reopened_at: dt.datetime = NEVER  # when a person last asked to redo it, or a step before it
-    unfinished_attempt: Process | None = None  # of a job, to go on from
+    changed_at: dt.datetime = NEVER  # when it, or a step before it, last landed or wrote rows
+    needs_decision: bool = False  # held, and trying again would not change that
+
+    @property
+    def at(self) -> dt.datetime | None:
+        return self.row.ended_at if self.row else None
 
     @property
     def can_run(self) -> bool:
-        return self.state in (State.READY, State.FAILED)
+        return (self.state is State.READY or self.state.is_fault) and not self.needs_decision
 
     @property
     def obstacles(self) -> tuple[str, ...]:
@@ -54,78 +62,94 @@ class StepState:
         return self.waits_for or (() if self.state.is_finished else (self.step.id,))
 
 
-def judge(
-    project: Project, day: dt.date, history: DayHistory, step: Step, needs: Sequence[StepState]
-) -> StepState:
-    rows = history.of(ProcessKind.STEP, step.id)
-    inputs_changed_at = _latest(need.changed_at for need in needs)
-    state = StepState(
-        step,
-        State.UNSIGNED if step.kind is Kind.SIGN_OFF else State.READY,
-        detail=(step.added and step.added.sign_off) or "",
-        waits_for=tuple(dict.fromkeys(id_ for need in needs for id_ in need.obstacles)),
-        inputs_changed_at=inputs_changed_at,
-        changed_at=max(inputs_changed_at, _wrote_at(history, step)),
-        reopened_at=_latest([reopened_at(history, step), *(need.reopened_at for need in needs)]),
-    )
-    last = rows[-1] if rows and rows[-1].started_at >= inputs_changed_at else None
-    if last and last.status is Status.SKIPPED and last.ended_at >= state.changed_at:
-        state = _as(state, State.SKIPPED, last)
-    elif step.job:
-        state = _judge_job(project, day, history, step.job, state)
-        if state.can_run and last and last.status in (Status.FAILED, Status.HELD):
-            state = _as(state, State(last.status), last)
-    elif last and last.status in (Status.SUCCEEDED, Status.FAILED):
-        state = _as(state, State.DONE if last.status.is_good else State.FAILED, last)
-    if state.waits_for and not state.state.is_finished:
-        return replace(state, state=State.BLOCKED, detail="", at=None)
-    return state
+@dataclass(frozen=True, slots=True)
+class Judge:
+    workspace: Workspace
+    revisions: Revisions
+    history: DayHistory
 
-
-def reopened_at(history: DayHistory, step: Step) -> dt.datetime:
-    rows = history.of(ProcessKind.STEP, step.id)
-    return _latest(row.ended_at for row in rows if row.status is Status.REOPENED)
-
-
-def _judge_job(
-    project: Project, day: dt.date, history: DayHistory, job: ProjectJob, state: StepState
-) -> StepState:
-    """By the job's own rows, which `lz migrate` writes too, and which no crash can come before."""
-    attempts = history.of(ProcessKind.JOB, state.step.name)
-    if not attempts:
+    def state(self, step: Step, needs: Sequence[StepState]) -> StepState:
+        inputs_changed_at = _latest(need.changed_at for need in needs)
+        if step.id == ALL_JOBS.id:
+            inputs_changed_at = _latest([inputs_changed_at, *self.history.last_work])
+        state = StepState(
+            step,
+            State.UNSIGNED if step.kind is Kind.SIGN_OFF else State.READY,
+            detail=(step.added and step.added.sign_off) or "",
+            waits_for=tuple(dict.fromkeys(id_ for need in needs for id_ in need.obstacles)),
+            changed_at=max(inputs_changed_at, self._wrote_at(step)),
+        )
+        rows = self.history.of(ProcessKind.STEP, step.id)
+        last = rows[-1] if rows else None
+        is_current = last is not None and last.started_at >= inputs_changed_at
+        if last and last.status is Status.SKIPPED:
+            state = self._skipped(state, last)
+        elif step.job:
+            state = self._job(step.job, state, inputs_changed_at)
+            is_latest = last is not None and is_current and last.ended_at >= state.changed_at
+            if last and is_latest and state.can_run and not last.status.is_good:
+                state = _as(state, State(last.status), last)
+        elif last and is_current and last.status in (Status.SUCCEEDED, Status.FAILED):
+            state = _as(state, State.DONE if last.status.is_good else State.FAILED, last)
+        if state.waits_for and not state.state.is_finished:
+            return replace(state, state=State.BLOCKED, detail="", row=None)
         return state
-    last = attempts[-1]
-    inputs_changed = not job.once and state.inputs_changed_at > last.started_at
-    asked_at = state.reopened_at if inputs_changed else reopened_at(history, state.step)
-    if asked_at > last.started_at:
-        return state
-    standing = standing_job(attempts, project, job, day, state.inputs_changed_at)
-    if standing is None and not last.status.is_good:
-        return replace(_as(state, State.FAILED, last), unfinished_attempt=last)
-    if standing is None:
-        cause = "its input" if inputs_changed else "its script"
-        return replace(_as(state, State.HELD, last), detail=f"{cause} has changed since it ran")
-    if unbalanced := history.unbalanced_transfers(standing.process):
-        return replace(_as(state, State.HELD, last), detail=f"{unbalanced[0]} is out of balance")
-    return _as(state, State.DONE, standing.process)
 
+    def _skipped(self, state: StepState, skip: Process) -> StepState:
+        """Someone may have done a skipped job's work by hand, so it never runs unasked."""
+        if skip.ended_at >= state.changed_at or skip.business_date != self.history.day:
+            return _as(state, State.SKIPPED, skip)
+        if not state.step.job:
+            return state
+        detail = "its input has changed since it was skipped"
+        return replace(_as(state, State.HELD, skip), detail=detail, needs_decision=True)
 
-def _wrote_at(history: DayHistory, step: Step) -> dt.datetime:
-    match step.kind:
-        case Kind.CAPTURE:
-            names = (step.name, step.name + KEYS_SUFFIX)
-            landings = (each for name in names for each in history.of(ProcessKind.LANDING, name))
-            return _latest(each.ended_at for each in landings if each.status.is_good)
-        case Kind.MODEL:
-            applied = history.of(ProcessKind.APPLY, step.name)
-            return _latest(each.ended_at for each in applied if each.status.is_good)
-        case Kind.JOB if step.job and not step.job.once:
-            return _latest(each.ended_at for each in history.of(ProcessKind.JOB, step.name))
-    return NEVER
+    def _job(self, job: ProjectJob, state: StepState, inputs_changed_at: dt.datetime) -> StepState:
+        """By the job's own rows, which no crash can come before."""
+        name = self.history.name_of(state.step)
+        if job.once and (earlier := self.history.earlier_success(name)):
+            return _as(state, State.DONE, earlier.process)
+        if not (attempts := self.history.attempts(name)):
+            return state
+        last, row = attempts[-1], attempts[-1].process
+
+        def judged(found: State, detail: str) -> StepState:
+            return replace(_as(state, found, row), detail=detail)
+
+        if last.is_restoring:
+            return judged(State.READY, "putting back its work was cut short")
+        if not last.has_ended and is_running(self.workspace, name, row.started_at):
+            return judged(State.RUNNING, f"since {row.started_at:%Y-%m-%d %H:%M:%S %Z}")
+        if not last.has_ended:
+            return judged(State.FAILED, "it was killed")
+        if not last.succeeded:
+            return _as(state, State.FAILED, row)
+        if transfer := self.history.unbalanced_transfer(row):
+            return judged(State.FAILED, f"the {transfer.kind} of {transfer.name} is out of balance")
+        if inputs_changed_at > row.started_at:
+            return judged(State.READY, "its input has changed since it ran")
+        if self.revisions.match(job, self.history.day, row.revision) is Match.CHANGED:
+            return judged(State.READY, "its script has changed since it ran")
+        return _as(state, State.DONE, row)
+
+    def _wrote_at(self, step: Step) -> dt.datetime:
+        of = self.history.of
+        match step.kind:
+            case Kind.CAPTURE:
+                names = (step.name, step.name + KEYS_SUFFIX)
+                rows = [p for n in names for p in of(ProcessKind.LANDING, n) if p.status.is_good]
+            case Kind.MODEL:
+                rows = [each for each in of(ProcessKind.APPLY, step.name) if each.status.is_good]
+            case Kind.JOB:
+                name = self.history.name_of(step)
+                rows = [*of(ProcessKind.JOB, name), *of(ProcessKind.RESTORE, name)]
+            case _:
+                rows = []
+        return _latest(each.ended_at for each in rows if each.business_date == self.history.day)
 
 
 def _as(state: StepState, found: State, row: Process) -> StepState:
-    return replace(state, state=found, detail=row.message or "", at=row.ended_at)
+    return replace(state, state=found, detail=row.message or "", row=row)
 
 
 def _latest(moments: Iterable[dt.datetime]) -> dt.datetime:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import hashlib
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -13,7 +14,7 @@ from fnmatch import fnmatchcase
 
 from lz_core.errors import LzError
 from pipelines.project.jobs import ProjectJob
-from pipelines.project.runbooks import AddedStep, Runbook
+from pipelines.project.runbooks import DAILY, AddedStep, Runbook
 
 _LONGEST_KEY = 200  # Airflow takes 250 characters
 
@@ -37,6 +38,13 @@ class Step:
     caution: str | None = None  # why it runs alone
     job: ProjectJob | None = None
     added: AddedStep | None = None
+    reads: frozenset[str] = frozenset()  # tables, views, routines and files, as lineage names them
+    changes: frozenset[str] = frozenset()  # the same
+    reads_early: tuple[str, ...] = ()  # the models that it reads, though they run after it
+
+    @property
+    def once(self) -> bool:
+        return self.job is not None and self.job.once
 
     @property
     def id(self) -> str:
@@ -60,6 +68,15 @@ class Plan:
     runbook: Runbook
     day: dt.date
     steps: Mapping[str, Step]  # by id, each after those that it needs
+    on_gcp: bool = False
+
+    def command(self, verb: str, *words: str) -> str:
+        """A command line for this runbook and date."""
+        runbook = () if self.name == DAILY else ("--runbook", self.name)
+        target = ("--target", "gcp") if self.on_gcp else ()
+        return shlex.join(
+            ["lz", "runbook", verb, *words, *runbook, "--date", str(self.day), *target]
+        )
 
 
 def find_step(steps: Mapping[str, Step], text: str) -> Step:

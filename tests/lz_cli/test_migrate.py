@@ -6,11 +6,8 @@ from threading import Event
 
 import pytest
 
-import lz_examples
-from balance_control.events import Process, ProcessKind, Run, Status, now
-from pipelines.jobs.project_jobs import job_name
+from pipelines.locks import RUNNER_LOCK, lock
 from pipelines.migration.migrate import migrate as migrate_day
-from pipelines.migration.repeats import doubling_notes
 from pipelines.project.file import read_project
 
 DAY = dt.date(2025, 1, 31)
@@ -53,18 +50,19 @@ def test_a_day_passes_and_is_not_run_twice(migrate, lz, monkeypatch, tmp_path):
     assert "PASSED 2025-01-31" in first.stdout
     assert "mart.takings" in Path(first.stdout.split("Report: ")[1].strip()).read_text()
     (run,) = lz("status", "--json").json["runs"]
-    assert [each["kind"] for each in run["processes"]] == ["landing", "job", "job", "comparison"]
+    kinds = [each["kind"] for each in run["processes"] if each["kind"] != "step"]
+    assert kinds == ["landing", "job", "job", "comparison"]
 
     (tmp_path / "below").mkdir()
     monkeypatch.chdir("below")
     assert outcomes(migrate()) == ["balanced", "ran earlier", "ran earlier", "equal"]
     again = migrate("--rerun")
-    assert (again.code, outcomes(again)[1:]) == (1, ["ran earlier", "succeeded", "DIFFERENT"])
+    assert (again.code, outcomes(again)[1:]) == (0, ["ran earlier", "succeeded", "equal"])
 
 
 def test_a_job_runs_again_once_its_script_or_a_feed_has_changed(migrate, lz):
     migrate()
-    Path("daily.btq").write_text(f"DELETE FROM mart.takings;\n{DAILY}")
+    Path("daily.btq").write_text(f"{DAILY}SELECT 1;")
     assert outcomes(migrate())[2:] == ["succeeded", "equal"]
     Path("orders_0131.csv").write_text("id,amount\n1,2.50\n2,4.01\n")
     landing = "--feed orders --date 2025-01-31 --schema orders.sql --supersede"
@@ -72,39 +70,43 @@ def test_a_job_runs_again_once_its_script_or_a_feed_has_changed(migrate, lz):
     assert outcomes(migrate())[2:] == ["succeeded", "DIFFERENT"]
 
 
-def test_no_job_runs_on_a_feed_that_is_out_of_balance(migrate):
+def test_no_job_reads_a_feed_that_is_out_of_balance(migrate):
     Path("orders_0131.csv").write_text("id,amount\n1,2.505\n")
     result = migrate()
-    assert (result.code, outcomes(result)) == (1, ["OUT OF BALANCE"])
+    assert (result.code, outcomes(result)) == (1, ["OUT OF BALANCE", "succeeded"])
     assert "line 2" in result.stdout
 
 
 @pytest.mark.parametrize(
     ("missing", "kind"),
-    [("orders_0131.csv", "landing"), ("daily.btq", "job"), ("takings.csv", "comparison")],
+    [("orders_0131.csv", "landing"), ("takings.csv", "comparison")],
 )
 def test_a_missing_file_fails_the_day(migrate, missing, kind):
     Path(missing).unlink()
     result = migrate("--json")
-    last = result.json["steps"][-1]
+    (last,) = [each for each in result.json["steps"] if each["status"] == "failed"]
     assert (result.code, result.json["passed"]) == (1, False)
     assert (last["kind"], last["status"]) == (kind, "failed")
     assert missing in last["message"]
 
 
 def test_a_job_that_failed_after_adding_rows_does_not_add_them_again(migrate, lz):
-    Path("daily.btq").write_text(".QUIT 8")
+    Path("daily.btq").write_text(f".QUIT 8\n{DAILY}")
     assert outcomes(migrate())[-1] == "FAILED"
     Path("daily.btq").write_text(f"{DAILY}.QUIT 8")
     assert outcomes(migrate())[-1] == "FAILED"
     Path("daily.btq").write_text(DAILY)
-    refused = migrate()
-    assert (refused.code, "only adds to mart.takings" in refused.stderr) == (2, True)
-    assert lz("query", "SELECT COUNT(*) FROM mart.takings", "--json").json["rows"] == [["1"]]
+    assert outcomes(migrate())[2:] == ["succeeded", "equal"]
+
+
+def test_a_missing_script_is_named(migrate):
+    Path("daily.btq").unlink()
+    result = migrate()
+    assert (result.code, "daily.btq" in result.stderr) == (2, True)
 
 
 def test_nothing_is_compared_after_a_failed_job(migrate):
-    Path("daily.btq").write_text("SELECT 1 / 0;")
+    Path("daily.btq").write_text(f"SELECT 1 / 0;\n{DAILY}")
     result = migrate()
     assert (result.code, outcomes(result)) == (1, ["balanced", "succeeded", "FAILED"])
     assert "exit 8: daily.btq, line 1" in result.stdout
@@ -120,48 +122,28 @@ def test_init_writes_a_project_whose_examples_are_valid(lz):
     assert (list(project.feeds), len(project.jobs), len(project.compare)) == (["orders"], 3, 1)
 
 
-def test_a_job_that_only_appends_is_not_repeated_unasked(migrate, lz):
+def test_a_comment_repeats_nothing(migrate):
     migrate()
     Path("daily.btq").write_text(f"-- a remark\n{DAILY}")
-    refused = migrate()
-    assert (refused.code, "only adds to mart.takings" in refused.stderr) == (2, True)
-    assert lz("query", "SELECT COUNT(*) FROM mart.takings", "--json").json["rows"] == [["1"]]
-    lz("query", "DELETE FROM mart.takings WHERE TRUE")
-    assert outcomes(migrate("--allow-append"))[2:] == ["succeeded", "equal"]
+    assert outcomes(migrate())[2:] == ["ran earlier", "equal"]
 
 
-def test_changes_that_a_standing_job_has_not_seen_are_named(migrate):
+def test_a_file_that_has_changed_since_it_was_loaded_is_named(migrate):
     load = ".IMPORT VARTEXT '|' FILE=in.txt\n.REPEAT *\nUSING (k VARCHAR(9)) INS t (:k);\n"
     Path("daily.btq").write_text(f"CREATE TABLE t (k INTEGER);\n{load}{DAILY}")
     Path("in.txt").write_text("1\n")
     assert migrate().code == 0
     assert "has changed" not in migrate().stdout
     Path("in.txt").write_text("2\n")
-    Path("setup.btq").write_text("SELECT 1;")
-    said = migrate().stdout
-    assert "in.txt has changed since daily.btq loaded it" in said
-    assert "setup.btq has changed since it ran" in said
+    assert "in.txt has changed since daily.btq loaded it" in migrate().stdout
 
 
 def test_a_migration_waits_for_another(migrate, workspace):
     with ThreadPoolExecutor() as pool:
         waiting = Event()
         workspace.progress = lambda message: waiting.set() if "Waiting" in message else None
-        with workspace.alone("migrate", ""):
+        with lock(workspace, RUNNER_LOCK, ""):
             second = pool.submit(migrate_day, workspace, read_project(Path("lz.yaml")), DAY)
             assert waiting.wait(60)
             assert workspace.ledger.runs(1) == []
         assert second.result().passed
-
-
-def test_an_upsert_or_a_reload_is_no_append(workspace):
-    project = read_project(Path(lz_examples.__file__).parent / "retail" / "lz.yaml")
-    daily = [job for job in project.jobs if not job.once]
-    ran = [
-        Process(name, ProcessKind.JOB, name, Status.SUCCEEDED, now(), business_date=DAY)
-        for name in (job_name(project, job) for job in daily)
-    ]
-    workspace.ledger.record(Run("migrate", DAY), ran)
-    assert doubling_notes(workspace, project, DAY, daily, may_add=True) == [
-        "jobs/core.btq ran before for this date, and what it added to core.sale_line stays."
-    ]

@@ -123,7 +123,8 @@ class Definer:
         partition, cluster = create.partition, create.cluster
         if create.like:
             model = self.catalog.table(create.like)
-            columns, table = model.columns, replace(table, options=model.options)
+            keys = model.keys if create.copies_rows else ()
+            columns, table = model.columns, replace(table, options=model.options, keys=keys)
             partition, cluster = partition or model.partition, cluster or model.cluster
         table = replace(table, columns=columns or _named(rows.columns if rows else ()))
         rules.check_columns(table.columns, self.scope)

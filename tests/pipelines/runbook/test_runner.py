@@ -2,7 +2,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 
 from balance_control.events import ProcessKind, Status
 from balance_control.ledger import Ledger
@@ -30,8 +29,7 @@ def test_a_feed_out_of_balance_stops_only_the_steps_that_need_it(shop, lz):
     Path("orders_01.csv").write_text("id,amount\n1,6.50\n")
     assert shop.unfinished("resume", day=None) == DONE
     assert "Step" not in shop.runbook("run").stderr
-    # The jobs ran in another order than lz.yaml's, which `lz migrate` would take as a change.
-    assert "lz runbook resume" in lz("migrate", "--date", "2025-01-01").stderr
+    assert "Running" not in lz("migrate", "--date", "2025-01-01").stderr
     assert shop.rows() == (1, 2)
 
 
@@ -62,7 +60,7 @@ def test_a_process_that_dies_before_it_records_its_work_is_resumed(shop, monkeyp
 
 
 @pytest.mark.parametrize("stop", ["failure", "kill"])
-def test_a_job_that_stopped_after_an_insert_is_held(shop, lz, monkeypatch, stop):
+def test_a_job_that_stopped_after_an_insert_is_put_back_and_repeated(shop, lz, monkeypatch, stop):
     whole = Path("takings.btq").read_text()
     with monkeypatch.context() as patch:
         if stop == "kill":
@@ -71,12 +69,10 @@ def test_a_job_that_stopped_after_an_insert_is_held(shop, lz, monkeypatch, stop)
             shop.append("takings.btq", "\nSELECT 1 / 0;")
         assert shop.runbook("run").code == {"kill": 137, "failure": 1}[stop]
     Path("takings.btq").write_text(whole)
-    assert shop.unfinished("resume")[1]["job:takings.btq"] == "held"
-    assert "--redo job:takings.btq" in shop.runbook("status").stdout
-    assert shop.rows() == (1, 2)
-
-    lz("query", "DELETE FROM mart.takings WHERE TRUE")
-    assert shop.unfinished("resume", "--redo", "takings.btq") == DONE
+    said = {"kill": "killed", "failure": "failed"}[stop]
+    assert f"job takings.btq: {said}" in lz("status").stdout
+    assert shop.unfinished("status")[1]["job:takings.btq"] == "failed"
+    assert shop.unfinished("resume") == DONE
     assert shop.rows() == (1, 2)
 
 
@@ -86,18 +82,13 @@ def die_in_takings(name, *outcome):
     return JobResult(name, *outcome)
 
 
-def test_a_half_done_job_is_not_resumed_on_other_input(shop, lz):
-    shop.append("rates.btq", "SELECT SUM(id) / 0 FROM landing.orders;")
-    Path("rates.txt").rename("late.txt")
-    assert shop.unfinished("run")[1]["job:rates.btq"] == "failed"
-    Path("late.txt").rename("rates.txt")
-    assert (shop.runbook("resume").code, shop.rows()) == (1, (1, 2))
-    Path("orders_01.csv").write_text("id,amount\n1,6.50\n")
-    assert lz("capture", "--date", "2025-01-01", "--feed", "orders", "--supersede").code == 0
-    assert "its input has changed since it began to load" in shop.runbook("resume").stdout
+@pytest.mark.parametrize("named", ["orders_01.csv", r"C:\in\ORDERS_01.CSV", "orders_*.csv"])
+def test_a_load_of_a_feeds_file_waits_for_the_feed(shop, named):
+    Path("rates.btq").write_text(Path("rates.btq").read_text().replace("rates.txt", named))
+    assert "capture:orders" in shop.needs()["job:rates.btq"]
 
 
-def test_changed_input_voids_a_sign_off_and_holds_the_job_for_a_decision(shop, lz):
+def test_changed_input_voids_a_sign_off_and_repeats_the_job(shop, lz):
     shop.append("lz.yaml", "runbooks: {daily: {steps: {close: {sign_off: Finance agrees}}}}\n")
     assert "waits for" in shop.runbook("sign", "close", *WHO).stderr
     assert shop.unfinished("run") == (3, {"sign-off:close": "awaiting_sign_off"})
@@ -107,14 +98,9 @@ def test_changed_input_voids_a_sign_off_and_holds_the_job_for_a_decision(shop, l
 
     Path("orders_01.csv").write_text("id,amount\n1,6.50\n")
     assert lz("capture", "--date", "2025-01-01", "--feed", "orders", "--supersede").code == 0
-    code, states = shop.unfinished("resume")
-    assert (code, states["job:takings.btq"], states["sign-off:close"]) == (1, "held", "blocked")
-    assert shop.rows() == (1, 2)
-
-    assert lz("query", "DELETE FROM mart.takings WHERE TRUE").code == 0
-    unsigned = (3, {"sign-off:close": "awaiting_sign_off"})
-    assert shop.unfinished("resume", "--redo", "capture:orders") == unsigned
-    assert shop.rows() == (1, 2)
+    again = shop.runbook("resume")
+    assert (again.code, "Running takings.btq" in again.stderr) == (3, True)
+    assert ("Running rates.btq" in again.stderr, shop.rows()) == (False, (1, 2))
 
 
 def test_a_difference_fails_the_date_until_it_is_skipped_on_the_record(shop, workspace):
@@ -126,19 +112,19 @@ def test_a_difference_fails_the_date_until_it_is_skipped_on_the_record(shop, wor
     assert (last.status, last.message) == (Status.SKIPPED, "skipped by Ann: a bad export")
 
     shop.append("rates.btq", "SELECT 2;")
-    assert "its script has changed" in shop.runbook("resume").stdout
-    assert shop.unfinished("resume", "--redo", "rates.btq") == skipped
-    assert shop.rows() == (1, 4)
+    assert "its script has changed" in shop.runbook("status").stdout
+    assert shop.unfinished("resume") == skipped
+    assert shop.rows() == (1, 2)
 
 
-def test_a_load_that_is_out_of_balance_holds_its_job(shop, monkeypatch):
+def test_a_load_that_is_out_of_balance_fails_its_job(shop, monkeypatch):
     from pipelines.transfers import run
 
     process = run._process
     monkeypatch.setattr(
         run, "_process", lambda *a: replace(process(*a), status=Status.OUT_OF_BALANCE)
     )
-    assert shop.unfinished("run") == (1, {"job:rates.btq": "held", "gate:all-jobs": "blocked"})
+    assert shop.unfinished("run") == (1, {"job:rates.btq": "failed", "gate:all-jobs": "blocked"})
     assert "the load of mart.rates is out of balance" in shop.runbook("resume").stdout
     assert shop.rows() == (1, 2)
 
@@ -163,10 +149,18 @@ def test_the_cutover_gate_counts_balanced_dates(shop):
     assert (code, states["gate:ready"], states["sign-off:go"]) == (1, "failed", "blocked")
 
 
-def test_a_step_runs_in_one_process_at_a_time(shop):
-    with FileLock(".lz/locks/capture.orders.lock"):
-        result = shop.runbook("run")
-    assert (result.code, "another process is running" in result.stderr) == (2, True)
+def test_a_runbook_writes_the_report_of_what_was_compared_now_or_earlier(shop):
+    for _ in range(2):
+        result = shop.runbook("run", "--json").json
+        assert "mart.takings" in Path(result["report"]).read_text()
+        assert "Nothing" not in result["verdict"]
+
+
+def test_a_date_that_is_being_repaired_holds_up_the_next(shop):
+    assert shop.unfinished("run") == DONE
+    shop.append("rates.btq", "SELECT 1 / 0;")
+    assert shop.runbook("resume").code == 1
+    assert "2025-01-01 have not finished" in shop.runbook("run", day="2025-01-02").stdout
 
 
 def test_there_is_nothing_to_resume_at_first(shop):
@@ -191,3 +185,9 @@ def test_models_run_among_the_jobs_in_the_order_of_their_tables(shop, lz):
     assert shop.unfinished("run") == DONE
     assert lz("query", "SELECT days FROM mart.summary", "--json").json["rows"] == [["1"]]
     assert shop.needs() == needs
+
+    Path("rates.btq").write_text("INSERT INTO mart.rates SELECT days FROM mart.summary;")
+    shop.append("takings.btq", "INSERT INTO mart.takings VALUES (NULL, 0);")
+    assert shop.needs()["job:rates.btq"] == ["model:mart.summary"]
+    shop.runbook("resume")
+    assert lz("query", "SELECT rate FROM mart.rates", "--json").json["rows"] == [["2"]]

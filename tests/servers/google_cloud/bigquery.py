@@ -109,6 +109,9 @@ class BigQuery(BigQueryTables):
 
     @route("GET", f"{PROJECT}/jobs")
     def list_jobs(self, request, project):
+        if state := request.query.get("stateFilter"):
+            running = [job for job in self.jobs.values() if job.looks_left and state == "running"]
+            return self.page(request, [job.resource for job in running], "jobs")
         children = reversed(self.jobs[request.query["parentJobId"]].children)
         assert request.query["projection"] == "full"
         return self.page(request, [each | {"state": "DONE"} for each in children], "jobs")

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from lz_core.names import TableName
 from lz_warehouse.embedded import EmbeddedWarehouse
 from lz_warehouse.embedded.storage.entries import EntryKind
-from lz_warehouse.interface import Field
+from lz_warehouse.interface import Field, Namespace, ObjectName
 from tests.servers.google_cloud import wire
 from tests.servers.google_cloud.rest import ApiError, RestServer, route
 from tests.servers.google_cloud.scripts import Limits, ServiceError, denial
@@ -125,7 +125,7 @@ class BigQueryTables(RestServer):
                 key: wire.table_resource(each, project)[key]
                 for key in ("id", "tableReference", "type")
             }
-            | {"creationTime": str(int(1000 * datetime.fromisoformat(each.created).timestamp()))}
+            | {"creationTime": _creation_time(each)}
             for each in entries
         ]
         return self.page(request, listed, "tables")
@@ -141,6 +141,10 @@ class BigQueryTables(RestServer):
                 f"SELECT COUNT(*) FROM {self._catalog.scan(entry)}"
             )
             table["numRows"] = str(count[0][0])
+            # As on the service, the same rows in a table that was made again have another time.
+            version = self.warehouse.state(ObjectName(Namespace.TABLE, entry.name)).version
+            table["creationTime"] = _creation_time(entry)
+            table["lastModifiedTime"] = str(int(version[:10], 16))
         return table | {"etag": hashlib.md5(json.dumps(table).encode()).hexdigest()}
 
     @route("POST", f"{DATASET}/tables")
@@ -204,6 +208,10 @@ class BigQueryTables(RestServer):
                 elif not config.get("ignoreUnknownValues"):
                     raise invalid(f"Cannot add fields (field: {column.name})")
         return list(map(str, files))
+
+
+def _creation_time(entry):
+    return str(int(1000 * datetime.fromisoformat(entry.created).timestamp()))
 
 
 def columns_of(fields):

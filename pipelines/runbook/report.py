@@ -1,0 +1,166 @@
+"""A business date's report, from where its steps stand."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from balance_control.compare.results import counted
+from balance_control.events import Process, ProcessKind, Status
+from landing_zone.file_delivery import digest_of
+from landing_zone.history import UnknownSnapshotError, find_snapshot
+from landing_zone.request import KEYS_SUFFIX
+from pipelines.jobs.project_jobs import data_dir
+from pipelines.jobs.revisions import Match
+from pipelines.landing.store import snapshot_store
+from pipelines.models.task import Applied
+from pipelines.runbook.actions import StepResult
+from pipelines.runbook.history import neighbours
+from pipelines.runbook.runner import Runner
+from pipelines.runbook.states import State, StepState
+from pipelines.runbook.steps import Kind, Plan
+from pipelines.validation.chain import with_transfers
+from pipelines.validation.validate import Validated, Validation, reconciled
+
+_MOST_DAYS_SEARCHED = 366
+
+
+@dataclass(frozen=True, slots=True)
+class DayReport:
+    plan: Plan
+    validation: Validation
+    states: Sequence[StepState]
+    results: Mapping[str, StepResult]  # of the steps that were taken just now
+
+    @property
+    def passed(self) -> bool:
+        return self.validation.passed and all(each.state.is_finished for each in self.states)
+
+
+def report_day(runner: Runner, states: Sequence[StepState]) -> DayReport:
+    """Tables that an earlier run compared are shown as the ledger has them."""
+    day = runner.plan.day
+    history = runner.workspace.ledger.processes(since=day)
+    history = [each for each in history if each.business_date == day]
+    tables = [r.work for r in runner.results.values() if isinstance(r.work, Validated)]
+    steps = [row for each in states for row in _rows(each, runner, history)]
+    notes = list(_notes(runner, states, history))
+    found = reconciled(runner.actions.origins, runner.run, tables, steps, notes)
+    return DayReport(runner.plan, found, states, runner.results)
+
+
+def _rows(state: StepState, runner: Runner, history: Sequence[Process]) -> list[Process]:
+    """The step's own work, and the runner's word on it if that does not show its fault."""
+    step, result = state.step, runner.results.get(state.step.id)
+    if state.row is None or state.state is State.SKIPPED:
+        return []
+    if result and isinstance(result.work, Validated):
+        return []
+
+    def own(kind: ProcessKind, *names: str) -> list[Process]:
+        return [each for each in history if each.kind is kind and each.name in names]
+
+    rows: list[Process] = []
+    match step.kind:
+        case Kind.CAPTURE:
+            rows = _landings(own(ProcessKind.LANDING, step.name, step.name + KEYS_SUFFIX), state)
+        case Kind.MODEL:
+            applied = own(ProcessKind.APPLY, step.name)
+            rows = [each for each in applied if each.status.is_good != state.state.is_fault][-1:]
+        case Kind.VALIDATE:
+            rows = [each for each in own(ProcessKind.COMPARISON, step.name) if each.revision][-1:]
+        case Kind.JOB if result and isinstance(result.work, Process):
+            rows = with_transfers([result.work], history)
+        case Kind.JOB if state.row.kind is ProcessKind.JOB and state.state is State.DONE:
+            rows = with_transfers([state.row], history)
+    if state.state.is_fault and all(each.status.is_good for each in rows):
+        status = Status.HELD if state.state is State.HELD else Status.FAILED
+        row = state.row
+        rows.append(
+            Process(
+                row.process_id,
+                ProcessKind.STEP,
+                step.id,
+                status,
+                row.started_at,
+                row.ended_at,
+                runner.plan.day,
+                message=state.detail,
+            )
+        )
+    return rows
+
+
+def _landings(rows: Sequence[Process], state: StepState) -> list[Process]:
+    """The snapshots in force, and what was refused since the last of them."""
+    hidden = {name for each in rows if each.status.is_good for name in each.supersedes}
+    current = [each for each in rows if each.status.is_good and each.snapshot not in hidden]
+    refused = [each for each in rows if not each.status.is_good]
+    return [*current, *(refused[-1:] if state.state.is_fault else ())]
+
+
+def _notes(
+    runner: Runner, states: Sequence[StepState], history: Sequence[Process]
+) -> Iterator[str]:
+    day, earlier = runner.plan.day, 0
+    for each in states:
+        step, result = each.step, runner.results.get(each.step.id)
+        if each.state is State.SKIPPED:
+            yield f"{step.id} was {each.detail}"
+        elif each.state is State.UNSIGNED:
+            yield f"{step.id} awaits its sign-off: {each.detail}"
+        elif result and isinstance(result.work, Applied):
+            yield from (f"{step.name}: {note}" for note in result.work.notes)
+        elif step.job and each.state is State.DONE and each.row and not result:
+            earlier += each.row.business_date == day
+            yield from _unseen_changes(runner, each, each.row, history)
+        if step.reads_early:
+            models = ", ".join(step.reads_early)
+            yield f"{step.name} reads {models} before this date is applied to it."
+    if earlier:
+        yield f"Not repeated: {counted(earlier, 'job')} that had run for this date."
+    blocked = [each for each in states if each.state is State.BLOCKED]
+    if tables := [each for each in blocked if each.step.kind is Kind.VALIDATE]:
+        causes = dict.fromkeys(id_ for each in tables for id_ in each.waits_for)
+        yield f"Not compared: {counted(len(tables), 'table')}, waiting for {', '.join(causes)}."
+    yield from _other_dates(runner)
+
+
+def _unseen_changes(
+    runner: Runner, state: StepState, ran: Process, history: Sequence[Process]
+) -> Iterator[str]:
+    """Changes since a job ran, for which it does not run again by itself."""
+    step, day = state.step, runner.plan.day
+    assert step.job
+    redo = runner.plan.command("resume", "--redo", step.id)
+    if ran.name != step.name:
+        yield f"{step.name} has run as {ran.name}."
+    if ran.business_date != day:
+        match = runner.actions.revisions.match(step.job, ran.business_date or day, ran.revision)
+        if match is Match.CHANGED:
+            yield f"{step.name} has changed since it ran, and runs only once: `lz run` runs it now."
+        return
+    store = snapshot_store(runner.workspace)
+    for load in with_transfers([ran], history):
+        for snapshot in load.snapshot.split(",") if load.snapshot else ():
+            with suppress(UnknownSnapshotError):
+                for file in find_snapshot(store, snapshot).data_files:
+                    path = data_dir(step.job, day) / file.name
+                    if path.is_file() and digest_of(path) != file.digest:
+                        yield f"{path} has changed since {step.name} loaded it. To load it: {redo}"
+
+
+def _other_dates(runner: Runner) -> Iterator[str]:
+    day = runner.plan.day
+    others = neighbours(runner.workspace.ledger, day)
+    if others.later:
+        yield f"Jobs have run for {others.later}, so the tables may hold later days."
+    gap = min((day - (others.earlier or day)).days, _MOST_DAYS_SEARCHED)
+    between = (day - dt.timedelta(days) for days in range(1, gap))
+    if runner.project.jobs and (
+        missed := list(filter(runner.project.cutover.is_business_date, between))
+    ):
+        dates = counted(len(missed), "business date")
+        yield f"No job ran for {dates} between {others.earlier} and this one."
