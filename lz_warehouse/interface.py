@@ -147,7 +147,7 @@ class Warehouse(Protocol):
         """None if it is not there."""
 
     def stop(self, session_id: str) -> None:
-        """Cancel what a killed process left running in its session, and wait until it is over."""
+        """End the session of a process that has died, once what it left running is cancelled."""
 
     def tables(self, dataset: str | None = None) -> list[TableInfo]:
         """The tables and views of one dataset, or of all."""

@@ -39,6 +39,7 @@ module "warehouse_datasets" {
     lz           = "The functions that converted jobs call, and the checkpoints of their loads."
     lz_baselines = "The rows that tables were re-baselined from."
     lz_models    = "What each model has applied."
+    lz_rollback  = "Clones of the tables that a date's jobs change, from before they ran."
     main         = "The tables of scripts that name no database."
   })
   project_id     = var.project_id
@@ -51,7 +52,7 @@ module "warehouse_datasets" {
     local.reader_grants,
     { runner = { role = local.editor, member = local.members.runner } },
     # Before it purges, lz asks which snapshots each model has applied, and whether its table is still there.
-    contains(["lz", "lz_baselines"], each.key) ? {} : {
+    contains(["lz", "lz_baselines", "lz_rollback"], each.key) ? {} : {
       purger = {
         role   = each.key == "lz_models" ? "roles/bigquery.dataViewer" : "roles/bigquery.metadataViewer"
         member = local.members.purger

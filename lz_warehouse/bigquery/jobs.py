@@ -19,6 +19,7 @@ from google.cloud.bigquery.retry import DEFAULT_RETRY
 
 from lz_core.errors import LzError
 from lz_core.google_access import credentials, reaching
+from lz_core.names import string_literal
 from lz_core.progress import Progress
 from lz_warehouse.bigquery.failures import Failure
 from lz_warehouse.bigquery.script_text import ScriptText
@@ -156,6 +157,8 @@ class Jobs:
                     self._progress(f"Cancelling BigQuery job {job.job_id}, which a killed lz left")
                     self.client.cancel_job(job.job_id, location=self.settings.location, **CALL)
                 sleep(_LONGEST_POLL)
+        # This fails if the session has ended. If not, its sender may only be suspended.
+        self.query(f"CALL BQ.ABORT_SESSION({string_literal(session_id)})")
 
     def _labels(self) -> dict[str, str]:
         return {"tool": "lz", **self.settings.labels}

@@ -27,6 +27,7 @@ class Checkpoint:
     spec: str | None  # None is the job's top
     variables: Mapping[str, int | str]
     is_passed: bool = False  # so going on from here could do something twice
+    session: str | None = None  # which may outlive a process that is killed or suspended
     format: int = FORMAT_VERSION
 
 

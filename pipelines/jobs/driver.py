@@ -72,6 +72,7 @@ class Driver:
         return result
 
     def _note(self, checkpoint: Checkpoint) -> None:
+        checkpoint = replace(checkpoint, session=self.session.id)
         write_checkpoint(self.workspace.warehouse, self.run.run_id, self.job.name, checkpoint)
         self._checkpoint = checkpoint
 
@@ -124,6 +125,8 @@ class Driver:
         if not self.options.resume:
             return steps
         checkpoint = last_checkpoint(self.workspace.warehouse, self.run.run_id, self.job.name)
+        if checkpoint and checkpoint.session:
+            self.workspace.warehouse.stop(checkpoint.session)
         if checkpoint and checkpoint.is_passed:
             raise LzError(f"{self.job.name} {HALF_DONE}: put its tables back, and start a new run")
         if checkpoint is None or checkpoint.spec is None:

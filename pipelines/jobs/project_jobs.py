@@ -9,6 +9,7 @@ from pathlib import Path
 
 from converters.convert import ConvertOptions, Source
 from lz_core.errors import LzError
+from pipelines.conversion.project_passwords import project_passwords
 from pipelines.conversion.script_files import read_text
 from pipelines.jobs.revisions import script_revision
 from pipelines.jobs.run import read_scripts
@@ -35,6 +36,7 @@ def convert_options(project: Project, job: ProjectJob, day: dt.date) -> ConvertO
         _variables(project, job, day),
         (read_text(job.job_variables),) if job.job_variables else (),
         job.character_set,
+        passwords=project_passwords(project),
     )
 
 

@@ -91,7 +91,7 @@ def test_a_missing_file_fails_the_day(migrate, missing, kind):
 
 
 def test_a_job_that_failed_after_adding_rows_does_not_add_them_again(migrate, lz):
-    Path("daily.btq").write_text(f".QUIT 8\n{DAILY}")
+    Path("daily.btq").write_text(f"SELECT 1 / 0;\n.IF ERRORCODE <> 0 THEN .QUIT 8\n{DAILY}")
     assert outcomes(migrate())[-1] == "FAILED"
     Path("daily.btq").write_text(f"{DAILY}.QUIT 8")
     assert outcomes(migrate())[-1] == "FAILED"

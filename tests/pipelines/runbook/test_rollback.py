@@ -167,3 +167,4 @@ def test_what_a_killed_process_left_running_is_cancelled(gcp_workspace, bigquery
         gcp_workspace.warehouse.stop(session.id)
         assert [job.looks_left for job in jobs] == [0, 100]
         jobs[1].looks_left = 0
+        assert list(bigquery.sessions) == [other.id]

@@ -161,8 +161,10 @@ class BigQuery(BigQueryTables):
         sql, statistics = config["query"], job.resource["statistics"]
         assert config["useLegacySql"] is False
         self.statements.append((job.session, sql))
-        if re.fullmatch(r"CALL BQ\.ABORT_SESSION\(\);?", sql):
-            self.sessions.pop(job.session).close()
+        if abort := re.fullmatch(r"CALL BQ\.ABORT_SESSION\((?:'(\w+)')?\);?", sql):
+            if (abort[1] or job.session) not in self.sessions:
+                raise invalid(f"Session {abort[1]} has expired.")
+            self.sessions.pop(abort[1] or job.session).close()
             return
         body = _parsed(sql)
         cap = int(config.get("maximumBytesBilled", 1 << 62))
