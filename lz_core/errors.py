@@ -44,6 +44,8 @@ def cause_of(error: BaseException) -> str:
             return str(error)
         case RecursionError():
             return "something in the input is nested too deeply to be read"
+        case SystemError() if re.search("without (exception set|setting an exception)", str(error)):
+            return "a library failed and gave no reason, most likely for lack of memory"
         case BrokenExecutor():
             return "a worker process was killed, most likely for lack of memory"
     return f"internal error, {type(error).__name__}: {error} (LZ_DEBUG=1 shows where)"

@@ -13,7 +13,13 @@ from numpy.typing import NDArray
 from landing_zone.extract import PieceEnd, RowSink
 from landing_zone.request import Declared
 from landing_zone.sources.database import Database
-from landing_zone.sources.seen_rows import SeenRows, hash_digests, misfit_digests, row_digests
+from landing_zone.sources.seen_rows import (
+    SeenRows,
+    digests,
+    hash_digests,
+    misfit_digests,
+    row_digests,
+)
 from landing_zone.sources.tables import RowHash, Selection, Span
 from landing_zone.sources.values import TypedRows
 from landing_zone.sources.watermark import Kept, Watermark
@@ -57,12 +63,12 @@ class Increment:
 
     def remembered(self, typed: TypedRows, row_hash: RowHash | None) -> bytes:
         """The digests by which the next capture knows these rows."""
-        found = row_digests(typed)
-        if row_hash:
-            return np.column_stack([found, hash_digests(typed, row_hash)]).tobytes()
         if self.watermark.kept is Kept.WINDOW:
-            found = found[self.watermark.unsettled_rows(typed.rows)]
-        return found.tobytes()
+            again, fitting = self.watermark.unsettled_rows(typed.rows), typed.fitting
+            misfits = misfit_digests(typed)[again[~fitting]]
+            return digests(typed.rows.filter(fitting & again)).tobytes() + misfits.tobytes()
+        found = [row_digests(typed), *([hash_digests(typed, row_hash)] if row_hash else [])]
+        return np.column_stack(found).tobytes()
 
 
 def landed_schema(schema: Schema) -> Schema:

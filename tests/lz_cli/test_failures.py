@@ -5,13 +5,14 @@ import subprocess
 import sys
 import time
 import tomllib
+from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 import pytest
 
-from lz_core.errors import DataError
+from lz_core.errors import DataError, cause_of
 from lz_warehouse.embedded.storage.connection import Connection
 
 
@@ -92,6 +93,18 @@ def test_a_shortage_is_named_and_the_data_is_not_blamed(lz, monkeypatch, error, 
     monkeypatch.setattr("lz_cli.commands.init.start_project", fail)
     outcome = lz("init", "--json")
     assert (outcome.code, cause in outcome.json["error"]) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        (SystemError("error return without exception set"), "lack of memory"),
+        (BrokenProcessPool(), "lack of memory"),
+        (RecursionError(), "nested too deeply"),
+    ],
+)
+def test_a_failure_with_a_likely_cause_is_not_called_internal(error, cause):
+    assert cause in cause_of(error)
 
 
 @pytest.mark.parametrize(("error", "cause"), [SHORTAGES[3], SHORTAGES[7]])
