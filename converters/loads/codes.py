@@ -19,6 +19,11 @@ class LoadCode(FindingCode):
         "FastExport's TEXT has binary numbers and dates, and a VARCHAR's length. So does lz's.",
         "Cast the column to CHAR(n) if the file's reader does not expect them.",
     )
+    EXPORT_SPELLING = (
+        Severity.REVIEW,
+        "Delimited text has a value that lz writes as `-0.50` or `2024-03-05`. TPT may not.",
+        "Compare a file that TPT wrote, or cast the column to VARCHAR in the query.",
+    )
     LOAD_ODBC_SOURCE = (
         Severity.REVIEW,
         "A load reads another database, which lz reaches through SQLAlchemy.",

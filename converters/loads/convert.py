@@ -9,7 +9,7 @@ from converters.findings import Finding
 from converters.loads.beam_pipeline import pipeline_text
 from converters.loads.codes import LoadCode
 from converters.loads.delete_task import delete_task_sql
-from converters.loads.exports import convert_query, exported_format
+from converters.loads.exports import convert_query, exported_format, report_spelling
 from converters.loads.load_sql import LoadSql, load_sql
 from converters.loads.script import Part, join_parts
 from converters.loads.specs import FORMAT_VERSION, ExportSpec, LoadSpec, Spec, spec_text
@@ -134,6 +134,7 @@ def _convert_export(step: ExportStep, session: Session, stem: str) -> ConvertedT
         parts = [(Part.QUERY, [sql]) for sql, _ in queries]
     except TeradataError as error:
         queries, parts = [], [(Part.PREPARE, [_failure(error, step.line, session)])]
+    report_spelling(step, [columns for _, columns in queries], session)
     spec = ExportSpec(
         version=FORMAT_VERSION,
         kind="export",

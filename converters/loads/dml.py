@@ -83,7 +83,7 @@ class ChangeTranslator:
             given[column] = rows.stored_value(table, column, tree.copy(), translator, None)
             converted[column] = ColumnValue(column, given[column].sql, translator.take_failure())
         filled = (
-            rows.completed(table, given, translator, self.serial_number)
+            rows.completed(table, given, Translator(self.session, self.line), self.serial_number)
             if table.schema.columns
             else {}
         )

@@ -12,7 +12,7 @@ from converters.session import Session
 from converters.sql.grammar.parser import parse_query
 from converters.sql.translator import Translator
 from converters.sql.values import column_value
-from lz_core.layouts import Binary, FixedWidth, Framing, RecordLayout
+from lz_core.layouts import Binary, Delimited, FixedWidth, Framing, RecordLayout
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT, ColumnType, TypeKind
 
@@ -65,6 +65,16 @@ def exported_format(
     indicators = layout.format.indicators
     records = Binary(framing=Framing.LINE, indicators=indicators, ansi_dates=ansi_dates)
     return replace(layout, format=records)
+
+
+def report_spelling(step: ExportStep, queries: Sequence[ExportedQuery], session: Session) -> None:
+    """Only text and integers can be written in just one way."""
+    if not (isinstance(step.format, RecordLayout) and isinstance(step.format.format, Delimited)):
+        return
+    columns = (column for query in queries if query.schema for column in query.schema.columns)
+    if names := [c.name for c in columns if not (c.type.is_text or c.type.is_integer)]:
+        message = f"{step.path} may spell these otherwise than TPT does: {', '.join(names)}"
+        session.report(LoadCode.EXPORT_SPELLING, step.line, message)
 
 
 def _width(column: Column, translator: Translator) -> int:

@@ -24,6 +24,8 @@ from converters.sql.grammar.parser import parse_query
 from converters.sql.translator import Translator
 from converters.statements.dispatch import convert_statement
 from converters.statements.dml_grammar import DML_WORDS, Insert
+from converters.statements.identities import remember_identity
+from converters.statements.insert_query import nestable
 from converters.statements.parser import StatementParser
 from lz_core.names import TableName
 from lz_core.schema import Column, Schema
@@ -83,8 +85,12 @@ def _fields(step: LoadStep, number: int, sql: LoadSql, session: Session) -> tupl
         return fields
     into = list(source.schema.columns) if source.schema else None
     tree = parse_query(source.query, step.line)
-    query = Translator(session, step.line).query(tree, into=into, names=into is None)
-    rows = clauses.select([f"ROW_NUMBER() OVER () AS {RECORD}", "*"], clauses.bracketed(query.sql))
+    query = Translator(session, step.line).query(
+        tree, into=into, names=into is None, spooled=into is None
+    )
+    staging, nested = nestable(query.sql, query.is_recursive)
+    sql.parts[Part.PREPARE] += staging
+    rows = clauses.select([f"ROW_NUMBER() OVER () AS {RECORD}", "*"], clauses.bracketed(nested))
     sql.parts[Part.PREPARE].append(
         clauses.temporary_table(input_table(number), rows, "The records are a query's rows.")
     )
@@ -114,6 +120,7 @@ def _add_sets(
             sql.parts[Part.APPLY] += inserts.apply_inserts(target)
         else:
             judge += rounds.judge_in_rounds(target)
+            sql.parts[Part.APPLY] += remember_identity(target.table, session)
             outcomes.append(rounds.round_outcomes(target))
             sql.parts[Part.APPLY] += rounds.apply_rounds(target)
             _report_if_serial(target, step.line, session)

@@ -11,15 +11,23 @@ MISSING_DELETE = 2798
 NULL_IN_NOT_NULL = 3604
 
 _MEANINGS = {
+    2603: "the square root of a negative number",
+    2605: "the logarithm of a number that is not positive",
+    2607: "the logarithm of a number that is not positive",
     2616: "numeric overflow",
     2618: "division by zero",
     2620: "a bad character in a number",
     2621: "a bad character in a number",
+    2622: "a power that has no value, or is too large",
+    2663: "a SUBSTR of negative length",
     2665: "an invalid date",
     INVALID_DATE: "an invalid date",
     6760: "an invalid timestamp",
     6761: "an invalid time",
     6758: "an invalid interval",
+    7453: "an interval that is too long",
+    7548: "text that is not JSON",
+    9134: "an argument that its function refuses",
     9103: "a period that does not begin before it ends",
     MALFORMED_RECORD: "the record does not match its fields",
     MISSING_UPDATE: "no row to update",

@@ -15,6 +15,7 @@ from converters.session import Parameter, Session
 from converters.sql.googlesql import quoted
 from converters.sql.grammar.parser import parse_expression
 from converters.sql.translator import Translator
+from converters.sql.typed.formats import with_full_years
 from lz_core.arrow_types import stored_bigquery_type, typed_sql
 from lz_core.names import column_name, string_literal
 from lz_core.schema import Column
@@ -102,7 +103,8 @@ class _Stages:
         for each in reformats:
             text = f"{INPUT}.{quoted(each.name)}"
             moment = f"SAFE.PARSE_DATETIME({string_literal(each.read_as)}, {text})"
-            values[_key(each.name)] = f"FORMAT_DATETIME({string_literal(each.write_as)}, {moment})"
+            layout = string_literal(with_full_years(each.write_as))
+            values[_key(each.name)] = f"FORMAT_DATETIME({layout}, {moment})"
             error = clauses.error_text(INVALID_DATE, each.name)
             if must_stop:
                 cause = string_literal(f": {each.name} is not a date in its VARDATE format")

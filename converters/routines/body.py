@@ -16,7 +16,7 @@ from converters.routines import cursors, dynamic, handlers, positioned, status
 from converters.routines import syntax as st
 from converters.routines.calls import declaration
 from converters.routines.codes import invalid
-from converters.routines.fallibility import is_fallible
+from converters.routines.fallibility import FallibleLoop, FallibleWhen, SafeCode
 from converters.routines.place import Frame, Place
 from converters.routines.requests import Part, request, sql_part
 from converters.routines.transactions import raising
@@ -67,14 +67,15 @@ def _step(step: st.Step, place: Place) -> list[Node]:
             return _compound(action, place)
         case st.Branch() | st.Loop():
             tests = [place.condition(test) for test in _tests(action)]
-            if any(map(is_fallible, tests)) or getattr(action, "otherwise", ()) is None:
-                return handlers.guarded(lambda at: _control(action, tests, at), place)
-            return _control(action, tests, place)
+            is_risky = any(map(place.can_fail, _tests(action)))
+            if is_risky or getattr(action, "otherwise", ()) is None:
+                return handlers.guarded(lambda at: _control(action, tests, is_risky, at), place)
+            return _control(action, tests, is_risky, place)
         case st.Jump(verb, label):
             if label not in place.labels:
                 raise invalid(f"no label {label} is around this {verb}")
             target = place.labels[label]
-            return [Leave(target) if verb == "LEAVE" else Code(f"ITERATE {target}")]
+            return [Leave(target) if verb == "LEAVE" else SafeCode(f"ITERATE {target}")]
     return handlers.guarded(lambda at: _failing_as_teradata(step, at), place)
 
 
@@ -100,11 +101,8 @@ def _simple(step: st.Step, place: Place) -> list[Node]:
         case st.SelectInto():
             return cursors.select_into(action, place)
         case st.Assign(targets, values):
-            pairs = zip(map(place.target, targets), map(place.value, values), strict=True)
-            assign = place.translator.assign
-            return [
-                Code(f"SET {name} = {assign(value, column)}") for (name, column), value in pairs
-            ]
+            pairs = zip(map(place.target, targets), values, strict=True)
+            return [_assignment(name, column, value, place) for (name, column), value in pairs]
         case st.ForLoop():
             return _for(action, place)
         case st.Open():
@@ -114,14 +112,18 @@ def _simple(step: st.Step, place: Place) -> list[Node]:
         case st.Close():
             return cursors.close_cursor(action, place)
         case st.Prepare(name, text):
-            value = place.translator.assign(place.value(text), Column(name, TEXT))
-            prepared = Code(f"SET {place.variables[name].sql} = {value}")
+            prepared = _assignment(place.variables[name].sql, Column(name, TEXT), text, place)
             return [prepared, *status.succeeded(place.status_read)]
         case st.Execute(text, using):
             return dynamic.each_text(step, text, using, place, _dynamic_statement)
         case st.Signal():
             return handlers.signal(action, place)
     return []
+
+
+def _assignment(variable: str, column: Column, tree: exp.Expr, place: Place) -> Code:
+    text = f"SET {variable} = {place.translator.assign(place.value(tree), column)}"
+    return Code(text) if place.can_fail(tree, column) else SafeCode(text)
 
 
 def _dynamic_statement(statement: Statement, place: Place, finish: dynamic.Finish) -> list[Node]:
@@ -198,24 +200,29 @@ def _tests(action: st.Branch | st.Loop) -> list[exp.Expr]:
     return [test for test in (action.while_, action.until) if test is not None]
 
 
-def _control(action: st.Branch | st.Loop, tests: list[str], place: Place) -> list[Node]:
+def _control(
+    action: st.Branch | st.Loop, tests: list[str], is_risky: bool, place: Place
+) -> list[Node]:
     if isinstance(action, st.Loop):
         opening = f"WHILE {tests[0]}" if action.while_ else "REPEAT" if tests else "LOOP"
-        return [_loop(opening, action, place, tests[0] if action.until else None)]
+        return [_loop(opening, action, place, tests[0] if action.until else None, is_risky)]
     bodies = [write_steps(body, place) for _, body in action.arms]
     nodes: list[Node] = [raising(7601, "Case not found for CASE statement.")]
     if action.otherwise is not None:
         nodes = write_steps(action.otherwise, place)
     for test, body in reversed(list(zip(tests, bodies, strict=True))):
-        nodes = [When(test, tuple(body), tuple(nodes))]
+        nodes = [(FallibleWhen if is_risky else When)(test, tuple(body), tuple(nodes))]
     return nodes
 
 
-def _loop(opening: str, loop: st.Loop | st.ForLoop, place: Place, until: str | None) -> Loop:
+def _loop(
+    opening: str, loop: st.Loop | st.ForLoop, place: Place, until: str | None, is_risky: bool
+) -> Loop:
     label = loop.label and place.conversion.names.label(loop.label)
     if loop.label and label:
         place = replace(place, labels={**place.labels, loop.label: label})
-    return Loop(opening, tuple(write_steps(loop.body, place)), label, until)
+    body = tuple(write_steps(loop.body, place))
+    return (FallibleLoop if is_risky else Loop)(opening, body, label, until)
 
 
 def _for(loop: st.ForLoop, place: Place) -> list[Node]:
@@ -224,7 +231,7 @@ def _for(loop: st.ForLoop, place: Place) -> list[Node]:
     current = positioned.with_key(loop.cursor, tree, source, place, lambda key: f"{row}.{key}")
     if loop.cursor and current:
         place = replace(place, loop_rows={**place.loop_rows, loop.cursor: current})
-    query = source.translator.query(tree, names=True)
+    query = source.translator.query(tree, names=True, spooled=True)
     fields = {
         output.name.lower(): Parameter(f"{row}.{quoted(output.name)}", output.column)
         for output in query.columns
@@ -236,4 +243,4 @@ def _for(loop: st.ForLoop, place: Place) -> list[Node]:
         fields = {name: Parameter(f"{row}.{quoted(name)}", None) for name in used} | fields
     qualified = {f"{loop.row}.{name}": field for name, field in fields.items()}
     inside = replace(place, variables={**fields, **place.variables, **qualified})
-    return [_loop(f"FOR {row} IN {subquery(query.sql)}", loop, inside, None)]
+    return [_loop(f"FOR {row} IN {subquery(query.sql)}", loop, inside, None, is_risky=True)]

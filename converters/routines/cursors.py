@@ -56,7 +56,7 @@ def select_into(action: st.SelectInto, place: Place) -> list[Node]:
     is_single = _gives_one_row(tree)
     into = [replace(column, name=f"lz_{n}") for n, column in enumerate(columns, 1)]
     query = source.translator.query(tree, into=into)
-    staging, rows = nestable(query.sql)
+    staging, rows = nestable(query.sql, query.is_recursive)
     done = status.succeeded(place.status_read, "1")
     if is_single and not query.has_star:
         value = subquery(rows) if len(names) == 1 else subquery(_as_struct(rows))
@@ -178,7 +178,7 @@ def returned_rows(cursor: Cursor) -> list[Node]:
 def _numbered(tree: exp.Expr, source: Source) -> Query:
     """A table keeps no order, so each row gets its number in the query's."""
     source.translator.foresee([tree])
-    block = source.translator.scope([]).query(tree)
+    block = source.translator.spooled(source.translator.scope([]).query(tree))
     if block.has_star and block.order:
         raise unsupported("an ordered cursor over `*` of a table without DDL", source.line)
     block = block.wrapped()
@@ -189,7 +189,7 @@ def _numbered(tree: exp.Expr, source: Source) -> Query:
     window = f"ORDER BY {', '.join(keys)}" if keys else ""
     number = Item(Output(POSITION, Value(f"ROW_NUMBER() OVER ({window})", BIGINT)))
     block.items, block.order = [*block.visible, number], []
-    return Query(block.sql(), columns, block.has_star)
+    return Query(block.sql(), columns, block.has_star, block.recursive)
 
 
 def _cursor(name: str, place: Place) -> Cursor:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from converters.bteq.statement_end import COMMENT
 from converters.catalog import Lifetime, Routine, RoutineKind, Table
 from converters.emit.tree import Block, Code, Loop, Node, Prose, render
 from converters.findings import UntranslatableError
@@ -15,7 +14,7 @@ from converters.routines.body import write_steps
 from converters.routines.calls import MACRO_COUNT
 from converters.routines.codes import RoutineCode, unsupported
 from converters.routines.grammar import BodyParser
-from converters.routines.naming import Names
+from converters.routines.naming import Names, without_comments
 from converters.routines.place import Conversion, Convert, Place
 from converters.routines.signatures import read_signature, routine_description
 from converters.routines.transactions import DEPTH
@@ -43,8 +42,8 @@ DROP_STARTS = tuple(f"DROP {kind}" for kind in _KINDS)
 ALTER_STARTS = ("ALTER PROCEDURE", "ALTER FUNCTION")
 
 _VOLATILE = re.compile(
-    rf"""{COMMENT}|\bVOLATILE\s+(?:(?:MULTI)?SET\s+)?TABLE\s+"?([\w$#]+)"?(?![\w$#.'])""",
-    re.DOTALL | re.IGNORECASE,
+    r"""\bVOLATILE\s+(?:(?:MULTI)?SET\s+)?TABLE\s+"?([\w$#]+)"?(?![\w$#.'])""",
+    re.IGNORECASE,
 )
 _SECURITY = tuple(f"SQL SECURITY {who}" for who in ("OWNER", "CREATOR", "DEFINER", "INVOKER"))
 _ACCESS = ("CONTAINS SQL", "READS SQL DATA", "MODIFIES SQL DATA", "LANGUAGE SQL", *_SECURITY)
@@ -146,7 +145,7 @@ def _refuse_external(routine: Routine, parser: StatementParser) -> None:
 def _procedure(
     routine: Routine, replaces: bool, body: st.Step, source: Source, convert: Convert
 ) -> ConvertedStatement:
-    session, text = source.session, source.parser.sql
+    session, text = source.session, without_comments(source.parser.sql)
     limits.check_source(body)
     conversion = Conversion(routine, body, text, _own_session(session, text), convert)
     parameters = _parameters(routine, conversion.names)
@@ -170,7 +169,7 @@ def _procedure(
 
 def _own_session(session: Session, text: str) -> Session:
     """Defining a routine changes no table, so its body is converted beside the script."""
-    names = (TableName(None, object_name(name)) for name in _VOLATILE.findall(text) if name)
+    names = (TableName(None, object_name(name)) for name in _VOLATILE.findall(text))
     created = {name: Table(name, Schema(()), lifetime=Lifetime.VOLATILE) for name in names}
     return replace(
         session,

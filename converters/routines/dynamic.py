@@ -14,7 +14,7 @@ from functools import reduce
 from sqlglot import exp
 
 from converters.bteq.statement_end import COMMENT
-from converters.emit.tree import Code, Node, When
+from converters.emit.tree import Code, Node, Prose, When
 from converters.findings import UntranslatableError
 from converters.job import Statement
 from converters.routines import status
@@ -168,6 +168,8 @@ class _Bound:
         return f":lz_{len(self._values)}"
 
     def _executed(self, node: Node) -> list[Node]:
+        if isinstance(node, Prose):
+            return [] if "${lz_" in node.text else [node]
         text = node.text if isinstance(node, Code) else str(node)
         if not re.search(r"\$\{lz_\d|@lz_\d", text):
             return [node]

@@ -1,34 +1,61 @@
-"""Whether emitted statements can fail. Those that cannot need no exception block."""
+"""Whether a routine's statements can fail. Those that cannot need no exception block."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
+from dataclasses import replace
+
+from sqlglot import exp
 
 from converters.emit.tree import Code, Loop, Node, When, walk
+from converters.session import Session
+from converters.sql.grammar import nodes
+from converters.sql.translator import Translator
+from lz_core.schema import Column
 
-_LITERAL = re.compile(r"'(?:\\.|[^'\\])*'")
-_SAFE = re.compile(
-    r"\b(?:AND|OR|NOT|IN|SET|IF|COALESCE|NULLIF|LEFT|LENGTH|UPPER|LOWER|[LR]?TRIM|RPAD"
-    r"|lz\.(?:upper|message_text|sqlstate|condition_name)) ?\(|CAST\((?:NULL|lz_activity_count) "
+_PLAIN_NODES = (
+    *(exp.Column, exp.Identifier, exp.Placeholder, exp.Literal, exp.Null, exp.Paren, exp.Neg),
+    *(exp.Not, exp.Is, exp.Between, exp.Case, exp.If),
 )
-_RISKY = re.compile(r"\w\(|\s[-+*/]\s|\bSELECT\b")
+_PLAIN_OPERATORS = ("AND", "OR", "||", "=", "<>", "<", "<=", ">", ">=")
+_PLAIN_FUNCTIONS = ("COALESCE", "NULLIF", "LENGTH", "UPPER", "LOWER", "TRIM", "LTRIM", "RTRIM")
 
 
-def is_fallible(expression: str) -> bool:
-    return _RISKY.search(_SAFE.sub(" ", _LITERAL.sub("", expression))) is not None
+class SafeCode(Code):
+    """A statement that cannot fail. Any other is taken to be able to."""
 
 
-def can_fail(nodes: Iterable[Node]) -> bool:
-    return any(map(_can_fail, walk(nodes)))
+class FallibleWhen(When):
+    """An IF whose condition can fail."""
 
 
-def _can_fail(node: Node) -> bool:
-    match node:
-        case Code(text):
-            return not text.startswith(("SET ", "ITERATE ")) or is_fallible(text)
-        case When(condition):
-            return is_fallible(condition)
-        case Loop(opening):
-            return is_fallible(f"{opening} {node.until}")
-    return False
+class FallibleLoop(Loop):
+    """A loop whose condition or query can fail."""
+
+
+def can_fail(written: Iterable[Node]) -> bool:
+    return any(
+        isinstance(node, Code | FallibleWhen | FallibleLoop) and not isinstance(node, SafeCode)
+        for node in walk(written)
+    )
+
+
+def is_fallible(tree: exp.Expr, session: Session, target: Column | None = None) -> bool:
+    """Whether an expression can fail, or its assignment to `target`."""
+    is_typed = all(each.column for each in session.parameters.values())
+    if not is_typed or not all(map(_is_plain, tree.walk())):
+        return True
+    # What is left is the conversions that the types imply, which a lenient translation lists.
+    trial = Translator(replace(session, findings=[], support=set()), 1, lenient=True)
+    value = trial.value(tree.copy())
+    if target:
+        trial.assign(value, target)
+    return trial.take_failure() is not None or not (value.type or value.is_null)
+
+
+def _is_plain(node: exp.Expr) -> bool:
+    if isinstance(node, nodes.Operation | nodes.Comparison):
+        return node.args["operator"] in _PLAIN_OPERATORS
+    if isinstance(node, nodes.Call):
+        return node.this in _PLAIN_FUNCTIONS
+    return type(node) in _PLAIN_NODES

@@ -13,7 +13,7 @@ from converters.emit.tree import Block, Code, Leave, Node, Prose, When
 from converters.routines import status
 from converters.routines import syntax as st
 from converters.routines.codes import invalid
-from converters.routines.fallibility import can_fail
+from converters.routines.fallibility import SafeCode, can_fail
 from converters.routines.place import Frame, Handler, Place
 from converters.routines.transactions import DEPTH
 from converters.sql.typed.text import concatenated
@@ -26,6 +26,7 @@ NO_DATA = "02000"
 _USER_DEFINED = "45000"
 _SIGNALLED = 7603
 _ESCAPING = "lz_escaping"  # the level of the block whose handler has failed
+_MESSAGE_TEXT = Column("text", varchar(128))
 _AGAIN = Code("RAISE")
 _COMPLETIONS = {"01": st.ANY_WARNING, "02": st.NOT_FOUND}
 
@@ -68,7 +69,9 @@ def with_exit_handlers(body: st.Steps, place: Place) -> list[Node]:
     return [Block(tuple(nodes), (*opening, *_dispatch(arms)))]
 
 
-def completed(state: str, code: int, message: str, place: Place) -> list[Node]:
+def completed(
+    state: str, code: int, message: str, place: Place, is_risky: bool = False
+) -> list[Node]:
     """A warning, or no data. Without a handler the routine goes on. `message` is GoogleSQL."""
     read = place.conversion.status_read
     if "RESIGNAL" in place.conversion.words:
@@ -81,7 +84,8 @@ def completed(state: str, code: int, message: str, place: Place) -> list[Node]:
     }
     found = completion_handler(state, place)
     read = read if found else place.status_read
-    nodes = status.assignment({name: value for name, value in values.items() if name in read})
+    kept = {name: value for name, value in values.items() if name in read}
+    nodes = status.assignment(kept, Code if is_risky else SafeCode)
     if found is None:
         return nodes
     frame, handler = found
@@ -113,7 +117,7 @@ def signal(action: st.Signal, place: Place) -> list[Node]:
     state, name = condition.state or _USER_DEFINED, action.condition.name
     text = string("Unhandled user-defined exception.")
     if action.message is not None:
-        text = place.translator.assign(place.value(action.message), Column("text", varchar(128)))
+        text = place.translator.assign(place.value(action.message), _MESSAGE_TEXT)
     head, tail = str(TeradataError(_SIGNALLED, "")), f" [SQLSTATE {state}{f' {name}' * bool(name)}]"
     if isinstance(text.constant, str):
         message = string_literal(head + text.constant + tail)
@@ -121,14 +125,15 @@ def signal(action: st.Signal, place: Place) -> list[Node]:
         known = replace(text, sql=f"COALESCE({text}, '')")
         message = concatenated([string(head), known, string(tail)]).sql
     if state[:2] in _COMPLETIONS:
-        return completed(state, _SIGNALLED, message, place)
+        is_risky = action.message is not None and place.can_fail(action.message, _MESSAGE_TEXT)
+        return completed(state, _SIGNALLED, message, place, is_risky)
     return [Code(f"RAISE USING MESSAGE = {message}")]
 
 
 def _resignal(action: st.Signal, place: Place) -> list[Node]:
     error = message = place.handled
     if action.message is not None:
-        text = place.translator.assign(place.value(action.message), Column("text", varchar(128)))
+        text = place.translator.assign(place.value(action.message), _MESSAGE_TEXT)
         message = (
             f"FORMAT('Teradata error %d: %s [SQLSTATE %s]', lz.error_code({error}),"
             f" COALESCE({text}, ''), lz.sqlstate({error}))"
@@ -179,7 +184,7 @@ def _caught(place: Place, escapes: int) -> list[Node]:
     if conversion.escapes > escapes:
         nodes += [
             When(f"{_ESCAPING} <= {len(place.frames)}", (_AGAIN,)),
-            Code(f"SET {_ESCAPING} = NULL"),
+            SafeCode(f"SET {_ESCAPING} = NULL"),
         ]
     rolls_back = "FALSE" if conversion.is_ansi else "TRUE"
     arguments = f"@@error.message, {rolls_back}, {status.ERROR}, {status.CODE}, {status.STATE}"

@@ -14,6 +14,7 @@ from converters.session import Session
 from lz_core.names import RESERVED, column_name
 
 _NO_CODE = re.compile(rf"{COMMENT}|'[^']*'", re.DOTALL)
+_QUOTED_OR_COMMENT = re.compile(rf"""('[^']*'|"[^"]*")|{COMMENT}""", re.DOTALL)
 _WORD = r"[\w$#]+"
 _TABLE = re.compile(rf'(?:({_WORD})"?\s*\.\s*"?)?({_WORD})')
 _NEW_TABLE = re.compile(r"\b(?:table|ct)\b[^;]*")
@@ -24,8 +25,13 @@ _STATEMENT_WORDS = frozenset(
 )
 
 
+def without_comments(text: str) -> str:
+    return _QUOTED_OR_COMMENT.sub(lambda found: found[1] or " ", text)
+
+
 class Names:
     def __init__(self, text: str, session: Session) -> None:
+        text = without_comments(text)
         code = _NO_CODE.sub(" ", text).lower()
         self._taken = set(re.findall(rf"\bas\s+({_WORD})", code))
         for statement in code.split(";"):

@@ -13,6 +13,7 @@ from converters.job import Statement
 from converters.routines import status
 from converters.routines import syntax as st
 from converters.routines.codes import invalid
+from converters.routines.fallibility import is_fallible
 from converters.routines.known_text import Template, fragments, known_texts
 from converters.routines.naming import Names, also_columns
 from converters.session import Parameter, Session
@@ -134,6 +135,9 @@ class Place:
 
     def condition(self, tree: exp.Expr) -> str:
         return self.translator.condition(tree.copy()).sql
+
+    def can_fail(self, tree: exp.Expr, target: Column | None = None) -> bool:
+        return is_fallible(tree, self.translator.session, target)
 
     def target(self, name: str) -> tuple[str, Column]:
         variable = self.variables.get(name)

@@ -47,10 +47,9 @@ def sql_part(statement: Statement, place: Place) -> Part:
     source.session.volatile |= volatile | source.session.volatile
     if converted.kind is StatementKind.QUERY and not is_macro:
         raise invalid("a SELECT in a procedure needs INTO, or a cursor", statement.line)
-    if (converted.main or "").startswith("CREATE"):
-        conversion.created += converted.writes
-    elif (converted.main or "").startswith("DROP") and not place.handlers_entered:
-        conversion.created = [name for name in conversion.created if name not in converted.writes]
+    conversion.created += converted.creates
+    if not place.handlers_entered:
+        conversion.created = [name for name in conversion.created if name not in converted.drops]
     before, after = conversion.session, source.session
     if (before.settings, before.database) != (after.settings, after.database):
         raise unsupported("changing the session from inside a routine", statement.line)
@@ -94,7 +93,7 @@ def _macro_count(statement: ConvertedStatement) -> list[Node]:
         return status.assignment({MACRO_COUNT: statement.activity_count or "0"})
     rows = subquery(statement.main)
     counting = status.assignment({MACRO_COUNT: f"(SELECT COUNT(*) FROM {rows})"})
-    if "WITH RECURSIVE" in rows:  # which no subquery may hold
+    if statement.is_recursive:
         step = status.assignment({MACRO_COUNT: f"{MACRO_COUNT} + 1"})
         counting = [*status.assignment({MACRO_COUNT: "0"}), Loop(f"FOR lz_row IN {rows}", (*step,))]
     return [When(f"{MACRO_COUNT} = {WANTED}", tuple(counting))]

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from converters.emit.tree import Code, Node
 from converters.routines import syntax as st
+from converters.routines.fallibility import SafeCode
 from converters.session import Parameter
 from converters.sql.values import BIGINT, INTEGER, varchar
 from lz_core.schema import Column
@@ -65,10 +66,10 @@ def read_by(steps: Iterable[st.Step]) -> frozenset[str]:
     )
 
 
-def assignment(values: dict[str, str]) -> list[Node]:
+def assignment(values: dict[str, str], code: type[Code] = SafeCode) -> list[Node]:
     if len(values) < 2:
-        return [Code(f"SET {name} = {value}") for name, value in values.items()]
-    return [Code(f"SET ({', '.join(values)}) = ({', '.join(values.values())})")]
+        return [code(f"SET {name} = {value}") for name, value in values.items()]
+    return [code(f"SET ({', '.join(values)}) = ({', '.join(values.values())})")]
 
 
 def succeeded(read: frozenset[str], count: str | None = None) -> list[Node]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from converters.codes import ScriptCode
-from converters.emit.tree import Code, Node, When
+from converters.emit.tree import Code, Node, Prose, When
 from converters.routines.place import Place
 from converters.statements.codes import TeradataError, error_text
 from converters.statements.converted import ConvertedStatement
@@ -67,7 +67,7 @@ def main_nodes(statement: ConvertedStatement, place: Place) -> list[Node]:
             )
             nodes = (*([Code("CALL lz.roll_back()")] * is_ansi), failure)
             return [When(statement.condition, nodes)] if statement.condition else [*nodes]
-    return [Code(statement.main)] if statement.main else []
+    return [*map(Prose, statement.comments), Code(statement.sql)] if statement.sql else []
 
 
 def _outside_transaction(nodes: list[Node], place: Place) -> list[Node]:

@@ -81,6 +81,16 @@ class SqlCode(FindingCode):
         "A constant does not fit its type or FORMAT, so the statement fails, as on Teradata.",
         "If it runs on your Teradata, check the DDL and the site settings.",
     )
+    CHARACTER_SET_ASSUMED = (
+        Severity.REVIEW,
+        "The result depends on a column's server character set, which is taken to be LATIN.",
+        "If the column is UNICODE, write the expression in GoogleSQL.",
+    )
+    STALE_VIEW = (
+        Severity.REVIEW,
+        "A view was created when a column of its table had another type, and still shows that one.",
+        "Run the view's REPLACE VIEW again.",
+    )
     DIFFERENT_HASH = (
         Severity.REVIEW,
         "HASHROW and its kin give other values on BigQuery, though equal rows still hash alike.",

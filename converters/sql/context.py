@@ -4,27 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from converters.findings import UntranslatableError
 from converters.session import Session
 from converters.settings import SiteSettings
 from converters.sql.codes import SqlCode
-from converters.sql.googlesql import Argument, bracketed, call, cast, function, predicate
+from converters.sql.googlesql import Argument, bracketed, call, cast, function, infix, predicate
 from converters.sql.values import Value, typed_null
 from lz_core.names import TableName, string_literal
 from lz_core.types import ColumnType
 
 SourceColumn = tuple[TableName, str]
+_SAFE = {"+": "SAFE_ADD", "-": "SAFE_SUBTRACT", "*": "SAFE_MULTIPLY", "/": "SAFE_DIVIDE"}
 
 
 class Failure(Enum):
     """Teradata's run-time errors that a value can cause."""
 
+    BAD_ROOT = (2603, "Bad argument for SQRT function")
+    BAD_LOG = (2605, "Bad argument for LOG function")
+    BAD_LN = (2607, "Bad argument for LN function")
     OVERFLOW = (2616, "Numeric overflow occurred during computation")
     DIVISION_BY_ZERO = (2618, "Invalid calculation: division by zero")
     BAD_NUMBER = (2620, "The format or data contains a bad character")
+    BAD_POWER = (2622, "Bad argument for ** operator")
     BAD_SUBSTRING = (2663, "SUBSTR: string subscript out of bounds")
     INVALID_DATE = (2665, "Invalid date")
     BAD_DATE = (2666, "Invalid date supplied")
@@ -33,7 +38,10 @@ class Failure(Enum):
     BAD_TIMESTAMP = (6760, "Invalid timestamp")
     BAD_TIME = (6761, "Invalid time")
     BAD_INTERVAL = (6758, "Invalid interval")
+    INTERVAL_OVERFLOW = (7453, "Interval field overflow")
+    BAD_JSON = (7548, "Syntax error in JSON string")
     BAD_PERIOD = (9103, "A period must begin before it ends")
+    BAD_ARGUMENT = (9134, "Bad argument for a function")
 
     def __init__(self, code: int, text: str) -> None:
         self.code = code
@@ -73,7 +81,39 @@ class Context:
         """A call of a support function that can fail on `value`, or of its `try_` twin."""
         if not self.lenient:
             return self.support(name, type_, value, *rest)
-        return self.checked(self.support(f"try_{name}", type_, value, *rest), value, failure)
+        given = [value, *(each for each in rest if isinstance(each, Value))]
+        return self.unless_lost(self.support(f"try_{name}", type_, value, *rest), given, failure)
+
+    def attempted(
+        self, name: str, type_: ColumnType | None, failure: Failure, *arguments: Argument
+    ) -> Value:
+        """A call of a BigQuery function that can fail, and otherwise is NULL only for a NULL."""
+        result = function("SAFE." * self.lenient + name, type_, *arguments)
+        return self.unless_lost(result, [a for a in arguments if isinstance(a, Value)], failure)
+
+    def operation(
+        self, left: Value, operator: str, right: Value, type_: ColumnType | None
+    ) -> Value:
+        """An arithmetic operator, which when lenient gives NULL for a failure."""
+        if self.lenient:
+            return function(_SAFE[operator], type_, left, right)
+        return infix(left, operator, right, type_)
+
+    def calculated(
+        self, left: Value, operator: str, right: Value, type_: ColumnType | None
+    ) -> Value:
+        """The same, with its overflow noted."""
+        result = self.operation(left, operator, right, type_)
+        return self.unless_lost(result, (left, right), Failure.OVERFLOW)
+
+    def screened(self, value: Value, fails_when: Argument, failure: Failure) -> Value:
+        """An argument that its function would refuse, which when lenient is NULL instead."""
+        return self.guarded(value, fails_when, failure) if self.lenient else value
+
+    def at_least(self, number: Value, least: int, failure: Failure = Failure.BAD_ARGUMENT) -> Value:
+        if isinstance(number.constant, int) and number.constant >= least:
+            return number
+        return self.screened(number, predicate(number, f"< {least}"), failure)
 
     def checked(self, result: Value, given: Value, failure: Failure) -> Value:
         """`result`, which is NULL where `given` is not only when Teradata would fail."""
@@ -94,7 +134,9 @@ class Context:
     def guarded(self, value: Value, fails_when: Argument, failure: Failure) -> Value:
         self.note_failure(fails_when, failure)
         instead = "NULL" if self.lenient else failure.error
-        return function("IF", value.type, fails_when, instead, value)
+        return replace(
+            function("IF", value.type, fails_when, instead, value), largest=value.largest
+        )
 
     def failing(self, type_: ColumnType, failure: Failure) -> Value:
         """What stands for a constant that Teradata cannot convert."""

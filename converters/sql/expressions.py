@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from converters.findings import UntranslatableError
 from converters.sql import predicates
-from converters.sql.cases import translate_case
+from converters.sql.cases import coalesced, translate_case
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context, invalid, unsupported
 from converters.sql.functions.aggregates import AGGREGATES
@@ -173,7 +173,8 @@ def _call(node: exp.Expr, scope: Scope) -> Value:
             for side in arguments
             for part in (side.expressions if isinstance(side, exp.Tuple) else [side])
         ]
-    return call_function(scope.context, node.this, scope.values(arguments), node.args.get("option"))
+    values = coalesced(arguments, scope) if node.this == "COALESCE" else scope.values(arguments)
+    return call_function(scope.context, node.this, values, node.args.get("option"))
 
 
 def _difference(node: exp.Expr, scope: Scope) -> Value:

@@ -20,6 +20,7 @@ from converters.sql.pivots import pivot_query
 from converters.sql.scope import Scope
 from converters.sql.sources import Source
 from converters.sql.splits import split_table
+from converters.sql.view_columns import report_if_stale, unchecked_columns
 from lz_core.names import column_name
 
 _UNTYPED = (
@@ -142,7 +143,9 @@ def _stored_table(scope: Scope, node: exp.Expr) -> tuple[str, Source]:
         context.tables_read.append(name)
     if table is not None and table.schema.columns:
         rows = table.rows_name
-        return rows.sql, Source(rows.name, name=name, table=table, schema=table.schema)
+        report_if_stale(table, context)
+        source = Source(rows.name, name=name, table=table, schema=table.schema)
+        return rows.sql, replace(source, unchecked=unchecked_columns(table, session))
     line = line_of(node) or context.line
     if database == "dbc":
         session.report(SqlCode.DICTIONARY_VIEW, line, f"BigQuery has no DBC.{node.name}")

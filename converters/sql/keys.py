@@ -37,7 +37,7 @@ def without_trailing_blanks(value: Value) -> Value:
 
 
 def in_upper_case(value: Value, plainly: bool = False) -> Value:
-    """`plainly` is for where it cannot matter that BigQuery's UPPER makes SS of ß."""
+    """`plainly` is for where it cannot matter that BigQuery's UPPER makes SS of ß, or FI of ﬁ."""
     if value.upper or value.is_null:
         return value
     if isinstance(value.constant, str) and value.constant.isascii():

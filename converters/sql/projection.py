@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from converters.sql.block import Block
+from converters.sql.context import Context
+from converters.sql.typed.numbers import within_range
 from converters.sql.values import Value
 
 
@@ -24,3 +26,10 @@ def projected(block: Block, change: Callable[[int, Value], Value]) -> Block:
         block.as_star = block.as_star and value.sql == item.value.sql
         item.output = replace(item.output, value=value)
     return block
+
+
+def within_ranges(context: Context, block: Block) -> Block:
+    """The query with each integer held to its type."""
+    if block.has_star:
+        return block
+    return projected(block, lambda _, value: within_range(context, value))

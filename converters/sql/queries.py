@@ -14,6 +14,7 @@ from converters.sql.context import invalid
 from converters.sql.from_clause import query_source
 from converters.sql.googlesql import quoted, subquery
 from converters.sql.grammar.nodes import Select, Statement, children
+from converters.sql.projection import within_ranges
 from converters.sql.scope import Scope
 from converters.sql.selects import sort_position, translate_select
 from converters.sql.set_operations import combined, in_types_of
@@ -111,13 +112,14 @@ class _WithTables:
             raise UntranslatableError(SqlCode.UNSUPPORTED_QUERY, message, statement.meta["line"])
         self.recursive = True
         seeds = [_branch(branch, self.scope) for branch in first]
-        seed = self._named(node, combined(context, seeds, operators))
+        seed = within_ranges(context, self._named(node, combined(context, seeds, operators)))
         for item in seed.items:  # later rows need not be as tidy as the first
             item.output = replace(
                 item.output, value=replace(item.value, trimmed=False, upper=False)
             )
         self.sources[name] = query_source(seed, node.alias)
-        step = in_types_of(context, seed, _branch(last, self.scope))
+        # Each round feeds the next, so no bound on a counter's size holds unless it is enforced.
+        step = within_ranges(context, in_types_of(context, seed, _branch(last, self.scope)))
         items = seed.references()
         for item, later in zip(items, step.items, strict=False):
             item.output = replace(item.output, sources=item.output.sources | later.output.sources)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from converters.catalog import Table
 from converters.sql.context import SourceColumn
 from converters.sql.googlesql import quoted
-from converters.sql.values import INTEGER, Value, column_value, excess
+from converters.sql.values import INTEGER, Value, column_value, excess, unbounded
 from lz_core.names import TableName, column_name
 from lz_core.schema import Column, Schema
 
@@ -62,6 +62,7 @@ class Source:
     outputs: Sequence[Output] = ()  # of a query
     is_open: bool = False  # whether it has columns that are not known
     starred: bool = True  # whether `*` takes its columns
+    unchecked: frozenset[str] = frozenset()  # a view's integers that may lie outside their types
 
     def find(self, name: str) -> Output | None:
         if self.schema is not None:
@@ -83,4 +84,6 @@ class Source:
 
     def _output(self, column: Column) -> Output:
         sources = frozenset([(self.name, column.name)] if self.name else [])
-        return Output(column.name, column_value(quoted(column.name), column), sources)
+        value = column_value(quoted(column.name), column)
+        value = unbounded(value) if column.name in self.unchecked else value
+        return Output(column.name, value, sources)

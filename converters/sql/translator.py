@@ -17,13 +17,12 @@ from converters.sql.context import Context, invalid
 from converters.sql.expressions import translate
 from converters.sql.from_clause import add_item, join_qualifiers
 from converters.sql.grammar.nodes import in_query
-from converters.sql.projection import projected
+from converters.sql.projection import projected, within_ranges
 from converters.sql.queries import translate_query
 from converters.sql.scope import Rules, Scope
 from converters.sql.sources import Output, Source
 from converters.sql.typed.conversions import assign
 from converters.sql.typed.formats import as_padded_text
-from converters.sql.typed.numbers import within_range
 from converters.sql.unset_values import rely_on_size
 from converters.sql.values import Value
 from lz_core.names import TableName
@@ -38,6 +37,7 @@ class Query:
     sql: str
     columns: tuple[Output, ...]
     has_star: bool  # it selects `*` from a table without DDL, so `columns` is incomplete
+    is_recursive: bool  # it starts WITH RECURSIVE, which no subquery may
 
     @property
     def schema(self) -> Schema | None:
@@ -65,6 +65,7 @@ class Translator:
         tree: exp.Expr,
         into: Sequence[Column] | None = None,
         names: bool | Sequence[str] = False,
+        spooled: bool = False,
     ) -> Query:
         """With `into`, each value is assigned to its column. `names` aliases or renames them."""
         given = [column.name for column in into or ()] if isinstance(names, bool) else names
@@ -72,6 +73,7 @@ class Translator:
         self.foresee([tree])
         with self._located():
             block = self._top.query(tree)
+            block = self.spooled(block) if spooled else block
             if into is not None and not block.has_star:
                 block = self._assigned(block, into)
             elif not isinstance(names, bool):
@@ -81,7 +83,7 @@ class Translator:
             if names:
                 block.name_all()
                 block.as_star = block.as_star and block.has_star
-            return Query(block.sql(), tuple(block.outputs), block.has_star)
+            return Query(block.sql(), tuple(block.outputs), block.has_star, block.recursive)
 
     def scope(self, from_items: Sequence[exp.Expr], uses: Sequence[exp.Expr] = ()) -> Scope:
         """The tables of a FROM clause, and those that `uses` name only as qualifiers."""
@@ -119,9 +121,9 @@ class Translator:
         with self._located():
             return assign(self._context, value, column)
 
-    def store(self, value: Value, column: Column) -> Value:
-        """`assign`, to the column of a table."""
-        return within_range(self._context, self.assign(value, column))
+    def spooled(self, block: Block) -> Block:
+        """A query whose rows are kept for later, when only their types will be known."""
+        return within_ranges(self._context, block)
 
     def text(self, value: Value) -> Value:
         """The value as its FORMAT shows it; the type's length is the width."""
@@ -137,7 +139,7 @@ class Translator:
             message = f"{len(block.outputs)} values are selected for {len(columns)} columns"
             code = 3812 if len(block.outputs) < len(columns) else 3813
             raise RefusedByTeradataError(SqlCode.INVALID_QUERY, message, code)
-        block = projected(block, lambda index, value: self.store(value, columns[index]))
+        block = projected(block, lambda index, value: self.assign(value, columns[index]))
         return block.renamed([column.name for column in columns])
 
     @contextmanager

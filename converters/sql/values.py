@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import IntEnum
 
 from lz_core.names import string_literal
 from lz_core.schema import Column
-from lz_core.types import ColumnType, TypeKind
+from lz_core.types import INTEGER_BITS, ColumnType, TypeKind
 
 Constant = int | float | Decimal | str | bytes | dt.date | dt.time
 
@@ -22,6 +22,8 @@ NUMBER = ColumnType(TypeKind.NUMBER)
 DATE = ColumnType(TypeKind.DATE)
 TIMESTAMP = ColumnType(TypeKind.TIMESTAMP, scale=6)
 ZONED_TIMESTAMP = ColumnType(TypeKind.TIMESTAMP, scale=6, with_time_zone=True)
+UNBOUNDED = 1 << 64  # as `largest`: nothing holds the integer to its type
+_GREATEST = {(1 << bits - 1) - 1 for bits in INTEGER_BITS.values()}
 
 
 class Precedence(IntEnum):
@@ -94,6 +96,17 @@ NULL = Value("NULL", None, is_null=True)
 def reach(*values: Value) -> float:
     """The greatest size that any of these integers can have."""
     return max(map(_reach, values))
+
+
+def negated_reach(value: Value) -> float:
+    """The reach of an integer whose sign may turn: each type has one more negative number."""
+    size = _reach(value)
+    return size + (value.constant is None and size in _GREATEST)
+
+
+def unbounded(value: Value) -> Value:
+    """The value, which if it is an integer may lie outside its type's range."""
+    return replace(value, largest=UNBOUNDED) if value.is_integer else value
 
 
 def excess(*values: Value) -> float | None:

@@ -13,7 +13,7 @@ from converters.sql.googlesql import fits, function, subquery
 from converters.sql.grammar.nodes import children
 from converters.sql.keys import comparison_key, partition_key
 from converters.sql.scope import Scope
-from converters.sql.values import FLOAT, INTEGER, Precedence, Value
+from converters.sql.values import FLOAT, INTEGER, Precedence, Value, unbounded
 
 RUNNING_FRAME = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
 
@@ -85,9 +85,9 @@ def translate_window(node: exp.Expr, scope: Scope) -> Value:
 
 def _rank_with_ties(ties: str, window: str, peers: str) -> Value:
     if ties in ("LOW", "DENSE"):
-        return Value(f"{'DENSE_' * (ties == 'DENSE')}RANK(){window}", INTEGER)
+        return unbounded(Value(f"{'DENSE_' * (ties == 'DENSE')}RANK(){window}", INTEGER))
     if ties == "HIGH":
-        return Value(f"RANK(){window} + COUNT(*){peers} - 1", INTEGER, Precedence.SUM)
+        return unbounded(Value(f"RANK(){window} + COUNT(*){peers} - 1", INTEGER, Precedence.SUM))
     return Value(f"RANK(){window} + (COUNT(*){peers} - 1) / 2", FLOAT, Precedence.SUM)
 
 

@@ -48,7 +48,7 @@ class StatementCode(FindingCode):
         "Tune PARTITION BY and CLUSTER BY in the output if the table is large.",
     )
     PARTITION_RANGE_OPEN = (
-        Severity.NOTE,
+        Severity.REVIEW,
         "The partitions' bounds are not constants, so rows outside them are stored, not refused.",
         "Add a CHECK constraint if a job relies on that refusal.",
     )
@@ -56,6 +56,11 @@ class StatementCode(FindingCode):
         Severity.NOTE,
         "BigQuery cannot declare this foreign key. It is kept in the table's description.",
         "None is needed.",
+    )
+    PARENT_DROPPED = (
+        Severity.REVIEW,
+        "Teradata drops no table that a foreign key refers to. BigQuery does.",
+        "Drop the table that has the foreign key first.",
     )
     IDENTITY_EMULATED = (
         Severity.NOTE,

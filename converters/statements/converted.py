@@ -52,7 +52,7 @@ class ConvertedStatement:
     """GoogleSQL statements, without their semicolons, to run as `before`, `main`, `after`."""
 
     kind: StatementKind
-    main: str | None = None
+    sql: str | None = None  # the main statement, without `comments`
     before: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
     activity_count: str | None = None  # an expression, right straight after `main`; None is 0
@@ -63,6 +63,16 @@ class ConvertedStatement:
     condition: str | None = None  # of a ROLLBACK: it happens only when this is true
     message: str | None = None  # of a ROLLBACK
     mergeable: RowInsert | ColumnComment | None = None
+    comments: tuple[
+        str, ...
+    ] = ()  # GoogleSQL lines: the source's comments that have no other place
+    creates: frozenset[TableName] = frozenset()
+    drops: frozenset[TableName] = frozenset()
+    is_recursive: bool = False  # a QUERY that starts WITH RECURSIVE, which no subquery may
+
+    @property
+    def main(self) -> str | None:
+        return self.sql and "\n".join([*self.comments, self.sql])
 
     @property
     def statements(self) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from sqlglot import exp
 from converters.catalog import Lifetime, Table
 from converters.sql.grammar.nodes import Select, Statement
 from converters.sql.translator import Query
-from converters.sql.values import excess
+from converters.sql.values import NUMBER, excess
 from converters.statements import rules
 from converters.statements.bigquery_table import create_statement
 from converters.statements.codes import StatementCode, TeradataError
@@ -34,6 +34,9 @@ def convert_create_table(source: Source) -> ConvertedStatement:
         table, converted = _create_as(create, create.source, source)
     for written, name in create.renamed.items():
         source.report(StatementCode.COLUMN_RENAMED, f"{written} of {table.name} is now {name}")
+    if floating := [column.name for column in table.schema.columns if column.type == NUMBER]:
+        message = f"a NUMBER is rounded to 18 places when it is stored: {', '.join(floating)}"
+        source.report(StatementCode.COLUMN_TYPE_CHANGED, message)
     if table.identity:
         message = f"{table.identity.column} of {table.name} is numbered by each converted INSERT"
         source.report(StatementCode.IDENTITY_EMULATED, message)
@@ -42,7 +45,8 @@ def convert_create_table(source: Source) -> ConvertedStatement:
 
 
 def created(table: Table, statement: str) -> ConvertedStatement:
-    return ConvertedStatement(ddl_kind(table.name), statement, writes=frozenset({table.name}))
+    name = frozenset({table.name})
+    return ConvertedStatement(ddl_kind(table.name), statement, writes=name, creates=name)
 
 
 def ddl_kind(name: TableName) -> StatementKind:
@@ -99,17 +103,18 @@ def _create_as(
     ):
         rows = source.translator.query(tree, into=list(columns)).sql
     is_distinct = original is not None and original.is_set and rows == query.sql
-    return table, _filled(table, head, rows, is_distinct, source)
+    return table, _filled(table, head, replace(query, sql=rows), is_distinct, source)
 
 
 def _filled(
-    table: Table, head: str, rows: str, is_distinct: bool, source: Source
+    table: Table, head: str, query: Query, is_distinct: bool, source: Source
 ) -> ConvertedStatement:
     """No transaction holds DDL, so a table whose rows break its rules is dropped again."""
     effect = Effect(inserts=True, drops_duplicates=is_distinct or not source.is_ansi)
     staging: tuple[str, ...] = ()
+    rows = query.sql
     if table.is_set and effect.drops_duplicates and not is_distinct:
-        staging, rows = nestable(rows)
+        staging, rows = nestable(rows, query.is_recursive)
         rows = distinct_rows(table.schema.columns, rows)
     found = guards(table, effect, source, rules.stored_rows(table)) if table.schema.columns else []
     undo = f"DROP TABLE {table.name.sql}"

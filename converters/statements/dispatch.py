@@ -23,7 +23,7 @@ from converters.statements.create_table import convert_create_table
 from converters.statements.dml import convert_dml
 from converters.statements.dml_grammar import DML_WORDS
 from converters.statements.foreign_syntax import fail_foreign_syntax
-from converters.statements.layout import lines
+from converters.statements.guarding import keep_parent
 from converters.statements.parser import StatementParser
 from converters.statements.session_statements import SESSION_STARTS, convert_session_statement
 from converters.statements.source import Handler, Source
@@ -42,7 +42,15 @@ _WRITES_ROWS = (
 def _convert_query(source: Source) -> ConvertedStatement:
     tree = source.parser.query()
     source.parser.finish()
-    return ConvertedStatement(StatementKind.QUERY, source.translator.query(tree).sql)
+    query = source.translator.query(tree)
+    return ConvertedStatement(StatementKind.QUERY, query.sql, is_recursive=query.is_recursive)
+
+
+def _convert_drop(source: Source) -> ConvertedStatement:
+    converted = objects.convert_drop(source)
+    for name in converted.writes:
+        keep_parent(name, source)
+    return replace(converted, drops=converted.writes)
 
 
 def _convert_routine(source: Source) -> ConvertedStatement:
@@ -65,7 +73,7 @@ _DEFINITIONS = _by_start(
     (("CREATE INDEX", "CREATE UNIQUE INDEX"), alter_table.convert_create_index),
     (("CREATE ERROR TABLE",), objects.convert_error_table),
     (("RENAME TABLE", "RENAME VIEW"), objects.convert_rename),
-    (objects.DROP_STARTS, objects.convert_drop),
+    (objects.DROP_STARTS, _convert_drop),
     (("COMMENT",), convert_comment),
     (SESSION_STARTS, convert_session_statement),
     (routines.CREATE_STARTS, _learn_routine),
@@ -179,7 +187,7 @@ def _finished(converted: ConvertedStatement, source: Source) -> ConvertedStateme
     comments = comment_lines(source.parser.remaining_comments())
     return replace(
         converted,
-        main=converted.main and lines(*comments, converted.main),
+        comments=tuple(comments),
         before=(*(_instance(t) for t in used if t.rows_name != t.name), *converted.before),
         on_commit=tuple(
             f"DELETE FROM {t.rows_name.sql} WHERE TRUE" for t in filled if not t.preserve_rows

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from converters.catalog import Table
 from converters.statements import rules
+from converters.statements.codes import StatementCode, TeradataError
 from converters.statements.converted import ROW_COUNT, ConvertedStatement, StatementKind
 from converters.statements.identities import remember_identity
 from converters.statements.rules import Guard, Rows, Uniqueness
@@ -83,3 +84,17 @@ def guarded(
         needs_transaction=bool(found) and not is_tried,
         writes=frozenset({name}),
     )
+
+
+def keep_parent(dropped: TableName, source: Source) -> None:
+    """Teradata refuses to drop a table while another has an enforced foreign key to it."""
+    session = source.session
+    for child in session.catalog:
+        refers = any(key.enforced and key.parent == dropped for key in child.foreign_keys)
+        if not refers or child.name in session.dropped:
+            continue
+        if session.exists(child.name):
+            session.note_created(dropped)
+            raise TeradataError(5313, f"{dropped} cannot be dropped: {child.name} refers to it.")
+        message = f"{dropped} is dropped even if {child.name}, which refers to it, exists"
+        source.report(StatementCode.PARENT_DROPPED, message)

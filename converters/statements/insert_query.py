@@ -41,7 +41,7 @@ def insert_query(name: TableName, row: Row, tree: exp.Expr, source: Source) -> C
     values = completed(table, given, source.translator, generated=GENERATED)
     translated = source.translator.query(tree, into=listed)
     is_wrapped = values != given or drops_duplicates
-    staging, query = nestable(translated.sql) if is_wrapped else ((), translated.sql)
+    staging, query = nestable(translated.sql, is_wrapped and translated.is_recursive)
     if is_wrapped and translated.has_star:
         query = _with_names(table, listed, query)
     if values != given:
@@ -58,12 +58,12 @@ def insert_query(name: TableName, row: Row, tree: exp.Expr, source: Source) -> C
     return replace(inserted, before=(*staging, *inserted.before))
 
 
-def nestable(query: str) -> tuple[tuple[str, ...], str]:
+def nestable(query: str, is_recursive: bool) -> tuple[tuple[str, ...], str]:
     """The statements to run first, and a query that can go in brackets.
 
     BigQuery takes WITH RECURSIVE only at the top of a statement.
     """
-    if not any(line.startswith("WITH RECURSIVE") for line in query.splitlines()):
+    if not is_recursive:
         return (), query
     return (_temporary(_RECURSED, query),), f"SELECT * FROM {_RECURSED}"
 

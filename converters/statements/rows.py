@@ -12,7 +12,7 @@ from converters.sql.googlesql import function, subquery
 from converters.sql.grammar.nodes import Call
 from converters.sql.scope import Scope
 from converters.sql.translator import Translator
-from converters.sql.values import NULL, Precedence, Value
+from converters.sql.values import NULL, Precedence, Value, unbounded
 from converters.statements.codes import TeradataError
 from converters.statements.constraint_grammar import column_of
 from converters.statements.dml_grammar import Row
@@ -59,7 +59,7 @@ def stored_value(
     if _is_default(tree):
         named = column_of(table, tree.expressions[0].name) if tree.expressions else column
         return translator.assign(default_value(table, named, translator), column)
-    return translator.store(translator.value(tree, scope), column)
+    return translator.assign(translator.value(tree, scope), column)
 
 
 def untyped_value(tree: exp.Expr | None, translator: Translator, scope: Scope | None) -> str:
@@ -85,6 +85,7 @@ def completed(
         if table.identity and table.identity.column == column.name:
             sql = generated or next_identity(table, translator.session, ordinal)
             number = Value(sql, column.type, Precedence.SUM)
+            number = translator.assign(unbounded(number), column) if number.is_integer else number
             values[column] = _identity_value(table.identity, given.get(column), number)
         elif column not in given and column.name in table.defaults:
             values[column] = default_value(table, column, translator)

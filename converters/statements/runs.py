@@ -52,7 +52,7 @@ def merge_run(statements: Sequence[ConvertedStatement], session: Session) -> Mer
     if comments := [part for part in parts if isinstance(part, ColumnComment)]:
         actions = {comment.column: comment.action for comment in comments}
         main = f"ALTER TABLE {comments[0].table.sql}\n" + ",\n".join(actions.values())
-        return MergedRun(replace(statements[0], main=main, mergeable=None))
+        return MergedRun(replace(statements[0], sql=main, mergeable=None))
     inserts = [part for part in parts if isinstance(part, RowInsert)]
     table, rows = inserts[0].table, [insert.values for insert in inserts]
     refers_to_itself = any(key.enforced and key.parent == table.name for key in table.foreign_keys)
@@ -63,7 +63,7 @@ def merge_run(statements: Sequence[ConvertedStatement], session: Session) -> Mer
         return None
     merged = replace(
         statements[0],
-        main=values_statement(table, rows),
+        sql=values_statement(table, rows),
         before=() if conditions else statements[0].before,
         activity_count="1",
         mergeable=None,

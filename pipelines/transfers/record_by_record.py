@@ -68,7 +68,7 @@ def _send(
             sent = replace(receipt, tally=tally, error_code=0, activity_count=count)
             write_receipt(context, sent)
     except QueryError as error:
-        context.workspace.progress(f"{inputs.place(records[0])}: {error}")
+        context.workspace.progress(f"{inputs.place(records[0])}: {error.message}")
         return _refused(receipt, len(records), context.teradata_code(error))
     results += answers
     return sent

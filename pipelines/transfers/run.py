@@ -10,7 +10,7 @@ from converters.loads.script import Part, part_text, split_parts
 from converters.loads.specs import ExportSpec, LoadSpec, Spec, read_spec
 from converters.loads.utilities import RULES
 from lz_core.errors import DataError
-from lz_warehouse.interface import QueryError, ResultSet
+from lz_warehouse.interface import NotSupportedError, QueryError, ResultSet
 from pipelines.transfers.context import TransferContext, TransferFailedError, TransferResult
 from pipelines.transfers.export import run_export
 from pipelines.transfers.inputs import gather_inputs
@@ -37,6 +37,8 @@ def run_transfer(spec_file: str, context: TransferContext) -> TransferResult:
             receipt, results = _attempt(spec, receipt, context)
         except DataError as error:
             receipt = _failed(error, context)
+        except NotSupportedError as error:
+            raise NotSupportedError(f"{_subject(spec)}: {error.message}") from None
         receipt = replace(receipt, started_at=started_at)
     if isinstance(spec, LoadSpec):
         drop_empty_error_tables(spec, context)
@@ -79,7 +81,8 @@ def _failed(error: DataError, context: TransferContext) -> Receipt:
     code = error.code if isinstance(error, TransferFailedError) else None
     message = str(error)
     if isinstance(error, QueryError):
-        code = context.teradata_code(error)
+        # Its line is one of the generated SQL. The driver names the script's own.
+        code, message = context.teradata_code(error), error.message
     elif code:
         message = f"Teradata error {code}: {message}"
     code = code or OTHER_FAILURE

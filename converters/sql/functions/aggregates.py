@@ -15,7 +15,7 @@ from converters.sql.typed.conversions import as_number, convert
 from converters.sql.typed.formats import as_padded_text
 from converters.sql.typed.intervals import amount_of, interval
 from converters.sql.typed.numbers import decimal_type, retyped, scale_of
-from converters.sql.values import BIGINT, FLOAT, INTEGER, NUMBER, Value, literal, reach
+from converters.sql.values import BIGINT, FLOAT, INTEGER, NUMBER, Value, literal, unbounded
 from lz_core.types import TEXT, ColumnType, TypeKind
 
 
@@ -42,9 +42,9 @@ class Aggregation:
 def _count(use: Aggregation, value: Value | None = None) -> Value:
     counted = "*" if value is None else comparison_key(value) if use.distinct else value
     count = use.call("COUNT", INTEGER, counted)
-    return (
-        retyped(count, decimal_type(precision_cap(use.context), 0)) if use.context.ansi else count
-    )
+    if use.context.ansi:
+        return retyped(count, decimal_type(precision_cap(use.context), 0))
+    return unbounded(count)
 
 
 def _sum(use: Aggregation, value: Value) -> Value:
@@ -57,8 +57,8 @@ def _sum(use: Aggregation, value: Value) -> Value:
         return total
     if type_.kind is TypeKind.DECIMAL:
         return retyped(total, decimal_type(precision_cap(use.context, type_), scale_of(type_)))
-    if type_.is_integer:  # a sum of ones is a count, which is taken to fit
-        return replace(total, type=INTEGER, largest=reach(value) * INTEGER.integer_range[1])
+    if type_.is_integer:
+        return unbounded(replace(total, type=INTEGER))
     return retyped(total, NUMBER)
 
 
@@ -112,7 +112,7 @@ def _regression(use: Aggregation, dependent: Value, independent: Value) -> Value
     slope = function("SAFE_DIVIDE", FLOAT, covariance, var_x)
     explained = call("IF", f"{var_y} = 0", 1, call("SAFE_DIVIDE", f"{slope} * {covariance}", var_y))
     return {
-        "REGR_COUNT": count,
+        "REGR_COUNT": unbounded(count),
         "REGR_AVGX": mean_x,
         "REGR_AVGY": mean_y,
         "REGR_SLOPE": slope,

@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import partial
 
 from converters.sql.context import Context, unsupported
-from converters.sql.functions.dates import WEEKDAYS
+from converters.sql.functions.dates import WEEKDAYS, edge_of
 from converters.sql.functions.signatures import Function, constant_text
-from converters.sql.googlesql import call, function
+from converters.sql.googlesql import call
 from converters.sql.typed.conversions import as_date, convert
 from converters.sql.values import DATE, INTEGER, TIMESTAMP, Value
 from lz_core.schema import Column, Schema
@@ -81,7 +81,7 @@ def _boundary(
         if unit not in ("WEEK", "YEAR"):
             raise unsupported(f"a {unit.lower()} of the ISO calendar")
         unit = f"ISO{unit}"
-    day = function(name, DATE, as_date(context, value), unit)
+    day = edge_of(context, as_date(context, value), unit, name)
     if value.type is None or value.kind is not TypeKind.TIMESTAMP:
         return day
     if name == "LAST_DAY":

@@ -6,12 +6,12 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
-from converters.sql.context import Context, invalid, unsupported
+from converters.sql.context import Context, Failure, invalid, unsupported
 from converters.sql.functions.signatures import Function, constant_text
-from converters.sql.googlesql import call, function, infix
+from converters.sql.googlesql import call, function, infix, predicate
 from converters.sql.time_zones import ZONES
 from converters.sql.typed.conversions import as_date, as_integer, as_number, convert
-from converters.sql.typed.intervals import amount_of, interval, interval_field
+from converters.sql.typed.intervals import amount_of, counted, days_later, interval_field, moved
 from converters.sql.typed.moments import (
     fraction_digits,
     like_source,
@@ -98,18 +98,18 @@ def _extract(context: Context, value: Value, *, option: str) -> Value:
 
 
 def _add_months(context: Context, value: Value, months: Value) -> Value:
-    step = f"INTERVAL {as_integer(context, months).within(Precedence.SIGN)} MONTH"
+    months = as_integer(context, months)
     if value.type is None or value.kind is not TypeKind.TIMESTAMP:
-        date = as_date(context, value)
-        return function("DATE_ADD", date.type or DATE, date, step)
-    local = local_moment(context, value)
-    return like_source(context, call("DATETIME_ADD", local, step), value)
+        return moved(context, as_date(context, value), "+", months, "MONTH", DATE)
+    later = moved(context, local_moment(context, value), "+", months, "MONTH", TIMESTAMP)
+    return like_source(context, later.sql, value)
 
 
 def _add_months_to_end(context: Context, value: Value, months: Value) -> Value:
-    return context.support(
-        "oadd_months", DATE, as_date(context, value), as_integer(context, months)
-    )
+    date, months = as_date(context, value), as_integer(context, months)
+    is_lost = predicate(moved(context, date, "+", months, "MONTH", DATE), "IS NULL")
+    result = context.support("oadd_months", DATE, date, months)
+    return function("IF", DATE, is_lost, "NULL", result) if context.lenient else result
 
 
 def _last_day(context: Context, value: Value) -> Value:
@@ -121,8 +121,15 @@ def _next_day(context: Context, value: Value, day: Value) -> Value:
     names = [name for name in WEEKDAYS if wanted in (name, name[:3])]
     if not names:
         raise invalid(f"{wanted!r} is not a day of the week")
-    last = function("DATE_TRUNC", DATE, as_date(context, value), f"WEEK({names[0]})")
-    return infix(last, "+", integer(7), DATE)
+    last = edge_of(context, as_date(context, value), f"WEEK({names[0]})")
+    return days_later(context, last, "+", integer(7))
+
+
+def edge_of(context: Context, date: Value, unit: str, name: str = "DATE_TRUNC") -> Value:
+    """A unit's first day or its LAST_DAY. Weeks reach past the first and last dates there are."""
+    if "WEEK" in unit or unit == "ISOYEAR":
+        return context.attempted(name, DATE, Failure.INVALID_DATE, date, unit)
+    return function(name, DATE, date, unit)
 
 
 def _months_between(context: Context, later: Value, earlier: Value) -> Value:
@@ -152,24 +159,24 @@ def truncate_date(context: Context, value: Value, pattern: Value | None) -> Valu
     if unit in ("W", "WW"):
         day = f"EXTRACT({'DAY' if unit == 'W' else 'DAYOFYEAR'} FROM {date}) - 1"
         return infix(date, "-", function("MOD", INTEGER, day, 7), DATE)
-    return date if unit in _SECONDS else function("DATE_TRUNC", DATE, date, unit)
+    return date if unit in _SECONDS else edge_of(context, date, unit)
 
 
 def round_date(context: Context, value: Value, pattern: Value | None) -> Value:
     unit = _unit(pattern)
     moment = convert(context, value, TIMESTAMP)
     if unit in _SECONDS:
-        half = f"INTERVAL {_SECONDS[unit] // 2} SECOND"
-        return truncate_date(context, function("DATETIME_ADD", TIMESTAMP, moment, half), pattern)
+        later = moved(context, moment, "+", integer(_SECONDS[unit] // 2), "SECOND", TIMESTAMP)
+        return truncate_date(context, later, pattern)
     date = convert(context, value, DATE)
     if unit in ("WEEK", "ISOWEEK"):
-        return function("DATE_TRUNC", DATE, infix(date, "+", integer(3), DATE), unit)
+        return edge_of(context, days_later(context, date, "+", integer(3)), unit)
     if unit == "ISOYEAR":
         raise unsupported("ROUND to an ISO year")
     # Months round up from their 16th, quarters from the 16th of their second, years from July.
-    shifted = date if unit == "YEAR" else infix(date, "-", integer(15), DATE)
+    shifted = date if unit == "YEAR" else days_later(context, date, "-", integer(15))
     months = {"YEAR": 6, "QUARTER": 2, "MONTH": 1}[unit]
-    return function("DATE_TRUNC", DATE, call("DATE_ADD", shifted, f"INTERVAL {months} MONTH"), unit)
+    return edge_of(context, moved(context, shifted, "+", integer(months), "MONTH", DATE), unit)
 
 
 def _at_zone(context: Context, value: Value, zone: Value | None = None) -> Value:
@@ -211,9 +218,9 @@ def _day_interval(context: Context, number: Value, unit: Value) -> Value:
     if name not in _SECONDS:
         raise invalid(f"{name!r} is not a unit of NUMTODSINTERVAL")
     number = as_number(context, number)
-    amount = infix(number, "*", integer(_SECONDS[name] * 10**6), number.type)
+    amount = context.calculated(number, "*", integer(_SECONDS[name] * 10**6), number.type)
     type_ = ColumnType(TypeKind.INTERVAL, precision=4, scale=6, fields="DAY TO SECOND")
-    return interval(as_integer(context, amount), type_)
+    return counted(context, as_integer(context, amount), type_)
 
 
 def _month_interval(context: Context, number: Value, unit: Value) -> Value:
@@ -221,9 +228,9 @@ def _month_interval(context: Context, number: Value, unit: Value) -> Value:
     if name not in ("YEAR", "MONTH"):
         raise invalid(f"{name!r} is not a unit of NUMTOYMINTERVAL")
     number = as_number(context, number)
-    amount = infix(number, "*", integer(12), number.type) if name == "YEAR" else number
+    amount = context.calculated(number, "*", integer(12), number.type) if name == "YEAR" else number
     type_ = ColumnType(TypeKind.INTERVAL, precision=4, fields="YEAR TO MONTH")
-    return interval(as_integer(context, amount), type_)
+    return counted(context, as_integer(context, amount), type_)
 
 
 FUNCTIONS: dict[str, Function] = {

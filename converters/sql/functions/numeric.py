@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from converters.sql.context import Context
+from converters.sql.context import Context, Failure
 from converters.sql.functions.dates import round_date, truncate_date
 from converters.sql.functions.signatures import Function
-from converters.sql.googlesql import call, cast, function, infix
+from converters.sql.googlesql import call, cast, compared, function, infix
 from converters.sql.typed.arithmetic import arithmetic, as_float
 from converters.sql.typed.conversions import as_integer, as_number
 from converters.sql.typed.intervals import amount_of, interval
@@ -19,13 +19,23 @@ from converters.sql.values import (
     INTEGER,
     Precedence,
     Value,
+    excess,
     integer,
+    negated_reach,
     reach,
     typed_null,
+    unbounded,
 )
 from lz_core.types import TypeKind
 
 _FLOAT_FUNCTIONS = "ACOS ACOSH ASIN ASINH ATAN ATANH COS COSH EXP LN SIN SINH SQRT TAN TANH"
+_FAILURES = {
+    "SQRT": Failure.BAD_ROOT,
+    "LOG10": Failure.BAD_LOG,
+    "LN": Failure.BAD_LN,
+    **dict.fromkeys(["EXP", "COSH", "SINH"], Failure.OVERFLOW),
+    **dict.fromkeys(["ACOS", "ACOSH", "ASIN", "ATANH"], Failure.BAD_ARGUMENT),
+}
 _BITWISE = {"BITAND": "&", "BITOR": "|", "BITXOR": "^"}
 
 
@@ -33,7 +43,10 @@ def _absolute(context: Context, value: Value) -> Value:
     if value.type is not None and value.kind is TypeKind.INTERVAL:
         return interval(function("ABS", BIGINT, amount_of(context, value)), value.type)
     number = as_number(context, value)
-    return replace(function("ABS", number.type, number), largest=number.largest)
+    if number.kind is TypeKind.BIGINT:
+        return context.attempted("ABS", BIGINT, Failure.OVERFLOW, number)
+    largest = negated_reach(number) if number.is_integer else None
+    return replace(function("ABS", number.type, number), largest=largest)
 
 
 def _sign(context: Context, value: Value) -> Value:
@@ -50,25 +63,31 @@ def _rounding(context: Context, value: Value, places: Value | None = None, *, na
     if number.is_integer:
         if all(isinstance(digit.constant, int) and digit.constant >= 0 for digit in digits):
             return number
-        whole = cast(call(name, f"CAST({number} AS NUMERIC)", *digits), number.type or BIGINT)
+        exact = call(name, f"CAST({number} AS NUMERIC)", *digits)
+        whole = cast(exact, number.type or BIGINT, context.lenient)
+        whole = context.unless_lost(whole, [number, *digits], Failure.OVERFLOW)
         return replace(whole, largest=2 * reach(number))
-    return _carried(function(name, number.type, number, *digits), name != "TRUNC")
+    if name == "TRUNC":
+        return function(name, number.type, number, *digits)
+    return _carried(context.attempted(name, number.type, Failure.OVERFLOW, number, *digits))
 
 
 def _whole(context: Context, value: Value, *, name: str) -> Value:
     number = as_number(context, value)
-    return number if number.is_integer else _carried(function(name, number.type, number), True)
+    return number if number.is_integer else _carried(function(name, number.type, number))
 
 
-def _carried(result: Value, may_carry: bool) -> Value:
+def _carried(result: Value) -> Value:
     """Rounding up can add a digit."""
-    if not may_carry or result.type is None or result.kind is not TypeKind.DECIMAL:
+    if result.type is None or result.kind is not TypeKind.DECIMAL:
         return result
     precision, scale = result.type.digits
     return retyped(result, decimal_type(precision + 1, scale))
 
 
 def _float_function(context: Context, value: Value, *, name: str) -> Value:
+    if name in _FAILURES:
+        return context.attempted(name, FLOAT, _FAILURES[name], as_float(context, value))
     return function(name, FLOAT, as_float(context, value))
 
 
@@ -79,7 +98,7 @@ def _angle(context: Context, x: Value, y: Value) -> Value:
 def _degrees(context: Context, value: Value, *, inverse: bool) -> Value:
     factors = [integer(180), function("ACOS", FLOAT, -1)]
     times, over = factors[::-1] if inverse else factors
-    return infix(infix(as_float(context, value), "*", times, FLOAT), "/", over, FLOAT)
+    return infix(context.calculated(as_float(context, value), "*", times, FLOAT), "/", over, FLOAT)
 
 
 def _operator(context: Context, left: Value, right: Value, *, operator: str) -> Value:
@@ -90,25 +109,28 @@ def _random(context: Context, low: Value, high: Value) -> Value:
     low, high = as_integer(context, low), as_integer(context, high)
     count = infix(infix(high, "-", low, BIGINT), "+", integer(1), BIGINT)
     drawn = cast(call("FLOOR", infix(function("RAND", FLOAT), "*", count, FLOAT)), INTEGER)
-    return infix(low, "+", drawn, INTEGER)
+    return replace(infix(low, "+", drawn, INTEGER), largest=excess(low, high))
 
 
 def _bucket(context: Context, value: Value, low: Value, high: Value, count: Value) -> Value:
-    bounds = [as_float(context, number) for number in (value, low, high)]
-    return context.support("width_bucket", INTEGER, *bounds, as_integer(context, count))
+    value, low, high = (as_float(context, number) for number in (value, low, high))
+    high = context.screened(high, compared(high, "=", low), Failure.DIVISION_BY_ZERO)
+    return context.support("width_bucket", INTEGER, value, low, high, as_integer(context, count))
 
 
 def _bitwise(context: Context, left: Value, right: Value, *, operator: str) -> Value:
-    sides = [as_integer(context, side).within(Precedence.SIGN) for side in (left, right)]
-    return Value(
-        f"({sides[0]} {operator} {sides[1]})",
-        BIGINT if BIGINT in (left.type, right.type) else INTEGER,
-    )
+    numbers = [as_integer(context, side) for side in (left, right)]
+    sides = [number.within(Precedence.SIGN) for number in numbers]
+    type_ = BIGINT if BIGINT in (left.type, right.type) else INTEGER
+    result = Value(f"({sides[0]} {operator} {sides[1]})", type_)
+    return result if reach(*numbers) <= reach(result) else unbounded(result)
 
 
 def _bit_not(context: Context, value: Value) -> Value:
     number = typed_null(INTEGER) if value.is_null else as_integer(context, value)
-    return Value(f"~{number.within(Precedence.ATOM)}", number.type, Precedence.SIGN)
+    return Value(
+        f"~{number.within(Precedence.ATOM)}", number.type, Precedence.SIGN, largest=excess(number)
+    )
 
 
 FUNCTIONS: dict[str, Function] = {

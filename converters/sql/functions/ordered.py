@@ -8,7 +8,7 @@ from dataclasses import replace
 from converters.sql.context import Context, invalid, unsupported
 from converters.sql.googlesql import call
 from converters.sql.typed.conversions import convert
-from converters.sql.values import FLOAT, INTEGER, Value, excess
+from converters.sql.values import FLOAT, INTEGER, Value, excess, unbounded
 
 _RANKS = {
     "ROW_NUMBER": INTEGER,
@@ -33,7 +33,7 @@ def ordered_function(
     if len(arguments) not in counts:
         raise invalid(f"{name} cannot take {len(arguments)} arguments")
     if name in _RANKS:
-        return Value(call(name) + window(None), _RANKS[name])
+        return unbounded(Value(call(name) + window(None), _RANKS[name]))
     value, *rest = arguments
     if len(rest) == 2 and value.type is not None:
         rest[1] = convert(context, rest[1], value.type)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import re
 from dataclasses import replace
 from functools import partial
@@ -12,11 +13,21 @@ from converters.sql.context import Context, Failure
 from converters.sql.functions.signatures import Function, constant_text
 from converters.sql.googlesql import call, cast, function
 from converters.sql.typed.conversions import convert
-from converters.sql.typed.formats import as_bare_text, as_text, formatted_number
+from converters.sql.typed.formats import as_bare_text, as_text, formatted_number, with_full_years
+from converters.sql.typed.intervals import moved
 from converters.sql.typed.moments import local_moment, zone_of
-from converters.sql.typed.numbers import is_floating, retyped, scale_of
+from converters.sql.typed.numbers import as_exact, is_floating, retyped, scale_of
 from converters.sql.typed.text import concatenated
-from converters.sql.values import DATE, NUMBER, TIMESTAMP, ZONED_TIMESTAMP, Value, string, varchar
+from converters.sql.values import (
+    DATE,
+    NUMBER,
+    TIMESTAMP,
+    ZONED_TIMESTAMP,
+    Value,
+    literal,
+    string,
+    varchar,
+)
 from lz_core.number_formats import NumberFormat
 from lz_core.types import TEXT, ColumnType, TypeKind
 
@@ -88,7 +99,9 @@ def _default_text(context: Context, value: Value) -> Value:
     if value.is_integer or value.type is None:
         return cast(value, varchar(20) if value.type else TEXT)
     if value.is_number:
-        return context.support("number_text", varchar(40), retyped(value, NUMBER))
+        return context.support(
+            "number_text", varchar(40), retyped(as_exact(context, value), NUMBER)
+        )
     if value.kind is TypeKind.DATE:
         return _moment_text(context, value, "YYYY/MM/DD")
     return as_bare_text(context, value)
@@ -108,7 +121,7 @@ def _number_text(context: Context, value: Value, found: re.Match[str]) -> Value:
     layout = NumberFormat(mask, signed[0], signed[1])
     assert value.type is not None
     if is_floating(value.type) or scale_of(value.type) > layout.scale:  # ties go away from zero
-        exact = retyped(value, NUMBER) if value.kind is TypeKind.FLOAT else value
+        exact = as_exact(context, value)
         rounded = ColumnType(TypeKind.DECIMAL, precision=38, scale=layout.scale)
         value = function("ROUND", rounded, exact, layout.scale)
     width = len(mask) + len(signed[1]) - 1
@@ -131,7 +144,7 @@ def _moment_text(context: Context, value: Value, pattern: str) -> Value:
     compact = False
 
     def written(layout: str, width: int) -> Value:
-        return function(name, varchar(width), string(layout), value, *zone)
+        return function(name, varchar(width), string(with_full_years(layout)), value, *zone)
 
     for token in _tokens(pattern):
         word, element = token.upper(), _element(token)
@@ -169,7 +182,7 @@ def _styled(token: str, text: Value, compact: bool) -> Value | None:
 def _to_number(context: Context, value: Value, pattern: Value | None = None) -> Value:
     """Unlike a cast, it gives NULL for text that is no number."""
     if value.is_number:
-        return retyped(value, NUMBER)
+        return retyped(as_exact(context, value), NUMBER)
     text = as_text(context, value)
     if pattern is None:
         return context.support("plain_number", NUMBER, text)
@@ -191,12 +204,8 @@ def _to_moment(
 ) -> Value:
     if pattern is None and value.is_number and target.kind is TypeKind.TIMESTAMP:
         seconds = convert(context, value, ColumnType(TypeKind.BIGINT))
-        epoch = "DATETIME '1970-01-01 00:00:00'"
-        return convert(
-            context,
-            function("DATETIME_ADD", TIMESTAMP, epoch, f"INTERVAL {seconds} SECOND"),
-            target,
-        )
+        epoch = literal(dt.datetime(1970, 1, 1), TIMESTAMP)
+        return convert(context, moved(context, epoch, "+", seconds, "SECOND", TIMESTAMP), target)
     if pattern is None or value.is_moment:
         return convert(context, value, target)
     text = constant_text(pattern, "the pattern of TO_DATE or TO_TIMESTAMP")

@@ -5,13 +5,13 @@ from __future__ import annotations
 import datetime as dt
 from functools import partial
 
-from converters.sql.context import Context, invalid, unsupported
+from converters.sql.context import Context, Failure, invalid, unsupported
 from converters.sql.functions.signatures import Function
 from converters.sql.googlesql import call, compared, function, infix, logical, predicate
 from converters.sql.typed.choices import unified
 from converters.sql.typed.comparisons import compare
 from converters.sql.typed.conversions import convert
-from converters.sql.typed.intervals import shifted
+from converters.sql.typed.intervals import days_later, moved, shifted
 from converters.sql.typed.moments import fraction_digits
 from converters.sql.values import BOOLEAN, DATE, Value, integer, literal
 from lz_core.types import ColumnType, TypeKind
@@ -32,7 +32,7 @@ def _last_moment(type_: ColumnType) -> Value:
 
 def _period(context: Context, start: Value, end: Value | None = None) -> Value:
     if end is None:
-        end = _step(start, "+")
+        end = _step(context, start, "+")
     elif end is _FOREVER and start.type is not None:
         end = _last_moment(start.type)
     (start, end), common = unified(context, [start, end])
@@ -40,6 +40,7 @@ def _period(context: Context, start: Value, end: Value | None = None) -> Value:
         raise unsupported(f"a PERIOD of {common.type}")
     type_ = common.type and ColumnType(TypeKind.PERIOD, element=common.type)
     period = function("RANGE", type_, start, end)
+    period = context.screened(period, compared(start, ">=", end), Failure.BAD_PERIOD)
     # To BigQuery a NULL bound means "unbounded".
     unknown = [predicate(bound, "IS NULL") for bound in (start, end) if bound.constant is None]
     return function("IF", type_, logical("OR", unknown), "NULL", period) if unknown else period
@@ -58,22 +59,23 @@ def _checked(period: Value) -> Value:
 _begin, _end = partial(_bound, name="RANGE_START"), partial(_bound, name="RANGE_END")
 
 
-def _step(moment: Value, operator: str) -> Value:
+def _step(context: Context, moment: Value, operator: str) -> Value:
     if moment.type is not None and not moment.is_moment:
         raise invalid(f"a {moment.type} is not a date, time or timestamp")
-    if moment.type is None or moment.kind is TypeKind.DATE:
-        return infix(moment, operator, integer(1), moment.type)
-    name = f"{moment.type.bigquery_name}_{'ADD' if operator == '+' else 'SUB'}"
-    step = f"INTERVAL {10 ** (6 - fraction_digits(moment.type))} MICROSECOND"
-    return function(name, moment.type, moment, step)
+    if moment.type is None:
+        return infix(moment, operator, integer(1), None)
+    if moment.kind is TypeKind.DATE:
+        return days_later(context, moment, operator, integer(1))
+    step = integer(10 ** (6 - fraction_digits(moment.type)))
+    return moved(context, moment, operator, step, "MICROSECOND", moment.type)
 
 
 def _last(context: Context, period: Value) -> Value:
-    return _step(_end(context, period), "-")
+    return _step(context, _end(context, period), "-")
 
 
 def _neighbour(context: Context, moment: Value, *, operator: str) -> Value:
-    return _step(moment, operator)
+    return _step(context, moment, operator)
 
 
 def _alike(context: Context, left: Value, right: Value) -> tuple[Value, Value]:
@@ -125,7 +127,7 @@ def _contains(context: Context, period: Value, part: Value) -> Value:
 
 
 def _precedes(context: Context, left: Value, right: Value, *, operator: str) -> Value:
-    end = _step(left, "+") if left.is_moment else _end(context, left)
+    end = _step(context, left, "+") if left.is_moment else _end(context, left)
     return compare(context, end, operator, right if right.is_moment else _begin(context, right))
 
 

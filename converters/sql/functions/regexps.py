@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from converters.sql.context import Context, unsupported
+from converters.sql.context import Context, Failure, unsupported
 from converters.sql.functions.signatures import Function, constant_text
-from converters.sql.googlesql import call, cast, function
+from converters.sql.googlesql import call, cast, function, predicate
 from converters.sql.typed.conversions import as_integer
 from converters.sql.typed.formats import as_text
 from converters.sql.typed.text import concatenated, derived
@@ -41,7 +41,10 @@ def _pattern(
         )
     if not capturing and not whole:  # a group of its own would be returned in place of the match
         before, after = f"{before}(", ")"
-    return concatenated([string(before), text, string(after)]) if before else text
+    text = concatenated([string(before), text, string(after)]) if before else text
+    tried = predicate(function("SAFE.REGEXP_CONTAINS", None, "''", text), "IS NULL")
+    is_bad = f"{predicate(text, 'IS NOT NULL')} AND {tried}"
+    return context.screened(text, is_bad, Failure.BAD_ARGUMENT)
 
 
 def _element(found: re.Match[str], capturing: bool) -> str:
@@ -72,7 +75,7 @@ def _substring(
     flags: Value = _NO_FLAGS,
 ) -> Value:
     text = as_text(context, value)
-    numbers = [as_integer(context, number) for number in (start, occurrence)]
+    numbers = [context.at_least(as_integer(context, n), 1) for n in (start, occurrence)]
     numbers = [] if start.constant == occurrence.constant == 1 else numbers
     regexp = None if numbers else _between_look_arounds(context, pattern, flags)
     regexp = regexp or _pattern(context, pattern, flags, False)
@@ -91,7 +94,8 @@ def _position(
 ) -> Value:
     numbers = [as_integer(context, number) for number in (start, occurrence, after_match)]
     regexp = _pattern(context, pattern, flags, False)
-    return function("REGEXP_INSTR", INTEGER, as_text(context, value), regexp, *numbers)
+    text = as_text(context, value)
+    return context.attempted("REGEXP_INSTR", INTEGER, Failure.BAD_ARGUMENT, text, regexp, *numbers)
 
 
 def _replace(
@@ -112,7 +116,7 @@ def _replace(
     if start.constant == 1 and occurrence.constant == 0:
         return derived(text, call("REGEXP_REPLACE", text, regexp, new), None)
     finder = _pattern(context, pattern, flags, False)
-    numbers = [as_integer(context, number) for number in (start, occurrence)]
+    numbers = [context.at_least(as_integer(context, start), 1), as_integer(context, occurrence)]
     replaced = context.support("regexp_replace", None, text, regexp, finder, new, *numbers)
     return derived(text, replaced.sql, None)
 

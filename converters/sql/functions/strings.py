@@ -6,9 +6,10 @@ import re
 from dataclasses import replace
 from functools import partial
 
+from converters.sql.codes import SqlCode
 from converters.sql.context import Context, Failure, unsupported
 from converters.sql.functions.signatures import Function, constant_text
-from converters.sql.googlesql import call, compared, function
+from converters.sql.googlesql import call, function
 from converters.sql.keys import in_upper_case
 from converters.sql.typed.conversions import as_integer
 from converters.sql.typed.formats import as_bare_text, as_padded_text, as_text
@@ -61,7 +62,9 @@ def _substring(context: Context, value: Value, start: Value, length: Value | Non
     start = as_integer(context, start)
     first = start.constant
     if value.type is not None and value.type.is_bytes:
-        sizes = [start] if length is None else [start, as_integer(context, length)]
+        sizes = [start]
+        if length is not None:
+            sizes.append(context.at_least(as_integer(context, length), 0, Failure.BAD_SUBSTRING))
         return function("SUBSTR", ColumnType(TypeKind.VARBYTE, value.length), value, *sizes)
     if length is None:
         text = as_text(context, value)
@@ -76,8 +79,7 @@ def _substring(context: Context, value: Value, start: Value, length: Value | Non
     width = text.length
     if isinstance(count, int) and count >= 0:
         width = min(count, width or count)
-    elif context.lenient:
-        length = context.guarded(length, compared(length, "<", integer(0)), Failure.BAD_SUBSTRING)
+    length = context.at_least(length, 0, Failure.BAD_SUBSTRING)
     return derived(text, context.support("substring", None, text, start, length).sql, width)
 
 
@@ -113,8 +115,10 @@ def _instr(
     context: Context, value: Value, sought: Value, start: Value = _ONE, occurrence: Value = _ONE
 ) -> Value:
     texts = [as_text(context, text) for text in (value, sought)]
-    numbers = [] if start is occurrence is _ONE else [start, occurrence]
-    return function("INSTR", INTEGER, *texts, *(as_integer(context, n) for n in numbers))
+    if start is occurrence is _ONE:
+        return function("INSTR", INTEGER, *texts)
+    numbers = [as_integer(context, number) for number in (start, occurrence)]
+    return context.attempted("INSTR", INTEGER, Failure.BAD_ARGUMENT, *texts, *numbers)
 
 
 def _or_empty(context: Context, value: Value | None) -> Value:
@@ -172,7 +176,13 @@ def _named_value(
     pattern = string(f"(?:^|\x01){wanted}(?:{sign})([^\x01]*)")
     return derived(
         text,
-        call("REGEXP_EXTRACT", split, pattern, 1, as_integer(context, occurrence)),
+        call(
+            "REGEXP_EXTRACT",
+            split,
+            pattern,
+            1,
+            context.at_least(as_integer(context, occurrence), 1),
+        ),
         text.length,
     )
 
@@ -182,13 +192,17 @@ def _pad(
 ) -> Value:
     text, length = as_bare_text(context, value), as_integer(context, length)
     width = length.constant if isinstance(length.constant, int) else None
-    return derived(text, call(name, text, length, as_bare_text(context, fill)), width)
+    fill = as_bare_text(context, fill)
+    if width is not None and width >= 0 and fill.constant:
+        return derived(text, call(name, text, length, fill), width)
+    result = context.attempted(name, None, Failure.BAD_ARGUMENT, text, length, fill)
+    return derived(text, result.sql, width)
 
 
 def _end(context: Context, value: Value, length: Value, *, name: str) -> Value:
     text, length = as_padded_text(context, value), as_integer(context, length)
     width = length.constant if isinstance(length.constant, int) else text.length
-    return derived(text, call(name, text, length), width)
+    return derived(text, call(name, text, context.at_least(length, 0)), width)
 
 
 def _same_length(context: Context, value: Value, *, name: str) -> Value:
@@ -210,7 +224,7 @@ def _character(context: Context, code: Value) -> Value:
     code = as_integer(context, code)
     if isinstance(code.constant, int) and 0 <= code.constant < 0xD800:
         return string(chr(code.constant))
-    return function("CHR", varchar(1), code)
+    return context.attempted("CHR", varchar(1), Failure.BAD_ARGUMENT, code)
 
 
 def _code(context: Context, value: Value) -> Value:
@@ -248,8 +262,13 @@ def _character_set_check(context: Context, value: Value, *, option: str) -> Valu
 
 
 def _hexadecimal(context: Context, value: Value) -> Value:
+    """Four digits for a character of UNICODE text, which literals are, and two for one of LATIN."""
     text = as_padded_text(context, value)
-    sql = call("UPPER", call("TO_HEX", f"CAST({text} AS BYTES)"))
+    if isinstance(text.constant, str):
+        return string(text.constant.encode("utf-16-be").hex().upper())
+    message = "CHAR2HEXINT takes its argument for LATIN text, with two digits for each character"
+    context.session.report(SqlCode.CHARACTER_SET_ASSUMED, context.line, message)
+    sql = call("UPPER", call("TO_HEX", context.support("latin_bytes", None, text)))
     return Value(sql, varchar(text.length and 2 * text.length), trimmed=True, upper=True)
 
 

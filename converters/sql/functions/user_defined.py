@@ -12,7 +12,7 @@ from converters.sql.context import invalid
 from converters.sql.googlesql import bracketed
 from converters.sql.scope import Scope
 from converters.sql.typed.conversions import assign
-from converters.sql.values import Value, column_value
+from converters.sql.values import Value, column_value, unbounded
 from lz_core.names import TableName
 
 
@@ -35,7 +35,8 @@ def translate_user_call(node: exp.Expr, scope: Scope) -> Value:
         raise invalid(f"{function.name} takes {len(function.parameters)} arguments")
     pairs = zip(scope.values(node.expressions), function.parameters, strict=True)
     arguments = (assign(context, value, parameter.column) for value, parameter in pairs)
-    return column_value(function.name.sql + bracketed(arguments), function.returns)
+    # A function that an earlier lz created does not guard its result.
+    return unbounded(column_value(function.name.sql + bracketed(arguments), function.returns))
 
 
 def _has_neighbours(name: TableName, catalog: Catalog) -> bool:

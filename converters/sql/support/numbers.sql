@@ -90,6 +90,10 @@ CREATE OR REPLACE FUNCTION lz.float_mod(a FLOAT64, b FLOAT64) RETURNS FLOAT64 AS
   a - TRUNC(a / b) * b
 );
 
+CREATE OR REPLACE FUNCTION lz.try_float_mod(a FLOAT64, b FLOAT64) RETURNS FLOAT64 AS (
+  a - TRUNC(SAFE_DIVIDE(a, b)) * b
+);
+
 CREATE OR REPLACE FUNCTION lz.width_bucket(x FLOAT64, low FLOAT64, high FLOAT64, buckets INT64)
 RETURNS INT64 AS (
   CAST(GREATEST(0, LEAST(buckets + 1, FLOOR((x - low) * buckets / (high - low)) + 1)) AS INT64)

@@ -20,12 +20,34 @@ CREATE OR REPLACE FUNCTION lz.fit_text(text STRING, size INT64) RETURNS STRING A
   )
 );
 
--- Upper case, letter for letter. BigQuery's UPPER makes SS of a sharp s, and Greek of a micro sign.
+CREATE OR REPLACE FUNCTION lz.try_to_json(text STRING) RETURNS STRING AS (
+  IF(SAFE.PARSE_JSON(text, wide_number_mode => 'round') IS NULL, NULL, text)
+);
+
+-- JSON is stored as it is written, if it is well formed.
+CREATE OR REPLACE FUNCTION lz.to_json(text STRING) RETURNS STRING AS (
+  IF(
+    text IS NOT NULL AND lz.try_to_json(text) IS NULL,
+    ERROR('Teradata error 7548: Syntax error in JSON string'),
+    text
+  )
+);
+
+-- Upper case, letter for letter. BigQuery's UPPER makes two letters of a sharp s or a ligature,
+-- and Greek of a micro sign, so these hide from it as non-characters.
 CREATE OR REPLACE FUNCTION lz.upper(text STRING) RETURNS STRING AS (
   IF(
     BYTE_LENGTH(text) = LENGTH(text),
     UPPER(text),
-    TRANSLATE(UPPER(TRANSLATE(text, '\u00df\u00b5', '\ufdd0\ufdd1')), '\ufdd0\ufdd1', '\u00df\u00b5')
+    TRANSLATE(
+      UPPER(TRANSLATE(
+        text,
+        '\u00df\u00b5\u0149\u01f0\u0390\u03b0\u0587\u1e96\u1e97\u1e98\u1e99\u1e9a\ufb00\ufb01\ufb02\ufb03\ufb04\ufb05\ufb06\ufb13\ufb14\ufb15\ufb16\ufb17',
+        '\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9\ufdda\ufddb\ufddc\ufddd\ufdde\ufddf\ufde0\ufde1\ufde2\ufde3\ufde4\ufde5\ufde6\ufde7'
+      )),
+      '\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9\ufdda\ufddb\ufddc\ufddd\ufdde\ufddf\ufde0\ufde1\ufde2\ufde3\ufde4\ufde5\ufde6\ufde7',
+      '\u00df\u00b5\u0149\u01f0\u0390\u03b0\u0587\u1e96\u1e97\u1e98\u1e99\u1e9a\ufb00\ufb01\ufb02\ufb03\ufb04\ufb05\ufb06\ufb13\ufb14\ufb15\ufb16\ufb17'
+    )
   )
 );
 
@@ -95,6 +117,11 @@ CREATE OR REPLACE FUNCTION lz.regexp_replace(
 -- Teradata's LATIN is ISO 8859-1 and the letters that 8859-15 adds.
 CREATE OR REPLACE FUNCTION lz.to_latin(text STRING) RETURNS STRING AS (
   REGEXP_REPLACE(text, r'[^\x00-\xff€ŠšŽžŒœŸ]', '\x1a')
+);
+
+-- Text in the bytes of ISO 8859-1. Any other character fails.
+CREATE OR REPLACE FUNCTION lz.latin_bytes(text STRING) RETURNS BYTES AS (
+  CODE_POINTS_TO_BYTES(TO_CODE_POINTS(text))
 );
 
 CREATE OR REPLACE FUNCTION lz.first_outside_latin(text STRING) RETURNS INT64 AS (

@@ -20,13 +20,14 @@ from converters.sql.typed.numbers import (
 )
 from converters.sql.values import (
     BIGINT,
-    DATE,
     FLOAT,
     INTEGER,
     NUMBER,
+    UNBOUNDED,
     Value,
     integer,
     literal,
+    negated_reach,
     reach,
     typed_null,
 )
@@ -34,9 +35,7 @@ from lz_core.number_formats import whole_digits
 from lz_core.types import ColumnType, TypeKind
 
 _PRECISION_CAPS = (15, 18, 38)
-_BEYOND_64_BITS = 1 << 64
 _ALL_DAYS = 3_652_059
-_SAFE = {"+": "SAFE_ADD", "-": "SAFE_SUBTRACT", "*": "SAFE_MULTIPLY"}
 
 
 def arithmetic(context: Context, left: Value, operator: str, right: Value) -> Value:
@@ -48,7 +47,8 @@ def arithmetic(context: Context, left: Value, operator: str, right: Value) -> Va
         return _with_date(context, left, operator, right)
     left, right = as_number(context, left), as_number(context, right)
     if operator == "**":
-        return function("POW", FLOAT, *(as_float(context, side) for side in (left, right)))
+        sides = (as_float(context, side) for side in (left, right))
+        return context.attempted("POW", FLOAT, Failure.BAD_POWER, *sides)
     if left.type is None or right.type is None:
         if operator == "MOD":
             return function("MOD", None, left, right)
@@ -57,16 +57,18 @@ def arithmetic(context: Context, left: Value, operator: str, right: Value) -> Va
     if operator in ("+", "-", "*"):
         if context.lenient:
             return _tried(context, left, operator, right, type_)
-        return _sized(_exact(left, operator, right, type_), left, operator, right)
+        return _sized(_exact(context, left, operator, right, type_), left, operator, right)
     result = (
         _quotient(context, left, right, type_)
         if operator == "/"
         else _remainder(context, left, right, type_)
     )
     result = _sized(result, left, operator, right)
-    if context.lenient and not right.constant:
-        return context.guarded(result, compared(right, "=", integer(0)), Failure.DIVISION_BY_ZERO)
-    return result
+    if not right.constant:
+        context.note_failure(compared(right, "=", integer(0)), Failure.DIVISION_BY_ZERO)
+    if type_ == INTEGER or (operator == "MOD" and type_ != FLOAT) or _is_positive(right):
+        return result
+    return context.unless_lost(result, (left, right), Failure.OVERFLOW)
 
 
 def negation(context: Context, value: Value) -> Value:
@@ -84,7 +86,10 @@ def negation(context: Context, value: Value) -> Value:
         )
     if isinstance(value.constant, int | float):
         return literal(-value.constant, value.type or INTEGER)
-    return replace(intervals.negative(value), largest=value.largest)
+    if context.lenient and value.kind is TypeKind.BIGINT:
+        return context.calculated(integer(0), "-", value, BIGINT)
+    largest = negated_reach(value) if value.is_integer else None
+    return replace(intervals.negative(value), largest=largest)
 
 
 def as_float(context: Context, value: Value) -> Value:
@@ -124,6 +129,10 @@ def _sized(result: Value, left: Value, operator: str, right: Value) -> Value:
     if not result.is_integer:
         return result
     first, second = reach(left), reach(right)
+    if operator in ("*", "/") and not _is_positive(right):
+        first = negated_reach(left)
+    if operator == "-" or (operator == "*" and not _is_positive(left)):
+        second = negated_reach(right)
     match operator:
         case "*":
             largest = first * second if first and second else 0
@@ -133,7 +142,11 @@ def _sized(result: Value, left: Value, operator: str, right: Value) -> Value:
             largest = min(first, max(second - 1, 0) if right.constant else second)
         case _:
             largest = first + second
-    return replace(result, largest=min(largest, _BEYOND_64_BITS))
+    return replace(result, largest=min(largest, UNBOUNDED))
+
+
+def _is_positive(value: Value) -> bool:
+    return isinstance(value.constant, int) and value.constant > 0
 
 
 def _computed_type(left: Value, right: Value) -> ColumnType:
@@ -145,7 +158,7 @@ def _computed_type(left: Value, right: Value) -> ColumnType:
 
 def _tried(context: Context, left: Value, operator: str, right: Value, type_: ColumnType) -> Value:
     """An overflow fails its own row alone. No operand is repeated in the value, as sums nest."""
-    result = _exact(left, operator, right, type_, safe=True)
+    result = _exact(context, left, operator, right, type_)
     if type_ == INTEGER:
         outside = predicate(result, "NOT BETWEEN {} AND {}".format(*INTEGER.integer_range))
         context.note_failure(outside, Failure.OVERFLOW)
@@ -153,34 +166,33 @@ def _tried(context: Context, left: Value, operator: str, right: Value, type_: Co
     return context.unless_lost(result, (left, right), Failure.OVERFLOW)
 
 
-def _exact(
-    left: Value, operator: str, right: Value, type_: ColumnType, safe: bool = False
-) -> Value:
+def _exact(context: Context, left: Value, operator: str, right: Value, type_: ColumnType) -> Value:
     if type_.kind is TypeKind.FLOAT:  # beside a NUMERIC, BigQuery would take 1e0 for a NUMERIC too
         left, right = (cast(v, FLOAT) if v.type and v.type.is_decimal else v for v in (left, right))
     if type_.bigquery_name == "BIGNUMERIC" != _computed_type(left, right).bigquery_name:
         left = cast(left, NUMBER)
-    computed = _computed_type(left, right)
-    if safe:
-        return retyped(function(_SAFE[operator], computed, left, right), type_)
-    return retyped(infix(left, operator, right, computed), type_)
+    return retyped(context.operation(left, operator, right, _computed_type(left, right)), type_)
 
 
 def _quotient(context: Context, left: Value, right: Value, type_: ColumnType) -> Value:
     if type_.is_integer:
-        return function("DIV", type_, left, right)
+        return function("SAFE." * context.lenient + "DIV", type_, left, right)
     if is_floating(type_):
-        return _exact(left, "/", right, type_)
-    if type_.bigquery_name == "NUMERIC":
+        return _exact(context, left, "/", right, type_)
+    if type_.bigquery_name == "NUMERIC" and not context.lenient:
         name = "divide_half_up" if context.settings.round_halfway_mag_up else "divide"
         return context.support(name, type_, left, right, scale_of(type_))
-    return Value(rounded(context, _exact(left, "/", right, NUMBER), scale_of(type_)), type_)
+    quotient = rounded(context, _exact(context, left, "/", right, NUMBER), scale_of(type_))
+    if type_.bigquery_name == "NUMERIC":
+        return cast(quotient, type_, safe=True)
+    return Value(quotient, type_)
 
 
 def _remainder(context: Context, left: Value, right: Value, type_: ColumnType) -> Value:
     if type_.kind is TypeKind.FLOAT:
-        return context.support("float_mod", FLOAT, left, right)
-    return retyped(function("MOD", _computed_type(left, right), left, right), type_)
+        return context.support("try_" * context.lenient + "float_mod", FLOAT, left, right)
+    name = "SAFE." * context.lenient + "MOD"
+    return retyped(function(name, _computed_type(left, right), left, right), type_)
 
 
 def _with_date(context: Context, left: Value, operator: str, right: Value) -> Value:
@@ -192,10 +204,7 @@ def _with_date(context: Context, left: Value, operator: str, right: Value) -> Va
         dates = as_date(context, left), as_date(context, right)
         return replace(function("DATE_DIFF", INTEGER, *dates, "DAY"), largest=_ALL_DAYS)
     if left.kind is TypeKind.DATE and not right.is_moment:
-        days = as_integer(context, right)
-        if context.lenient:
-            return intervals.moved(context, left, operator, days, "DAY", DATE)
-        return infix(left, operator, days, DATE)
+        return intervals.days_later(context, left, operator, as_integer(context, right))
     return arithmetic(context, as_number(context, left), operator, as_number(context, right))
 
 
@@ -216,7 +225,8 @@ def _with_interval(context: Context, left: Value, operator: str, right: Value) -
         amounts = [
             intervals.amount_of(context, side, intervals.unit_of(type_)) for side in (left, right)
         ]
-        return intervals.interval(infix(amounts[0], operator, amounts[1], BIGINT), type_)
+        total = context.calculated(amounts[0], operator, amounts[1], BIGINT)
+        return intervals.counted(context, total, type_)
     span, factor = (right, left) if operator == "*" else (left, right)
     if operator in ("+", "-") or span.type is None or span.kind is not TypeKind.INTERVAL:
         return arithmetic(context, as_number(context, left), operator, as_number(context, right))
@@ -226,7 +236,7 @@ def _with_interval(context: Context, left: Value, operator: str, right: Value) -
     else:
         amount = replace(amount, type=BIGINT)
         scaled = arithmetic(context, amount, operator, as_number(context, factor))
-    return intervals.interval(as_integer(context, scaled), replace(span.type, precision=4))
+    return intervals.counted(context, as_integer(context, scaled), replace(span.type, precision=4))
 
 
 def common_interval(left: ColumnType, right: ColumnType) -> ColumnType:

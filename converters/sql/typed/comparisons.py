@@ -71,7 +71,9 @@ def aligned(
 ) -> list[Pair]:
     """`left` beside each of `others`, in forms that BigQuery compares as Teradata does."""
     letterless = equality and (_letterless(left) or all(map(_letterless, others)))
-    plainly = equality and any(all(_lacks(v, "SS") for v in side) for side in ([left], others))
+    plainly = equality and any(
+        all(_lacks(v, "S[ST]|F[FIL]") for v in side) for side in ([left], others)
+    )
     return [_pair(context, left, other, letterless, plainly) for other in others]
 
 
@@ -85,7 +87,10 @@ def like(
     case_blind = not (text.case_specific or pattern.case_specific or _letterless(pattern))
     pattern = _with_backslash_escapes(pattern, escape)
     if case_blind:
-        text, pattern = in_upper_case(text, _lacks(pattern, "[S_]")), in_upper_case(pattern)
+        text, pattern = (
+            in_upper_case(text, _lacks(pattern, "[AFHIJLNSTWY_]")),
+            in_upper_case(pattern),
+        )
     return compared(text, operator, pattern)
 
 

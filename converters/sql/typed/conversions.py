@@ -10,9 +10,19 @@ from converters.sql.keys import in_upper_case
 from converters.sql.typed.formats import as_bare_text, as_text
 from converters.sql.typed.intervals import interval_number, to_interval
 from converters.sql.typed.moments import date_to_integer, integer_to_date, text_to_moment, to_moment
-from converters.sql.typed.numbers import text_to_number, to_number
+from converters.sql.typed.numbers import text_to_number, to_number, within_range
 from converters.sql.typed.text import fitted
-from converters.sql.values import BIGINT, DATE, FLOAT, NUMBER, Value, literal, string, typed_null
+from converters.sql.values import (
+    BIGINT,
+    DATE,
+    FLOAT,
+    NUMBER,
+    Value,
+    literal,
+    string,
+    typed_null,
+    unbounded,
+)
 from lz_core.schema import Column
 from lz_core.types import TEXT, ColumnType, TypeKind
 
@@ -44,6 +54,8 @@ def convert(
         return _text_to_period(context, value, target.element, pattern)
     if target.is_bytes and value.type.is_bytes:
         return _to_bytes(value, target)
+    if target.kind is TypeKind.JSON and value.is_text:
+        return context.fallible("to_json", target, Failure.BAD_JSON, value)
     if target.kind in (TypeKind.JSON, TypeKind.XML) and value.type.bigquery_name == "STRING":
         return Value(value.sql, target, value.precedence)
     raise unsupported(f"converting {value.type} to {target}")
@@ -67,9 +79,9 @@ def assign(context: Context, value: Value, column: Column) -> Value:
         text = fitted(context, as_text(context, value), target, may_fail=context.ansi)
         result = in_upper_case(text) if column.uppercase else text
     elif value.type is None:
-        result = replace(value, type=target)
+        result = within_range(context, unbounded(replace(value, type=target)))
     else:
-        result = convert(context, value, target, column.format)
+        result = within_range(context, convert(context, value, target, column.format))
     if (result.case_specific, result.format) == (column.case_specific, column.format):
         return result
     return replace(result, case_specific=column.case_specific, format=column.format)

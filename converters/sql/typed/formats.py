@@ -13,7 +13,7 @@ from converters.sql.context import Context, unsupported
 from converters.sql.googlesql import call, cast, compared, function, infix
 from converters.sql.typed.intervals import interval_text
 from converters.sql.typed.moments import date_format, zone_of
-from converters.sql.typed.numbers import is_floating, retyped, rounded, scale_of
+from converters.sql.typed.numbers import as_exact, is_floating, retyped, rounded, scale_of
 from converters.sql.typed.text import concatenated, padded
 from converters.sql.unset_values import printed_type, rely_on_size
 from converters.sql.values import DATE, NUMBER, Value, integer, string, varchar
@@ -59,11 +59,16 @@ def as_padded_text(context: Context, value: Value) -> Value:
 def formatted_number(context: Context, value: Value, pattern: NumberFormat) -> Value:
     """The text of a number, without blanks on the left."""
     assert value.type is not None
-    number = retyped(value, NUMBER) if value.kind is TypeKind.FLOAT else value
+    number = as_exact(context, value)
     if is_floating(value.type) or scale_of(value.type) > pattern.scale:
         number = Value(rounded(context, number, pattern.scale), number.type)
     layout = [string(text) for text in (pattern.mask, pattern.positive, pattern.negative)]
     return context.support("format_number", varchar(pattern.width), number, *layout)
+
+
+def with_full_years(layout: str) -> str:
+    """A pattern to write dates by. BigQuery's %Y drops the zeros of a year below 1000."""
+    return re.sub("%.", lambda element: element[0].replace("Y", "E4Y"), layout)
 
 
 def _cased(context: Context, text: Value) -> Value:
@@ -132,7 +137,7 @@ def _number_text(context: Context, value: Value, type_: ColumnType) -> tuple[Val
 
 def _field_text(context: Context, value: Value, field: re.Match[str]) -> tuple[Value, int]:
     """In a FORMAT, V is a point that is not written, and S puts the sign into the last digit."""
-    decimals, number = field["decimals"] or "", retyped(value, NUMBER)
+    decimals, number = field["decimals"] or "", retyped(as_exact(context, value), NUMBER)
     digits = infix(number, "*", integer(10 ** len(decimals)), NUMBER) if decimals else number
     pattern = field["whole"] + decimals + field["sign"].removesuffix("S")
     text, width = _number_text(context, replace(digits, format=pattern), NUMBER)
@@ -146,7 +151,7 @@ def _moment_text(context: Context, value: Value, type_: ColumnType) -> Value:
     has_zone = "%z" in pattern.parts
     if isinstance(value.constant, dt.date | dt.time) and not (has_zone or type_.with_time_zone):
         return string(pattern.write(value.constant))
-    layout = string(pattern.bigquery)
+    layout = string(with_full_years(pattern.bigquery))
     name = f"FORMAT_{type_.bigquery_name}"
     if name == "FORMAT_TIMESTAMP":
         sql = call(name, layout, value, *zone_of(context, value))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from converters.sql.context import Context, Failure, invalid, unsupported
-from converters.sql.googlesql import call, cast, function, infix
+from converters.sql.googlesql import call, cast, function, infix, predicate
 from converters.sql.typed.moments import fraction_digits, like_source, local_moment, to_moment
 from converters.sql.typed.numbers import decimal_type, to_number
 from converters.sql.values import (
@@ -16,6 +16,7 @@ from converters.sql.values import (
     DATE,
     INTEGER,
     TIMESTAMP,
+    UNBOUNDED,
     Precedence,
     Value,
     integer,
@@ -35,6 +36,7 @@ _MICROSECONDS = {
 }
 _SIZES = {**_MONTHS, **_MICROSECONDS}
 _SHORTEST_MONTH = 28
+_MOST_MONTHS, _MOST_MICROSECONDS = 120_000, 3_660_000 * _MICROSECONDS["DAY"]
 _SEPARATORS = {"MONTH": "-", "HOUR": " ", "MINUTE": ":", "SECOND": ":"}
 _FIELD_SHAPES = {
     "MONTH": "(?:0?[0-9]|1[01])",
@@ -66,6 +68,16 @@ def interval(amount: Value, type_: ColumnType) -> Value:
     if (type_.fields or "").startswith("DAY TO"):
         return Value(call("JUSTIFY_HOURS", sql), type_, amount=amount)
     return Value(sql, type_, amount=amount)
+
+
+def counted(context: Context, amount: Value, type_: ColumnType) -> Value:
+    """`interval`, of an amount that may be more than BigQuery's intervals hold."""
+    unit = unit_of(type_)
+    most = (_MOST_MONTHS if unit in _MONTHS else _MOST_MICROSECONDS) // _SIZES[unit]
+    if amount.constant is None:
+        outside = predicate(amount, f"NOT BETWEEN -{most} AND {most}")
+        amount = context.screened(amount, outside, Failure.INTERVAL_OVERFLOW)
+    return interval(amount, type_)
 
 
 def amount_of(context: Context, value: Value, unit: str | None = None) -> Value:
@@ -103,8 +115,8 @@ def to_interval(context: Context, value: Value, target: ColumnType) -> Value:
         value = interval_literal(value.constant, target)
     if value.kind is TypeKind.INTERVAL:
         return interval(amount_of(context, value, unit_of(target)), target)
-    fields = fields_of(target)
-    if value.is_text and context.lenient:
+    fields, is_text = fields_of(target), value.is_text
+    if is_text and context.lenient:
         shaped = function("REGEXP_EXTRACT", value.type, value, string(_text_shape(target)))
         value = context.checked(shaped, value, Failure.BAD_INTERVAL)
     if len(fields) > 1 and value.is_text:
@@ -116,8 +128,9 @@ def to_interval(context: Context, value: Value, target: ColumnType) -> Value:
     if not value.is_number:
         value = cast(value, decimal_type(18, 6))
     if unit_of(target) == "MICROSECOND":
-        value = infix(value, "*", integer(_SIZES["SECOND"]), value.type)
-    return interval(to_number(context, value, BIGINT), target)
+        value = context.calculated(value, "*", integer(_SIZES["SECOND"]), value.type)
+    amount = to_number(context, value, BIGINT)
+    return interval(amount, target) if is_text else counted(context, amount, target)
 
 
 def _text_shape(target: ColumnType) -> str:
@@ -148,7 +161,8 @@ def interval_field(context: Context, value: Value, field: str) -> Value:
         above = _SIZES[fields[fields.index(field) - 1]] // _SIZES[unit]
         count = function("MOD", INTEGER, count, above)
     if unit != "MICROSECOND":
-        return replace(count, type=INTEGER)
+        is_long = field == fields[0] and field in ("MINUTE", "SECOND")
+        return replace(count, type=INTEGER, largest=UNBOUNDED if is_long else count.largest)
     seconds = decimal_type(16, fraction_digits(value.type))
     return infix(count, "*", literal(Decimal("0.000001"), seconds), seconds)
 
@@ -203,6 +217,12 @@ def moved(
     return context.unless_lost(result, (moment, amount), Failure.INVALID_DATE)
 
 
+def days_later(context: Context, date: Value, operator: str, days: Value) -> Value:
+    if context.lenient:
+        return moved(context, date, operator, days, "DAY", DATE)
+    return infix(date, operator, days, DATE)
+
+
 def difference(context: Context, later: Value, earlier: Value, type_: ColumnType) -> Value:
     """`(later - earlier) fields`: the boundaries of the last field that lie between them."""
     unit = unit_of(type_)
@@ -237,7 +257,7 @@ def _months_later(context: Context, moment: Value, months: Value) -> Value:
     if isinstance(day, dt.date) and day.day <= _SHORTEST_MONTH:
         name = moment.type.bigquery_name
         if name != "TIMESTAMP":
-            return function(f"{name}_ADD", moment.type, moment, f"INTERVAL {months} MONTH")
+            return moved(context, moment, "+", months, "MONTH", moment.type)
     date = to_moment(context, moment, DATE)
     later = context.fallible("add_exact_months", DATE, Failure.INVALID_DATE, date, months)
     if moment.kind is TypeKind.DATE:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 
 from converters.sql.context import Context, Failure, invalid
@@ -114,7 +115,7 @@ def to_number(context: Context, value: Value, target: ColumnType) -> Value:
     if isinstance(value.constant, int | float | Decimal):
         return _folded(context, Decimal(value.constant), target)
     if is_floating(target):
-        return retyped(value, target)
+        return retyped(value if target == FLOAT else as_exact(context, value), target)
     if target.is_integer:
         return _to_integer(context, value, source, target)
     return _to_decimal(context, value, source, target)
@@ -128,10 +129,17 @@ def retyped(value: Value, target: ColumnType) -> Value:
     return Value(value.sql, target, value.precedence, largest=largest)
 
 
+def as_exact(context: Context, value: Value) -> Value:
+    """A FLOAT as a NUMBER, which has less room. Any other number stays as it is."""
+    if value.kind is not TypeKind.FLOAT:
+        return value
+    return context.unless_lost(cast(value, NUMBER, context.lenient), [value], Failure.OVERFLOW)
+
+
 def within_range(context: Context, value: Value) -> Value:
     """A value to be stored. Integer arithmetic is not held to its type until then."""
-    if context.lenient or value.type is None or not excess(value):
-        return value  # when lenient, each step has noted its own overflow
+    if value.type is None or not excess(value):
+        return value
     return _to_integer(context, value, value.type, value.type)
 
 
@@ -172,16 +180,17 @@ def _to_integer(context: Context, value: Value, source: ColumnType, target: Colu
     if fits:
         return result
     if context.lenient:
+        if target == BIGINT:  # as a FLOAT, its greatest value is already outside it
+            return context.unless_lost(cast(whole, target, safe=True), [whole], Failure.OVERFLOW)
         outside = predicate(whole, "NOT BETWEEN {} AND {}".format(*target.integer_range))
-        return context.guarded(result, outside, Failure.OVERFLOW)
+        return replace(context.guarded(result, outside, Failure.OVERFLOW), largest=None)
     if target == BIGINT:
         return result  # the cast itself fails
     return context.support(f"fit_{target.kind.lower()}", target, result)
 
 
 def _to_decimal(context: Context, value: Value, source: ColumnType, target: ColumnType) -> Value:
-    if source.kind is TypeKind.FLOAT:
-        value = cast(value, NUMBER)
+    value = as_exact(context, value)
     rounds = is_floating(source) or scale_of(source) > scale_of(target)
     if rounds:
         value = Value(rounded(context, value, scale_of(target)), value.type)

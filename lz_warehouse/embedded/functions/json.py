@@ -7,13 +7,14 @@ from functools import partial
 from lz_warehouse.embedded.functions.signatures import Functions, Python
 from lz_warehouse.embedded.scalars import json_values
 from lz_warehouse.embedded.translation.python_calls import in_python
-from lz_warehouse.embedded.translation.value import Value
+from lz_warehouse.embedded.translation.value import NULL, Value, text
 from lz_warehouse.embedded.types import JSON, STRING, Kind, Type
 
 FUNCTIONS = Functions()
 define = FUNCTIONS.define
 
-define("PARSE_JSON", "STRING -> JSON", Python(json_values.parse))
+define("PARSE_JSON", "STRING, STRING -> JSON", Python(json_values.parse))
+FUNCTIONS["PARSE_JSON"].keywords = {"json_string_expr": NULL, "wide_number_mode": text("exact")}
 define("JSON_TYPE", "JSON -> STRING", Python(json_values.type_name))
 define("[]", "JSON, INT64 -> JSON | JSON, STRING -> JSON", Python(json_values.member))
 for _kind in (Kind.STRING, Kind.JSON):

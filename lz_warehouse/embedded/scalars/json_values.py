@@ -62,7 +62,9 @@ def _dump(node: Any, normal: bool = False) -> str:
     return json.dumps(node, ensure_ascii=False)
 
 
-def parse(text: str) -> str:
+def parse(text: str, wide_number_mode: str = "exact") -> str:
+    if wide_number_mode not in ("exact", "round"):
+        raise QueryError(f"Invalid `wide_number_mode` specified: {wide_number_mode}")
     try:
         return _dump(_load(text), normal=True)
     except (ValueError, RecursionError) as error:

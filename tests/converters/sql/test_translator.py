@@ -81,7 +81,7 @@ def test_ansi_mode_refuses_to_cut_text():
 def test_a_lenient_failure_belongs_to_the_branch_that_is_taken():
     text = "CASE WHEN k = 1 THEN 6 / n ELSE 0 END"
     sql, failure = assigned(text, column("INTEGER"), lenient=True)
-    assert sql == "CASE WHEN k = 1 THEN IF(n = 0, NULL, DIV(6, n)) ELSE 0 END"
+    assert sql == "CASE WHEN k = 1 THEN SAFE.DIV(6, n) ELSE 0 END"
     assert failure == "CASE WHEN k = 1 THEN IF(n = 0, 2618, NULL) ELSE NULL END"
 
 
@@ -136,7 +136,8 @@ def test_a_table_without_ddl_is_translated_whole_under_a_finding():
         WHERE half > 1 AND city = 'Rome' AND d > '2024-01-01' AND d < DATE - 1 ORDER BY 1"""
     query = translate(source, session)
     assert query.sql == (
-        "SELECT u.*, amt / 2 AS half, FORMAT_DATE('%Y%m%d', CAST(d AS DATE)) AS day_text\n"
+        "SELECT\n  u.*,\n  amt / 2 AS half,\n"
+        "  FORMAT_DATE('%E4Y%m%d', CAST(d AS DATE)) AS day_text\n"
         "FROM main.absent AS u\n"
         "WHERE amt / 2 > 1\n"
         "  AND UPPER(RTRIM(city, ' ')) = 'ROME'\n"

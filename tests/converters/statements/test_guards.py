@@ -57,7 +57,6 @@ def test_an_integer_that_leaves_its_columns_range_fails(site):
         "UPDATE t SET w = s * s + k / 2 / 2",
         "UPDATE t SET w = EXTRACT(YEAR FROM d) * 100 + EXTRACT(MONTH FROM d)",
         "UPDATE t SET w = d - DATE '2000-01-01' + 1, s = w MOD 100",
-        "INSERT INTO t (k, w) SEL COUNT(*), SUM(CASE WHEN s > 0 THEN 1 ELSE 0 END) FROM t",
     ],
 )
 def test_a_value_that_must_fit_has_no_guard(emit, statement):

@@ -260,3 +260,13 @@ def test_stray_line_ends_stop_a_load_and_are_named(site, text, cause):
 
     assert (outcome.code, site.rows()) == (12, [])
     assert cause in outcome.stderr
+
+
+def test_an_identity_value_that_a_load_deleted_is_not_used_again(site):
+    table = """CREATE MULTISET TABLE stock (k INTEGER, id INTEGER GENERATED ALWAYS AS IDENTITY);
+INSERT INTO stock (k) VALUES (1);"""
+    delete = multiload(f".DML LABEL d; {DELETE}", "APPLY d")
+
+    site.run(table, delete, "INSERT INTO stock (k) VALUES (2);", records=["d|1||"])
+
+    assert site.rows() == ["2|2"]
