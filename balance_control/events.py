@@ -26,6 +26,7 @@ class ProcessKind(StrEnum):
     STEP = "step"  # of a runbook
     PUBLICATION = "publication"  # of a snapshot to another store; the name is STORE.FEED
     RESTORE = "restore"  # what a job, the name, wrote was put back
+    AUDIT = "audit"  # the gate found the ledger damaged
     DATAFLOW = "dataflow"  # a job there, whose id is the name
 
 
@@ -82,6 +83,15 @@ class ControlTotal:
 
 
 @dataclass(frozen=True, slots=True)
+class Evidence:
+    """What a validation saw, by which a later change shows."""
+
+    fingerprint: str | None = None  # of the table
+    sources_fingerprint: str | None = None  # of the tables behind it that no job fills
+    expected_digest: str | None = None  # of the export; a live source has none
+
+
+@dataclass(frozen=True, slots=True)
 class Process:
     """What became of one attempt. Recording the same `process_id` again changes nothing."""
 
@@ -98,3 +108,4 @@ class Process:
     message: str | None = None
     totals: tuple[ControlTotal, ...] = ()
     revision: str | None = None  # a digest of what a job ran, or of a validation's settings
+    evidence: Evidence = Evidence()

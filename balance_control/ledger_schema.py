@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from lz_core.names import TableName, string_literal
-from lz_warehouse.interface import Field
+from lz_warehouse.interface import Field, TableInfo
 
 DATASET = "balance_control"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FORMAT_LABEL = "lz_ledger_format"
 
 
@@ -19,13 +20,23 @@ class LedgerTable:
     fields: tuple[Field, ...]
 
     @property
+    def columns(self) -> list[str]:
+        return [field.name for field in self.fields]
+
+    @property
     def ddl(self) -> str:
         columns = ",\n".join(f"  {_column_ddl(field)}" for field in self.fields)
         return (
             f"CREATE TABLE IF NOT EXISTS {self.name.sql} (\n{columns}\n)\n"
             f"OPTIONS (description = {string_literal(self.description)}, "
-            f"labels = [('{FORMAT_LABEL}', '{FORMAT_VERSION}')])"
+            f"labels = {_labels({})})"
         )
+
+
+def _labels(others: Mapping[str, str]) -> str:
+    labels = {**others, FORMAT_LABEL: str(FORMAT_VERSION)}
+    pairs = (f"({string_literal(key)}, {string_literal(value)})" for key, value in labels.items())
+    return f"[{', '.join(pairs)}]"
 
 
 def _column_ddl(field: Field) -> str:
@@ -45,6 +56,8 @@ def _optional(name: str, type_: str, description: str) -> Field:
 _WRITE_FIELDS = (
     _required("write_id", "STRING", "Shared by the rows that were written together."),
     _required("recorded_at", "TIMESTAMP", "When the row was written."),
+    _optional("operator", "STRING", "Who wrote it: LZ_OPERATOR, or else the user and machine."),
+    _optional("lz_version", "STRING", "The version of lz that wrote it. NULL in format 1."),
 )
 _BUSINESS_DATE = _optional("business_date", "DATE", "The day that the work belongs to.")
 
@@ -79,6 +92,9 @@ PROCESS_HISTORY = LedgerTable(
             "revision", "STRING", "A digest of what a job ran, or of a validation's settings."
         ),
         *_WRITE_FIELDS,
+        _optional("fingerprint", "STRING", "Of a validated table's columns and rows."),
+        _optional("sources_fingerprint", "STRING", "Of the tables behind it that no job fills."),
+        _optional("expected_digest", "STRING", "The SHA-256 of the export that it was held against."),
     ),
 )
 CONTROL_TOTALS = LedgerTable(
@@ -119,12 +135,31 @@ WHERE kind = 'landing' AND status = 'balanced' AND snapshot NOT IN (
   WHERE later.kind = 'retention' OR (later.kind = 'landing' AND later.status = 'balanced')
 )""",
 }
+VIEWS = EVENT_VIEWS | DERIVED_VIEWS
+# Those by which rows can be compared, which leaves out an array.
+VIEW_COLUMNS = {
+    "runs": RUN_CONTROL.columns,
+    "processes": [name for name in PROCESS_HISTORY.columns if name != "supersedes"],
+    "totals": ["run_id", "kind", "name", "business_date", *CONTROL_TOTALS.columns],
+    "current_snapshots": ["feed", "business_date", "snapshot"],
+}
 LAST_CREATED = TableName(DATASET, "current_snapshots")
 
 
 def ledger_ddl() -> str:
-    views = (
-        f"CREATE VIEW IF NOT EXISTS {DATASET}.{name} AS\n{query}"
-        for name, query in (EVENT_VIEWS | DERIVED_VIEWS).items()
-    )
+    views = (f"CREATE VIEW IF NOT EXISTS {DATASET}.{name} AS\n{sql}" for name, sql in VIEWS.items())
     return ";\n\n".join([*(table.ddl for table in TABLES), *views]) + ";\n"
+
+
+def migration(stored: Mapping[TableName, TableInfo]) -> Iterator[str]:
+    """From format 1. It changes no row, and can be repeated: the label that counts goes last."""
+    for table in TABLES:
+        known = {field.name for field in stored[table.name].fields}
+        if new := [field for field in table.fields if field.name not in known]:
+            additions = ", ".join(f"ADD COLUMN IF NOT EXISTS {_column_ddl(each)}" for each in new)
+            yield f"ALTER TABLE {table.name.sql} {additions}"
+    for name, sql in VIEWS.items():
+        yield f"CREATE OR REPLACE VIEW {DATASET}.{name} AS\n{sql}"
+    for table in reversed(TABLES):
+        labels = _labels(stored[table.name].labels)
+        yield f"ALTER TABLE {table.name.sql} SET OPTIONS (labels = {labels})"

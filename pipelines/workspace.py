@@ -124,4 +124,6 @@ class Workspace:
 
     @cached_property
     def ledger(self) -> Ledger:
-        return Ledger(self.warehouse)
+        from pipelines.ledger_store import receipt_store
+
+        return Ledger(self.warehouse, receipt_store(self.folder, self.gcp))

@@ -23,6 +23,7 @@ def query(
     as_json: JsonOption = False,
 ) -> None:
     """Run GoogleSQL on the workspace's warehouse, and print the last result."""
+    from balance_control.ledger_guard import refuse_ledger_changes
     from lz_cli.result_table import print_result
     from lz_warehouse.interface import ResultSet
     from lz_warehouse.results import result_json
@@ -37,6 +38,7 @@ def query(
         else:
             print(f"BigQuery accepts it, and would read about {size:,} bytes.")
         return
+    refuse_ledger_changes("the query", script)
     results = opened.warehouse.run(script)
     if as_json:
         print_json(result_json(results[-1] if results else ResultSet((), [])))

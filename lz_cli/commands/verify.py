@@ -18,7 +18,7 @@ def verify(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check every stored snapshot against its manifest and the ledger."""
+    """Check every stored snapshot against its manifest, and the ledger against its receipts."""
     from pipelines.landing.verify import verify as verify_snapshots
 
     opened = open_workspace(workspace)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from balance_control.audit import audit
 from balance_control.events import Process, ProcessKind
 from balance_control.ledger import LONGEST_MESSAGE
 from landing_zone.documents import read_document
@@ -17,7 +18,7 @@ from landing_zone.manifest import Committed, Manifest, is_manifest_key, read_man
 from landing_zone.store import Store
 from landing_zone.stored_files import file_fault
 from landing_zone.tombstone import ARCHIVE_EXPIRED, Tombstone, is_tombstone_key
-from lz_core.errors import DataError, LzError
+from lz_core.errors import DataError, LzError, shortage_behind
 from lz_core.names import TableName
 from lz_core.row_encoding import ROW_ENCODING_VERSION
 from pipelines.landing.balance import count_rejects, ledger_process, measure_parts, purge_process
@@ -25,13 +26,14 @@ from pipelines.landing.store import archive_store, snapshot_store
 from pipelines.landing.view import DATASET
 from pipelines.workspace import Workspace
 
+LEDGER = "the ledger"
 REPORT_EVERY_BYTES = 256 << 20
 REPORT_EVERY_SNAPSHOTS = 500
 
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    snapshot: str  # or the manifest's key, where that cannot be read
+    snapshot: str  # or LEDGER, or the key of a manifest that cannot be read
     problem: str
 
 
@@ -45,7 +47,11 @@ class Verification:
 
 
 def verify(workspace: Workspace, feed: str | None = None, archive: bool = False) -> Verification:
-    """With `archive`, the archived copies of purged snapshots are read too."""
+    """With `archive`, the archived copies of purged snapshots are read too.
+
+    Unless one `feed` is named, the whole ledger is held against its receipts.
+    """
+    damages = [] if feed else audit(workspace.ledger)
     # The ledger is read first: whatever lands meanwhile has its manifest before its ledger rows.
     recorded = defaultdict(list)
     for process in workspace.ledger.processes(ProcessKind.LANDING, feed):
@@ -89,7 +95,7 @@ def verify(workspace: Workspace, feed: str | None = None, archive: bool = False)
         sum(not manifest.balanced for manifest in kept),
         sum(manifest.totals.rows for manifest in kept),
         len(purged),
-        tuple(faults),
+        (*faults, *(Fault(LEDGER, each.problem) for each in damages)),
     )
 
 
@@ -158,6 +164,8 @@ def _stored_problems(store: Store, manifest: Manifest) -> Iterator[str]:
         found = measure_parts(store, manifest.parts, manifest.schema, expected.sums)
         rejected = count_rejects(store, manifest.rejects)
     except (DataError, KeyError, pa.ArrowException) as error:
+        if shortage_behind(error):
+            raise
         yield f"its Parquet cannot be read as the manifest describes it: {error}"
         return
     figures = [

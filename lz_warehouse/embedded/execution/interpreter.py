@@ -104,6 +104,8 @@ class Interpreter:
         return None
 
     def _simple(self, statement: st.Statement) -> None:
+        if self.callers:
+            self.state.refuse_shared(statement.action)
         match action := statement.action:
             case st.Change():
                 self.state.change(action, self.scope())

@@ -20,7 +20,7 @@ from lz_warehouse.embedded.translation.changes import SEVERAL_MATCHES, translate
 from lz_warehouse.embedded.translation.scope import Scope
 from lz_warehouse.embedded.translation.value import Value, constant, text
 from lz_warehouse.embedded.types import INT64, STRING
-from lz_warehouse.interface import QueryError
+from lz_warehouse.interface import NotSupportedError, QueryError
 
 _NO_TEXT = constant(None, STRING)
 
@@ -32,6 +32,22 @@ class Caught:
     error: QueryError
     statement_text: str
     stack_trace: str
+
+
+def _target(action: st.Action) -> st.Name | None:
+    match action:
+        case (
+            st.Insert(table=name)
+            | st.Update(table=name)
+            | st.Delete(table=name)
+            | st.Truncate(table=name)
+            | st.Merge(table=name)
+            | st.Create(name=name)
+            | st.Drop(name=name)
+            | st.Alter(name=name)
+        ):
+            return name
+    return None
 
 
 class SessionState:
@@ -81,18 +97,15 @@ class SessionState:
         self._count(statement.action)
 
     def _count(self, action: st.Action) -> None:
-        match action:
-            case (
-                st.Insert(table=name)
-                | st.Update(table=name)
-                | st.Delete(table=name)
-                | st.Truncate(table=name)
-                | st.Merge(table=name)
-                | st.Create(name=name)
-                | st.Drop(name=name)
-                | st.Alter(name=name)
-            ):
-                self.changes += table_name(name).dataset is not None
+        self.changes += bool((name := _target(action)) and table_name(name).dataset)
+
+    def refuse_shared(self, action: st.Action) -> None:
+        """A shared dataset takes only statements that could be read before their script ran."""
+        shared = self.connection.database.shared
+        name = _target(action) or ()
+        is_schema = isinstance(action, st.Drop | st.Alter) and action.what == "SCHEMA"
+        for dataset in shared.keys() & (name if is_schema else name[:-1]):
+            raise NotSupportedError(f"a procedure or EXECUTE IMMEDIATE may not change {dataset}")
 
     def transaction(self, verb: str) -> None:
         if verb == "BEGIN" and self.connection.in_transaction:

@@ -1,0 +1,36 @@
+"""A fingerprint of a table's columns and rows, in any order, which the warehouse computes."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+
+from lz_core.names import identifier
+from lz_warehouse.interface import Field, Warehouse
+
+_WITHOUT_TEXT = ("ARRAY", "STRUCT", "JSON")
+_DIGITS = 18  # of each row's hash, so that it fits an INT64
+
+
+def fingerprint(warehouse: Warehouse, relation: str, fields: Sequence[Field]) -> str:
+    """`relation` is a table's name, or a query in brackets. Only `fields` count."""
+    values = ", ".join(f"TO_HEX({_as_bytes(field)})" for field in fields)
+    # The embedded warehouse has no native reading of hexadecimal, so the letters are dropped.
+    digits = f"REGEXP_REPLACE(TO_HEX(SHA256(ARRAY_TO_STRING([{values}], ',', '-'))), '[a-f]', '')"
+    number = f"CAST(SUBSTR({digits} || '0', 1, {_DIGITS}) AS INT64)"
+    ((rows, total),) = warehouse.run(
+        f"SELECT COUNT(*), SUM(CAST({number} AS NUMERIC)) FROM {relation} AS lz_row"
+    )[0].rows
+    columns = [(field.name, field.type) for field in fields]
+    return hashlib.sha256(repr((columns, rows, int(total or 0))).encode()).hexdigest()
+
+
+def _as_bytes(field: Field) -> str:
+    column = f"lz_row.{identifier(field.name)}"
+    if field.type.startswith("BYTES"):
+        return column
+    if field.type == "GEOGRAPHY":
+        return f"ST_ASBINARY({column})"
+    is_nested = field.type.startswith(_WITHOUT_TEXT)
+    text = f"TO_JSON_STRING({column})" if is_nested else f"CAST({column} AS STRING)"
+    return f"CAST({text} AS BYTES)"
