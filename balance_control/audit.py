@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from balance_control.ledger import Ledger
 from balance_control.ledger_rows import Write
 from balance_control.ledger_schema import DATASET, VIEW_COLUMNS, VIEWS
 from balance_control.receipts import Receipt
+from lz_core.errors import LzError
 from lz_warehouse.interface import QueryError
 
 
@@ -29,7 +31,11 @@ def audit(ledger: Ledger) -> list[Damage]:
     for receipt in (*opening, *receipts.begun()):
         write = writes.pop(receipt.write_id, Write(receipt.write_id))
         found = write.receipt
-        if found == receipt or (write.write_id not in complete and _is_begun(found, receipt)):
+        is_complete = write.write_id in complete
+        if found == receipt and not is_complete:  # its writer was killed at the last moment
+            with suppress(LzError, OSError):  # an auditor may only read
+                receipts.complete(write.write_id)
+        if found == receipt or (not is_complete and _is_begun(found, receipt)):
             continue
         is_there = found.processes if receipt.processes else found.run
         what = "altered" if is_there else "removed"

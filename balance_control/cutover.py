@@ -9,6 +9,7 @@ from enum import StrEnum
 from itertools import islice
 
 from balance_control.events import Process, ProcessKind, Status
+from balance_control.movement import changed_inputs
 from balance_control.recorded import RecordedComparison
 
 DAYS_SHOWN = 10
@@ -63,7 +64,7 @@ class Gate:
     wave: str
     days: int
     is_business_date: Callable[[dt.date], bool]
-    revision: str  # of the comparison's settings
+    revision: Callable[[dt.date], str]  # of the comparison's settings, and of what makes the table
     # The daily jobs behind it, and the revision that each would now have on a date.
     jobs: Mapping[str, Callable[[dt.date], str | None]]
     feeds: frozenset[str] = frozenset()
@@ -74,6 +75,11 @@ class Gate:
     may_be_empty: bool = False
     waivers: tuple[Waiver, ...] = ()
     terms: str = ""  # what it is held against, and what is left out, for the reader
+    is_sliced: bool = False  # each date compares rows of its own, even from one export
+    may_be_unchanged: bool = False
+    project_jobs: frozenset[str] = frozenset()  # all, so that any other name is a former one
+    # How the table now differs from the one that a comparison saw.
+    change_since: Callable[[Process], str | None] = lambda result: None
 
     def window(self, last: dt.date) -> list[dt.date]:
         """The business dates to judge and show, newest first."""
@@ -90,6 +96,7 @@ class Day:
     detail: str = ""
     rows: int = 0
     is_business_date: bool = True
+    repeats_export: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,22 +168,43 @@ class _Events:
             wanted = {name.lower() for name in names}
             return [each for each in history if each.kind is kind and each.name.lower() in wanted]
 
-        self._gate = gate
+        self._gate, self._history = gate, history
         # Only a validation has a revision: `lz compare` takes any options and any reference.
         comparisons = named(ProcessKind.COMPARISON, gate.table)
         self.results = {p.business_date: p for p in comparisons if p.revision and p.business_date}
         self.baselines = named(ProcessKind.REBASELINE, gate.table)
-        self.job_runs = named(ProcessKind.JOB, *gate.jobs)
+        self._audits = [each for each in history if each.kind is ProcessKind.AUDIT]
+        current = {*gate.project_jobs, *gate.jobs}
+        self._former = [
+            each
+            for each in history
+            if each.kind is ProcessKind.JOB and each.revision and each.business_date
+            if each.name not in current
+        ]
+        self._runs = {name: self._runs_of(name) for name in gate.jobs}
+        self.job_runs = [each for runs in self._runs.values() for each in runs]
         landings = [p for p in named(ProcessKind.LANDING, *gate.feeds) if p.status.is_good]
         applied = named(ProcessKind.APPLY, gate.table, *gate.tables)
         replaced = named(ProcessKind.REBASELINE, *gate.tables)
         self._changes = [*self.job_runs, *landings, *applied, *replaced]
 
+    def _runs_of(self, job: str) -> list[Process]:
+        """With its restores, and under any former name, which is known by its revision."""
+        revision_on = self._gate.jobs[job]
+        names = {job} | {
+            each.name
+            for each in self._former
+            if each.business_date and each.revision == revision_on(each.business_date)
+        }
+        kinds = (ProcessKind.JOB, ProcessKind.RESTORE)
+        return [each for each in self._history if each.kind in kinds and each.name in names]
+
     def judge(self, date: dt.date, is_last: bool, today: dt.date) -> Day:
         result = self.results.get(date)
         rows = RecordedComparison(result).rows if result else 0
         state, detail = self._state(date, result, is_last, today)
-        return Day(date, state, detail, rows, self._gate.is_business_date(date))
+        repeats = bool(result and self._same_export(date, result))
+        return Day(date, state, detail, rows, self._gate.is_business_date(date), repeats)
 
     def _state(
         self, date: dt.date, result: Process | None, is_last: bool, today: dt.date
@@ -205,8 +233,8 @@ class _Events:
 
     def _doubts(self, date: dt.date, result: Process, is_last: bool) -> Iterator[str]:
         """Why a good result does not speak for that date, or for the jobs as they are now."""
-        if result.revision != self._gate.revision:
-            yield "the comparison's settings, or its list of jobs, have changed since"
+        if any(each.ended_at > result.started_at for each in self._audits):
+            yield "the ledger has since been found damaged"
         if result.started_at.date() + ONE_DAY < date:
             yield "it was compared before that date"
         for each in self._changes:
@@ -215,18 +243,57 @@ class _Events:
             )
             if bears_on_it and each.ended_at > result.started_at:
                 yield f"the {each.kind} {each.name} came after the comparison"
-        runs = {each.name: each for each in self.job_runs if each.business_date == date}
-        # Jobs of which the ledger knows none are run elsewhere.
-        for name, revision_on in self._gate.jobs.items() if self.job_runs else ():
-            if name not in runs or not runs[name].status.is_good:
-                yield f"{name} has not succeeded for that date"
-            elif runs[name].revision != revision_on(date):
-                yield f"{name} has changed since it ran"
+        if is_last and (change := self._gate.change_since(result)):
+            yield change
+        # Where the ledger knows no jobs, they are run elsewhere.
+        if self.job_runs or self._former:
+            yield from self._doubts_of_jobs(date)
+        if result.revision != self._gate.revision(date):
+            yield "the comparison's settings, its feeds' or its list of jobs have changed since"
         for name, until in self._gate.redefined.items():
             if date <= until:
                 yield f"the model {name} has changed since it was applied"
         if not self._gate.is_dated:
             yield from self._doubts_of_date(date, result)
+        for earlier in () if self._gate.may_be_unchanged else self._same_export(date, result):
+            for reason in self._movements(earlier, date):
+                yield (
+                    f"its export is the same as that of {earlier}, though {reason}; "
+                    "`may_be_unchanged` accepts that"
+                )
+
+    def _doubts_of_jobs(self, date: dt.date) -> Iterator[str]:
+        for name, revision_on in self._gate.jobs.items():
+            last = self._last_run(name, date)
+            if last and last.kind is ProcessKind.RESTORE:
+                yield f"what {name} wrote for that date was put back"
+            elif last is None or last.status is not Status.SUCCEEDED:
+                yield f"{name} has not succeeded for that date"
+            elif last.revision != revision_on(date):
+                yield f"{name} has changed since it ran"
+
+    def _last_run(self, job: str, date: dt.date) -> Process | None:
+        return next((e for e in reversed(self._runs[job]) if e.business_date == date), None)
+
+    def _same_export(self, date: dt.date, result: Process) -> list[dt.date]:
+        """The latest earlier date on which this very export was compared, if there is one."""
+        export = None if self._gate.is_sliced else result.evidence.expected_digest
+        earlier = ((day, each) for day, each in self.results.items() if export and day < date)
+        same = (day for day, each in earlier if each.evidence.expected_digest == export)
+        return sorted(same)[-1:]
+
+    def _movements(self, earlier: dt.date, later: dt.date) -> Iterator[str]:
+        """Why the table should have moved between those dates."""
+        gate = self._gate
+        yield from changed_inputs(self._history, gate.feeds, gate.tables, earlier, later)
+        for name, revision_on in gate.jobs.items():
+            if revision_on(earlier) != revision_on(later):
+                yield f"the statements of {name} differ by date"
+        before, after = (self.results[day].evidence for day in (earlier, later))
+        if before.sources_fingerprint != after.sources_fingerprint:
+            yield "a table that it is made from has changed"
+        if not (gate.is_dated or self.job_runs or gate.feeds):
+            yield "the ledger does not know what makes the table"
 
     def _doubts_of_date(self, date: dt.date, result: Process) -> Iterator[str]:
         """One state of the two tables must not stand for several dates."""

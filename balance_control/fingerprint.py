@@ -15,9 +15,9 @@ _DIGITS = 18  # of each row's hash, so that it fits an INT64
 def fingerprint(warehouse: Warehouse, relation: str, fields: Sequence[Field]) -> str:
     """`relation` is a table's name, or a query in brackets. Only `fields` count."""
     values = ", ".join(f"TO_HEX({_as_bytes(field)})" for field in fields)
-    # The embedded warehouse has no native reading of hexadecimal, so the letters are dropped.
-    digits = f"REGEXP_REPLACE(TO_HEX(SHA256(ARRAY_TO_STRING([{values}], ',', '-'))), '[a-f]', '')"
-    number = f"CAST(SUBSTR({digits} || '0', 1, {_DIGITS}) AS INT64)"
+    hashed = f"TO_HEX(SHA256(ARRAY_TO_STRING([{values}], ',', '-')))"
+    # The embedded warehouse reads decimal digits much faster than hexadecimal ones.
+    number = f"CAST(TRANSLATE(SUBSTR({hashed}, 1, {_DIGITS}), 'abcdef', '012345') AS INT64)"
     ((rows, total),) = warehouse.run(
         f"SELECT COUNT(*), SUM(CAST({number} AS NUMERIC)) FROM {relation} AS lz_row"
     )[0].rows

@@ -61,11 +61,7 @@ class Receipts:
 
     def open_with(self, earlier: Iterable[Receipt]) -> None:
         """Take in the writes from before there were receipts. The first to do so counts."""
-        try:
-            self._put(_OPENING, json.dumps(list(map(astuple, earlier))))
-        except LzError:
-            if not self.is_open:
-                raise
+        self._put(_OPENING, json.dumps(list(map(astuple, earlier))))
 
     def opening(self) -> list[Receipt]:
         try:
@@ -85,8 +81,12 @@ class Receipts:
         return receipt.subject or self._get(receipt.key)
 
     def _put(self, key: str, text: str) -> None:
-        with self._store.create(key) as stream:
-            stream.write(text.encode(errors="backslashreplace"))
+        try:
+            with self._store.create(key) as stream:
+                stream.write(text.encode(errors="backslashreplace"))
+        except LzError:
+            if not self._store.keys(key):  # or else another process was first
+                raise
 
     def _get(self, key: str) -> str:
         with self._store.open(key) as stream:

@@ -13,7 +13,7 @@ from balance_control.events import ControlTotal, Process, ProcessKind, Status
 BY = "comparison"
 
 
-def comparison_process(found: Comparison, started_at: dt.datetime, revision: str | None) -> Process:
+def comparison_process(found: Comparison, started_at: dt.datetime) -> Process:
     return Process(
         uuid.uuid4().hex,
         ProcessKind.COMPARISON,
@@ -23,7 +23,6 @@ def comparison_process(found: Comparison, started_at: dt.datetime, revision: str
         business_date=found.business_date,
         message=found.summary,
         totals=tuple(_control_totals(found)),
-        revision=revision,
     )
 
 

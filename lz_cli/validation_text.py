@@ -28,13 +28,18 @@ def print_validation(day: Validation, earlier: Iterable[Line] | None = None) -> 
     lines = [*earlier, *broken, *map(_table_line, day.tables)]
     print_table(("Step", "Name", "Outcome", "Detail"), _unfolded(lines))
     _print_notes(report)
-    print(f"{'PASSED' if day.passed else 'FAILED'} {day.run.business_date}: {report.verdict}.")
+    print(f"{day.outcome.word} {day.run.business_date}: {visible(report.verdict)}.")
     print(f"Report: {os.path.relpath(day.report_path)}", flush=True)
 
 
 def validation_json(day: Validation) -> dict[str, object]:
     run = {"business_date": str(day.run.business_date), "run_id": day.run.run_id}
-    return {**run, "report": str(day.report_path), **report_json(day.report)}
+    return {
+        **run,
+        "report": str(day.report_path),
+        **report_json(day.report),
+        "outcome": day.outcome,
+    }
 
 
 def print_cutover(report: Report, paths: Sequence[Path]) -> None:
@@ -57,7 +62,7 @@ def print_cutover(report: Report, paths: Sequence[Path]) -> None:
             print(visible(f"{each.gate.table}: {waiver}{lapsed}"))
     _print_notes(report)
     last = max((each.days[0].date for each in report.standings if each.days), default="today")
-    print(f"{'READY' if report.passed else 'NOT READY'} as of {last}: {report.verdict}.")
+    print(f"{'READY' if report.passed else 'NOT READY'} as of {last}: {visible(report.verdict)}.")
     if paths:
         print(f"Report: {', '.join(map(str, paths))}")
 

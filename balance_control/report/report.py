@@ -5,16 +5,31 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from balance_control.compare.options import Level
 from balance_control.compare.results import MASK, Comparison, counted
 from balance_control.cutover import DAYS_SHOWN, DayState, Standing
 from balance_control.events import Process, ProcessKind, Status, now
+from balance_control.recorded import RecordedComparison
 from balance_control.report.chain import Figure, Link, Stage
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+TABLES_NAMED = 10
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    NOT_COMPARED = "not_compared"  # nothing failed, and nothing was proved
+    FAILED = "failed"
+
+    @property
+    def word(self) -> str:
+        return self.upper().replace("_", " ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +41,7 @@ class Report:
     standings: Sequence[Standing] = ()
     chain: Sequence[Stage] = ()
     is_gate: bool = False  # its verdict is the cutover's, not one day's
+    uncompared: Sequence[str] = ()  # tables that the jobs write, and that nothing compares
     written_at: dt.datetime = field(default_factory=now)
 
     @property
@@ -74,15 +90,29 @@ class Report:
         return are_equal and not (self.faulty_steps or self.broken_feeds)
 
     @property
+    def outcome(self) -> Outcome:
+        if not self.passed:
+            return Outcome.FAILED
+        has_compared = self.is_gate or self.comparisons or self._earlier_comparisons
+        return Outcome.PASSED if has_compared else Outcome.NOT_COMPARED
+
+    @property
     def is_unqualified(self) -> bool:
         """Passed, with nothing waived and every row compared."""
         if self.is_gate:
             return self.passed and not any(each.waived for each in self.standings)
-        return self.passed and {each.proven for each in self.comparisons} == {Level.ROWS}
+        of_rows = [each.proven is Level.ROWS for each in self.comparisons]
+        of_rows += [each.compared_every_row for each in self._earlier_comparisons]
+        return self.outcome is Outcome.PASSED and all(of_rows)
 
     @property
     def verdict(self) -> str:
-        return self._gate_verdict if self.is_gate else self._day_verdict
+        verdict = self._gate_verdict if self.is_gate else self._day_verdict
+        if not (names := self.uncompared):
+            return verdict
+        more = f" and {len(names) - TABLES_NAMED} more" if names[TABLES_NAMED:] else ""
+        named = ", ".join(names[:TABLES_NAMED]) + more
+        return f"{verdict}. Written by the jobs, but never compared: {named}"
 
     @property
     def waves(self) -> dict[str, list[Standing]]:
@@ -113,6 +143,12 @@ class Report:
         return findings_frame(report_findings(self))
 
     @property
+    def _earlier_comparisons(self) -> list[RecordedComparison]:
+        """Those of the day that an earlier run made, of which only the ledger's rows are here."""
+        ended = (Status.EQUAL, Status.DIFFERENT)
+        return [RecordedComparison(step) for step in self.steps if step.status in ended]
+
+    @property
     def _gate_verdict(self) -> str:
         count = len(self.standings)
         if waiting := sum(not each.is_ready for each in self.standings):
@@ -124,8 +160,11 @@ class Report:
 
     @property
     def _day_verdict(self) -> str:
-        count, different = len(self.comparisons), sum(not each.equal for each in self.comparisons)
-        faults = len(self.faulty_steps) + len(self.broken_feeds)
+        earlier = self._earlier_comparisons
+        differed = sum(each.process.status is Status.DIFFERENT for each in earlier)
+        count = len(self.comparisons) + len(earlier)
+        different = sum(not each.equal for each in self.comparisons) + differed
+        faults = len(self.faulty_steps) + len(self.broken_feeds) - differed
         verdicts = [f"{counted(faults, 'step')} failed or did not balance"] if faults else []
         if different:
             verb = "differs" if different == 1 else "differ"
@@ -137,5 +176,6 @@ class Report:
             return "Nothing was compared"
         if not self.is_unqualified:
             return "No difference found, but not all rows were compared"
-        within = " within tolerance" if any(each.tolerated for each in self.comparisons) else ""
+        tolerated = [e.tolerated for e in self.comparisons] + [e.tolerated for e in earlier]
+        within = " within tolerance" if any(tolerated) else ""
         return f"Every compared row is equal{within}"

@@ -42,7 +42,9 @@ def report_json(report: Report) -> Json:
         "format_version": JSON_FORMAT_VERSION,
         "title": report.title,
         "passed": report.passed,
+        "outcome": report.outcome,
         "verdict": report.verdict,
+        "uncompared": list(report.uncompared),
         "notes": list(report.notes),
         "comparisons": list(map(comparison_json, report.comparisons)),
         "steps": [

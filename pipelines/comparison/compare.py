@@ -16,7 +16,7 @@ from balance_control.compare.pairs import Which
 from balance_control.compare.plan import Plan, plan_comparison
 from balance_control.compare.results import Comparison
 from balance_control.compare.sides import Batches, Side, UnreadableRowError
-from balance_control.events import Run, now
+from balance_control.events import Evidence, Run, now
 from balance_control.recorded import comparison_process
 from balance_control.report.writing import report_writer
 from lz_core.errors import LzError
@@ -43,11 +43,12 @@ def compare(
     business_date: dt.date | None = None,
     origins: Origins | None = None,
     revision: str | None = None,
+    evidence: Evidence | None = None,
 ) -> Comparison:
     """The left is the reference, such as Teradata's export. `name` defaults to the right's.
 
     `origins` masks and explains columns by a project's lineage. Only an outcome with the
-    `revision` of the project's settings counts towards the cutover.
+    `revision` of the project's settings and its `evidence` counts towards the cutover.
     """
     started_at = now()
     run = run or Run("compare", business_date)
@@ -66,7 +67,8 @@ def compare(
     )
     if origins and not found.equal:
         found = origins.explained(found, sides[1])
-    workspace.ledger.record(run, [comparison_process(found, started_at, revision)])
+    process = replace(comparison_process(found, started_at), revision=revision)
+    workspace.ledger.record(run, [replace(process, evidence=evidence or Evidence())])
     return found
 
 

@@ -35,6 +35,7 @@ class Incidentals(Section):
     wave: str | None = None
     days: int | None = Field(None, ge=1, le=1000)
     may_be_empty: bool = False
+    may_be_unchanged: bool = False
 
 
 class TableComparison(ExportKeys, Incidentals):
@@ -65,7 +66,12 @@ class TableComparison(ExportKeys, Incidentals):
 
     @property
     def is_dated(self) -> bool:
-        return any("{date" in text for text in (self.expected, *self.where))
+        return "{date" in self.expected or self.is_sliced
+
+    @property
+    def is_sliced(self) -> bool:
+        """Whether each date compares rows of its own, even from one export."""
+        return any("{date" in text for text in self.where)
 
     def is_due(self, day: dt.date) -> bool:
         return is_scheduled(self.schedule, day)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 from balance_control.compare.results import Comparison
-from balance_control.events import Process, ProcessKind
+from balance_control.events import Process, ProcessKind, Status
 from balance_control.ledger_schema import DATASET as LEDGER_DATASET
 from balance_control.report.chain import Loaded, Stage, feed_stage, load_stage, table_stage
 from lz_core.names import TableName, identifier, string_literal
@@ -27,10 +28,20 @@ def recorded_steps(origins: Origins, tables: Sequence[str]) -> list[Process]:
     current = [each for each in landings if each.status.is_good and each.snapshot not in hidden]
     landed = {each.name for each in current}
     refused = {each.name: each for each in landings if each.name not in landed}
-    runs = {
-        each.name: each for each in history if each.kind is ProcessKind.JOB and each.name in jobs
-    }
+    kinds = (ProcessKind.JOB, ProcessKind.RESTORE)
+    runs = {e.name: _as_ended(e) for e in history if e.kind in kinds and e.name in jobs}
     return [*current, *refused.values(), *with_transfers(runs.values(), history)]
+
+
+def _as_ended(last: Process) -> Process:
+    """A job's last row, as a failure if it leaves the job's work undone."""
+    if last.kind is ProcessKind.RESTORE:
+        message = "what it wrote was put back, and it has not run since"
+    elif last.status is Status.STARTED:
+        message = "it is still running, or was killed"
+    else:
+        return last
+    return replace(last, kind=ProcessKind.JOB, status=Status.FAILED, message=message)
 
 
 def with_transfers(jobs: Iterable[Process], history: Sequence[Process]) -> list[Process]:

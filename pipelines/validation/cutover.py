@@ -4,28 +4,30 @@ from __future__ import annotations
 
 import datetime as dt
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
-from functools import cache, partial
+from functools import partial
 from zoneinfo import ZoneInfo
 
+from balance_control.audit import Damage, audit
 from balance_control.compare.options import Filter
 from balance_control.cutover import ONE_DAY, DayState, Gate, Standing, Waiver, standing
 from balance_control.events import ControlTotal, Process, ProcessKind, Run, Status, now
 from balance_control.report.report import Report
 from lz_core.errors import LzError
 from pipelines.jobs.emitted_revision import digest
-from pipelines.jobs.project_jobs import job_name, job_revision
+from pipelines.jobs.project_jobs import job_name
 from pipelines.models.redefinitions import redefined_models
-from pipelines.project.comparisons import Incidentals, TableComparison
+from pipelines.project.comparisons import TableComparison
 from pipelines.project.file import Project
+from pipelines.validation.evidence import change_since, settings_revision
 from pipelines.validation.origins import Origins
 from pipelines.workspace import Workspace
 
-TABLES_NAMED = 10
-
-_Revisions = dict[str, Callable[[dt.date], str | None]]
+_LEDGER = "ledger"
+_TIMELESS = (ProcessKind.REBASELINE, ProcessKind.AUDIT)  # they bear on every date
+_DAMAGES_NAMED = 5
 
 
 def cutover(
@@ -38,10 +40,25 @@ def cutover(
     """The count ends with yesterday, unless `until` or the ledger names a later date."""
     until = until or _today(project) - ONE_DAY
     origins = Origins(workspace, project, until)
-    found = standings(origins, chosen_tables(origins, tables, wave), until)
-    workspace.ledger.record(Run("cutover", until), list(map(_judgement, found)))
-    notes = () if tables or wave else (*_uncompared(origins), *skipped_waves(origins))
-    return Report(f"{project.name}: cutover", notes=notes, standings=found, is_gate=True)
+    chosen, run = chosen_tables(origins, tables, wave), Run("cutover", until)
+    damages = audit(workspace.ledger)
+    if damages:
+        workspace.ledger.record(run, [_finding(damages)])
+    found = standings(origins, chosen, until, damages)
+    workspace.ledger.record(run, list(map(_judgement, found)))
+    is_whole = not (tables or wave)
+    notes = [
+        *_damage_notes(damages),
+        *_reuses(found),
+        *(skipped_waves(origins) if is_whole else ()),
+    ]
+    return Report(
+        f"{project.name}: cutover",
+        notes=notes,
+        standings=found,
+        is_gate=True,
+        uncompared=origins.uncompared if is_whole else (),
+    )
 
 
 def chosen_tables(origins: Origins, names: Sequence[str], wave: str | None) -> list[str]:
@@ -62,34 +79,46 @@ def chosen_tables(origins: Origins, names: Sequence[str], wave: str | None) -> l
     return in_wave
 
 
-def standings(origins: Origins, tables: Sequence[str], until: dt.date) -> list[Standing]:
+def standings(
+    origins: Origins, tables: Sequence[str], until: dt.date, damages: Sequence[Damage] | None = None
+) -> list[Standing]:
+    """Only the gate gives the ledger's `damages`, and only it reads the tables again."""
     if not tables:
         return []
-    project = origins.project
-    revisions: _Revisions = {
-        job_name(project, job): cache(partial(job_revision, project, job)) for job in project.jobs
-    }
     behind = {name for table in tables for name in origins.tables_behind(table)}
-    redefined = dict(redefined_models(origins.workspace, project, behind))
-    gates = [_gate(origins, table, revisions, redefined) for table in tables]
+    redefined = dict(redefined_models(origins.workspace, origins.project, behind))
+    gates = [_gate(origins, table, redefined) for table in tables]
+    if damages is not None:
+        gates = [replace(g, change_since=partial(change_since, origins, g.table)) for g in gates]
     since = min((day for gate in gates for day in gate.window(until)), default=until)
-    ledger, today = origins.workspace.ledger, _today(project)
-    history = [p for p in ledger.processes(since=since) if p.kind is not ProcessKind.REBASELINE]
-    history += ledger.processes(ProcessKind.REBASELINE)
-    return [standing(gate, history, until, today) for gate in gates]
+    ledger, today = origins.workspace.ledger, _today(origins.project)
+    history = [p for p in ledger.processes(since=since) if p.kind not in _TIMELESS]
+    history += [process for kind in _TIMELESS for process in ledger.processes(kind)]
+    writes = (each.write for each in damages or () if each.write)
+    untrusted = {row["process_id"] for write in writes for row in write.processes}
+    trusted = [each for each in history if each.process_id not in untrusted]
+    return [standing(gate, trusted, until, today) for gate in gates]
 
 
-def settings_revision(origins: Origins, table: str) -> str:
-    """A digest of what counts as equal, the site's settings, and which jobs make the table."""
-    wanted = origins.project.compare[table]
-    skipped = {*Incidentals.model_fields, "schema_file"}
-    schema = wanted.schema_file
-    return digest(
-        wanted.model_dump(mode="json", exclude=skipped, exclude_defaults=True),
-        schema.read_bytes().hex() if schema and schema.is_file() else None,
-        asdict(origins.project.site),
-        _daily_jobs(origins, table),
-    )
+def _finding(damages: Sequence[Damage]) -> Process:
+    """The same damage to rows is recorded once, so that what is validated afterwards counts."""
+    states = (str(each.write.receipt) if each.write else uuid.uuid4().hex for each in damages)
+    identity = f"audit-{digest(sorted(states))}", ProcessKind.AUDIT, _LEDGER
+    message = "; ".join(each.problem for each in damages)
+    return Process(*identity, Status.FAILED, now(), message=message)
+
+
+def _damage_notes(damages: Sequence[Damage]) -> Iterator[str]:
+    for each in damages[:_DAMAGES_NAMED]:
+        yield f"The ledger is damaged: {each.problem}."
+    if more := len(damages[_DAMAGES_NAMED:]):
+        yield f"`lz verify` names {more:,} more."
+
+
+def _reuses(found: Sequence[Standing]) -> Iterator[str]:
+    for each in found:
+        if dates := sorted(str(day.date) for day in each.run if day.repeats_export):
+            yield f"{each.gate.table} had an earlier date's export on {', '.join(dates)}."
 
 
 def _today(project: Project) -> dt.date:
@@ -97,14 +126,7 @@ def _today(project: Project) -> dt.date:
     return now().astimezone(dt.UTC if zone == "UTC" else ZoneInfo(zone)).date()
 
 
-def _daily_jobs(origins: Origins, table: str) -> list[str]:
-    once = {job_name(origins.project, job) for job in origins.project.jobs if job.once}
-    return [name for name in origins.jobs_behind(table) if name not in once]
-
-
-def _gate(
-    origins: Origins, table: str, revisions: _Revisions, redefined: dict[str, dt.date]
-) -> Gate:
+def _gate(origins: Origins, table: str, redefined: dict[str, dt.date]) -> Gate:
     project, behind = origins.project, origins.tables_behind(table)
     wanted, rules = project.compare[table], project.cutover
     waivers = (each for each in rules.waivers if each.table.lower() == table.lower())
@@ -114,8 +136,11 @@ def _gate(
         wanted.days or rules.days,
         # A month's end that falls on a Sunday is still a date of a monthly table.
         wanted.is_due if "schedule" in wanted.model_fields_set else rules.is_business_date,
-        settings_revision(origins, table),
-        {name: revisions[name] for name in _daily_jobs(origins, table)},
+        partial(settings_revision, origins, table),
+        {
+            name: partial(origins.revisions.of, job)
+            for name, job in origins.daily_jobs_behind(table).items()
+        },
         frozenset(origins.feeds_behind(table)),
         frozenset(behind),
         {name: day for name, day in redefined.items() if name in behind},
@@ -123,6 +148,9 @@ def _gate(
         wanted.may_be_empty,
         tuple(Waiver(**dict(each)) for each in waivers),
         "; ".join(_terms(wanted)),
+        is_sliced=wanted.is_sliced,
+        may_be_unchanged=wanted.may_be_unchanged,
+        project_jobs=frozenset(job_name(project, job) for job in project.jobs),
     )
 
 
@@ -150,7 +178,7 @@ def _judgement(found: Standing) -> Process:
         business_date=found.days[0].date if found.days else None,
         message="; ".join([found.summary, *waived]),
         totals=(ControlTotal("dates", len(found.run), "ledger", None, found.gate.days, "project"),),
-        revision=found.gate.revision,
+        revision=found.gate.revision(found.days[0].date) if found.days else None,
     )
 
 
@@ -161,11 +189,3 @@ def skipped_waves(origins: Origins) -> Iterator[str]:
     for number in range(1, last):
         if str(number) not in compared:
             yield f"Wave {number} of `lz assess` is not shown: no compared table moves with it."
-
-
-def _uncompared(origins: Origins) -> Iterator[str]:
-    """Tables that no compared table would show to be wrong."""
-    covered = {name for table in origins.project.compare for name in origins.tables_behind(table)}
-    if names := sorted(origins.written_tables.keys() - covered):
-        more = f" and {len(names) - TABLES_NAMED} more" if names[TABLES_NAMED:] else ""
-        yield f"Written by the jobs, but never compared: {', '.join(names[:TABLES_NAMED])}{more}."

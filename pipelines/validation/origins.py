@@ -10,7 +10,7 @@ from functools import cached_property
 
 from balance_control.compare.results import Comparison, SourceLine, Unmatchable
 from balance_control.compare.sides import Side, WarehouseRows
-from converters.lineage.flows import ANY, Item, Node, Place, table_node
+from converters.lineage.flows import ANY, Item, Node, NodeKind, Place, table_node
 from converters.lineage.googlesql import add_googlesql
 from converters.lineage.graph import Lineage
 from converters.lineage.order import waves
@@ -22,7 +22,12 @@ from pipelines.capture.feed_list import list_feeds
 from pipelines.comparison.sides import LANDING_DATASET, protected_columns
 from pipelines.conversion.lineage import lineage_of_project
 from pipelines.jobs.project_jobs import job_name, job_source
+from pipelines.jobs.revisions import Revisions
+from pipelines.models.listing import list_models
+from pipelines.project.feeds import Feed
 from pipelines.project.file import Project
+from pipelines.project.jobs import ProjectJob
+from pipelines.project.models import Model
 from pipelines.workspace import Workspace
 
 MOST_WRITERS = 5
@@ -36,6 +41,8 @@ class Origins:
         self._jobs = {job_name(project, job): job for job in project.jobs}
         self._queries: dict[str, Node] = {}
         self._texts: dict[str, str] = {}
+        self.revisions = Revisions(workspace, project)
+        self.settings: dict[str, list[object]] = {}  # by table, once `evidence` has read them
 
     @property
     def failure(self) -> str | None:
@@ -50,6 +57,36 @@ class Origins:
         """In the project's order."""
         found = self._writing_jobs(table_node(table.lower()))
         return [name for name in self._jobs if self.failure or name in found]
+
+    def daily_jobs_behind(self, table: str) -> dict[str, ProjectJob]:
+        jobs = {name: self._jobs[name] for name in self.jobs_behind(table)}
+        return {name: job for name, job in jobs.items() if not job.once}
+
+    def sources_behind(self, table: str) -> list[str]:
+        """The tables behind it that no feed, model or daily job fills."""
+        once = {name for name, job in self._jobs.items() if job.once}
+
+        def is_source(node: Node) -> bool:
+            flows = self._lineage.flows_into(node)
+            return all(flow.place.job in once and not flow.reads for flow in flows)
+
+        behind = {hop.item.node for hop in self._lineage.upstream(Item(table_node(table.lower())))}
+        tables = (node for node in behind if node.kind is NodeKind.TABLE and is_source(node))
+        return sorted({node.name for node in tables} - {table.lower()})
+
+    @cached_property
+    def uncompared(self) -> list[str]:
+        """Tables that the jobs write, and that no compared table would show to be wrong."""
+        covered = {name for table in self.project.compare for name in self.tables_behind(table)}
+        return sorted(self.written_tables.keys() - covered)
+
+    @cached_property
+    def feeds(self) -> dict[str, Feed]:
+        return list_feeds(self.workspace, self.project).feeds
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        return list_models(self.workspace, self.project).models
 
     def tables_behind(self, table: str) -> set[str]:
         """Itself too."""
@@ -119,12 +156,11 @@ class Origins:
     @cached_property
     def _sensitive(self) -> set[Item]:
         """As the project declares them, and as the feeds have landed."""
-        declared = list_feeds(self.workspace, self.project).feeds
         views = self.workspace.warehouse.tables(LANDING_DATASET)
         columns = [
             *(
                 (name, column)
-                for name, feed in declared.items()
+                for name, feed in self.feeds.items()
                 for column in feed.sensitive
                 if feed.care.is_sensitive(column)
             ),

@@ -9,15 +9,16 @@ from pathlib import Path
 
 from balance_control.compare.results import Comparison
 from balance_control.events import Process, ProcessKind, Run, Status, now
-from balance_control.report.report import Report
+from balance_control.report.report import Outcome, Report
 from balance_control.report.writing import write_report
-from lz_core.errors import LzError
+from lz_core.errors import LzError, cause_of
 from lz_core.names import TableName
 from pipelines.comparison.compare import check_report_paths, compare
 from pipelines.comparison.sides import Comparable, QuerySide, TableSide, export_layout, parse_side
 from pipelines.project.section import dated
 from pipelines.validation.chain import chain_of_totals, recorded_steps
-from pipelines.validation.cutover import chosen_tables, settings_revision, skipped_waves, standings
+from pipelines.validation.cutover import chosen_tables, skipped_waves, standings
+from pipelines.validation.evidence import gather_evidence, settings_revision
 from pipelines.validation.origins import Origins
 
 
@@ -42,6 +43,10 @@ class Validation:
     @property
     def passed(self) -> bool:
         return self.report.passed
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.report.outcome if self.passed else Outcome.FAILED
 
 
 def validate(
@@ -68,24 +73,27 @@ def validate(
 def validate_table(origins: Origins, table: str, run: Run) -> Validated:
     """A table that cannot be compared is recorded as a failure, and so never passes unseen."""
     workspace, project, day = origins.workspace, origins.project, origins.day
-    wanted, started_at, revision = project.compare[table], now(), settings_revision(origins, table)
+    wanted, started_at = project.compare[table], now()
+    revision = settings_revision(origins, table, day)
     try:
         actual = QuerySide(dated(wanted.query, day)) if wanted.query else TableName.parse(table)
+        expected = expected_side(origins, table)
         found = compare(
             workspace,
-            expected_side(origins, table),
+            expected,
             actual,
             wanted.options(day, project.site.time_zone),
             name=table,
             run=run,
             origins=origins,
             revision=revision,
+            evidence=gather_evidence(origins, table, expected),
         )
     except (LzError, OSError) as error:
         identity = uuid.uuid4().hex, ProcessKind.COMPARISON, table
         failure = Process(*identity, Status.FAILED, started_at, revision=revision)
-        workspace.ledger.record(run, [replace(failure, business_date=day, message=str(error))])
-        return Validated(table, error=str(error))
+        workspace.ledger.record(run, [replace(failure, business_date=day, message=cause_of(error))])
+        return Validated(table, error=cause_of(error))
     return Validated(table, found)
 
 
@@ -120,6 +128,7 @@ def reconciled(
         [*notes, *skipped_waves(origins)],
         standings(origins, [each.table for each in tables] or list(project.compare), day),
         chain_of_totals(origins, steps, comparisons),
+        uncompared=origins.uncompared,
     )
     path = workspace.reports_folder / f"{day}-{run.run_id[:8]}.html"
     write_report(path, report)

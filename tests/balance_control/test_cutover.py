@@ -39,7 +39,7 @@ GATE = Gate(
     "1",
     3,
     lambda day: day.weekday() < 5,
-    "settings",
+    lambda day: "settings",
     {JOB: lambda day: "script"},
     frozenset({"orders"}),
 )

@@ -8,6 +8,7 @@ from balance_control.events import ControlTotal, Process, ProcessKind, Run, Stat
 from balance_control.ledger import Ledger
 from balance_control.status import feed_statuses
 from lz_core.errors import LzError
+from pipelines.workspace import Workspace
 
 DAY = dt.date(2025, 1, 31)
 
@@ -44,7 +45,7 @@ def test_only_a_balanced_landing_hides_another(workspace):
 def test_a_newer_ledger_is_refused(workspace):
     workspace.ledger.prepare()
     workspace.warehouse.run(
-        "ALTER TABLE balance_control.run_control SET OPTIONS (labels = [('lz_ledger_format', '2')])"
+        "ALTER TABLE balance_control.run_control SET OPTIONS (labels = [('lz_ledger_format', '3')])"
     )
     with pytest.raises(LzError, match="upgrade lz"):
-        Ledger(workspace.warehouse).runs(1)
+        Workspace(workspace.folder).ledger.runs(1)
