@@ -94,9 +94,7 @@ PROCESS_HISTORY = LedgerTable(
         *_WRITE_FIELDS,
         _optional("fingerprint", "STRING", "Of a validated table's columns and rows."),
         _optional("sources_fingerprint", "STRING", "Of the tables behind it that no job fills."),
-        _optional(
-            "expected_digest", "STRING", "The SHA-256 of the export that it was held against."
-        ),
+        _optional("expected_digest", "STRING", "The SHA-256 of the export that it was held to."),
     ),
 )
 CONTROL_TOTALS = LedgerTable(

@@ -239,8 +239,8 @@ def test_every_edit_that_can_change_a_table_restarts_its_count(lz):
     assert "main.btq has changed" in obstacle("rates.sql", "AS rate", "+ 1 AS rate")
     assert "model core.items has changed" in obstacle("lz.yaml", "batch", "batch LIMIT 0")
     assert "main.btq has changed" in obstacle("lz.yaml", 'RATE: "2"', 'RATE: "3"')
-    assert "list of jobs" in obstacle("lz.yaml", "main.btq", "{script: main.btq, name: renamed}")
-    assert "list of jobs" in obstacle("lz.yaml", "main.btq", "main.btq\n  - extra.btq")
+    assert obstacle("lz.yaml", "main.btq", "{script: main.btq, name: renamed}") is None
+    assert "extra.btq" in obstacle("lz.yaml", "main.btq", "main.btq\n  - extra.btq")
     assert lz("validate", "--date", FRIDAY).code == 0
     assert "extra.btq has not succeeded" in lz("cutover", "--date", FRIDAY).stdout
     write({"lz.yaml": SHOP.replace('RATE: "2"', 'RATE: "3"')})
