@@ -269,7 +269,7 @@ class _Events:
                 yield f"what {name} wrote for that date was put back"
             elif last is None or last.status is not Status.SUCCEEDED:
                 yield f"{name} has not succeeded for that date"
-            elif last.revision != revision_on(date):
+            elif not last.revision or last.revision != revision_on(date):
                 yield f"{name} has changed since it ran"
 
     def _last_run(self, job: str, date: dt.date) -> Process | None:

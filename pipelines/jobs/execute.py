@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
+from balance_control.ledger_guard import refuse_ledger_changes
 from lz_core.errors import LzError, cause_of
 from lz_warehouse.interface import ResultSet
 from pipelines.conversion.output_names import refuse_former_tables
@@ -89,6 +90,8 @@ def run_jobs(
     )
     finished = [each for each in earlier if each.status is Status.SUCCEEDED]
     for job in jobs:
+        transfers = (text for name, text in job.files.items() if name.endswith(".sql"))
+        refuse_ledger_changes(job.name, job.script, job.support, *transfers)
         if done := next((each for each in finished if each.name == job.name), None):
             finished.remove(done)
             workspace.progress(f"{job.name} has run already")
