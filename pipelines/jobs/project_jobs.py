@@ -1,4 +1,4 @@
-"""A project's job on a business date: its name, script, options and revision."""
+"""A project's job on a business date: its name, script and options."""
 
 from __future__ import annotations
 
@@ -8,10 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from converters.convert import ConvertOptions, Source
-from lz_core.errors import LzError
 from pipelines.conversion.project_passwords import project_passwords
 from pipelines.conversion.script_files import read_text
-from pipelines.jobs.revisions import script_revision
 from pipelines.jobs.run import read_scripts
 from pipelines.jobs.values import RunOptions
 from pipelines.project.file import Project
@@ -38,14 +36,6 @@ def convert_options(project: Project, job: ProjectJob, day: dt.date) -> ConvertO
         job.character_set,
         passwords=project_passwords(project),
     )
-
-
-def job_revision(project: Project, job: ProjectJob, day: dt.date) -> str | None:
-    """What a run for that date would now record. None if one of its files is gone."""
-    try:
-        return script_revision(job_source(project, job, day), convert_options(project, job, day))
-    except (LzError, OSError):
-        return None
 
 
 def run_options(project: Project, job: ProjectJob, day: dt.date) -> RunOptions:

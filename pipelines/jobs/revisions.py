@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import datetime as dt
-import re
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
 from converters.catalog import Catalog
-from converters.convert import ConvertOptions, Source, read_job
-from converters.secrets import PASSWORD_NAME, Secrets
-from converters.session import Session
+from converters.convert import ConvertOptions
 from lz_core.errors import LzError
 from pipelines.conversion.project_estate import with_project
 from pipelines.jobs.emitted_revision import PREFIX, digest, emitted_revision
+from pipelines.jobs.project_jobs import convert_options, data_dir, job_source
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
 from pipelines.workspace import Workspace
@@ -68,40 +66,14 @@ class Revisions:
         return _Converted(None, Catalog(feeds))
 
     def _after(self, previous: _Converted, job: ProjectJob, day: dt.date) -> _Converted:
-        from pipelines.jobs import project_jobs  # which imports this module
-
         try:
-            options = project_jobs.convert_options(self._project, job, day)
-            values = digest(options.variables, str(project_jobs.data_dir(job, day)))
+            options = convert_options(self._project, job, day)
+            values = digest(options.variables, str(data_dir(job, day)))
             if values not in previous.following:
-                source = project_jobs.job_source(self._project, job, day)
+                source = job_source(self._project, job, day)
                 catalog = previous.catalog.copy()
                 revision = emitted_revision(source, options, catalog)
                 previous.following[values] = _Converted(revision, catalog)
         except (LzError, OSError):
             return _Converted(None, previous.catalog)
         return previous.following[values]
-
-
-def script_revision(source: Source, options: ConvertOptions) -> str:
-    """Of the script, the files that it includes, the variables that they name, and the settings.
-
-    Passwords are left out: a new one must not repeat a job or restart a cutover's count.
-    """
-    texts, secrets = [source.text, *options.job_variables], Secrets()
-
-    def read_file(name: str) -> str | None:
-        text = source.read_file(name)
-        texts.append(text or "")
-        return text
-
-    session = Session(options.settings, Catalog(), options.names)
-    read_job(replace(source, read_file=read_file), options, session, secrets)
-    words = set(re.findall(r"\w+", " ".join(texts).lower()))
-    variables = {
-        name: secrets.hide(value)
-        for name, value in options.variables.items()
-        if name.lower() in words and not PASSWORD_NAME.fullmatch(name)
-    }
-    settings = asdict(options.settings), asdict(options.names), options.character_set
-    return digest(list(map(secrets.hide, texts)), variables, settings)

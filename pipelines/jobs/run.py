@@ -8,16 +8,22 @@ from pathlib import Path
 
 from balance_control.events import Run
 from converters.catalog import Catalog
-from converters.convert import ConvertedFile, ConvertOptions, Source, convert_source
+from converters.convert import (
+    ConvertedFile,
+    ConvertOptions,
+    Source,
+    convert_source,
+    estate_passwords,
+)
 from converters.findings import Severity
 from converters.job import Kind
 from converters.sql.support import support_script
 from lz_core.errors import LzError
 from pipelines.conversion.script_files import STANDARD_INPUT, Includes, read_source
 from pipelines.conversion.warehouse_catalog import read_catalog
+from pipelines.jobs.emitted_revision import emitted_revision
 from pipelines.jobs.execute import Show, run_jobs, show_nothing
 from pipelines.jobs.outputs import RunnableJob, runnable
-from pipelines.jobs.revisions import script_revision
 from pipelines.jobs.values import RunOptions, RunResult
 from pipelines.workspace import Workspace
 
@@ -54,14 +60,17 @@ def run_sources(
     `revision` is that of a project's job, which is then the only source.
     """
     convert = replace(converting or ConvertOptions(), variables=options.variables)
-
+    convert = replace(convert, passwords=estate_passwords(sources, convert))
     options = replace(options, names=convert.names)
 
     def prepared(source: Source, catalog: Catalog) -> tuple[ConvertedFile, RunnableJob]:
+        recorded = revision
+        if options.business_date and not revision:  # a run for a date can count for the cutover
+            recorded = emitted_revision(source, convert, catalog.copy())
         file = convert_source(source, convert, catalog)
         _refuse_blocked(file)
         job = runnable(file.source, file.outputs, support_script(file.support), options)
-        return file, replace(job, revision=revision or script_revision(source, convert))
+        return file, replace(job, revision=recorded)
 
     datasets = convert.names.databases.values()
     catalog = read_catalog(workspace.warehouse, datasets)

@@ -21,6 +21,7 @@ from lz_core.errors import LzError
 from pipelines.capture.feed_list import list_feeds
 from pipelines.comparison.sides import LANDING_DATASET, protected_columns
 from pipelines.conversion.lineage import lineage_of_project
+from pipelines.conversion.project_passwords import project_passwords
 from pipelines.jobs.project_jobs import job_name, job_source
 from pipelines.jobs.revisions import Revisions
 from pipelines.models.listing import list_models
@@ -218,7 +219,8 @@ class Origins:
         return tuple(map(self._line, [p for p in places if p.job not in queries][:MOST_WRITERS]))
 
     def _line(self, place: Place) -> SourceLine:
-        whole, secrets = self._text(place.job) if place.file == place.job else "", Secrets()
+        whole = self._text(place.job) if place.file == place.job else ""
+        secrets = Secrets(estate=project_passwords(self.project))
         secrets.learn(whole)
         lines = whole.split("\n")[place.line - 1 : place.line]
         text = secrets.hide("".join(lines)).strip()[:LONGEST_LINE]
