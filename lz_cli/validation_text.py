@@ -28,18 +28,13 @@ def print_validation(day: Validation, earlier: Iterable[Line] | None = None) -> 
     lines = [*earlier, *broken, *map(_table_line, day.tables)]
     print_table(("Step", "Name", "Outcome", "Detail"), _unfolded(lines))
     _print_notes(report)
-    print(f"{day.outcome.word} {day.run.business_date}: {visible(report.verdict)}.")
+    print(f"{report.outcome.word} {day.run.business_date}: {visible(report.verdict)}.")
     print(f"Report: {os.path.relpath(day.report_path)}", flush=True)
 
 
 def validation_json(day: Validation) -> dict[str, object]:
     run = {"business_date": str(day.run.business_date), "run_id": day.run.run_id}
-    return {
-        **run,
-        "report": str(day.report_path),
-        **report_json(day.report),
-        "outcome": day.outcome,
-    }
+    return {**run, "report": str(day.report_path), **report_json(day.report)}
 
 
 def print_cutover(report: Report, paths: Sequence[Path]) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from balance_control.compare.results import Comparison
 from balance_control.events import Process, ProcessKind, Run, Status, now
-from balance_control.report.report import Outcome, Report
+from balance_control.report.report import Report
 from balance_control.report.writing import write_report
 from lz_core.errors import LzError, cause_of
 from lz_core.names import TableName
@@ -43,10 +43,6 @@ class Validation:
     @property
     def passed(self) -> bool:
         return self.report.passed
-
-    @property
-    def outcome(self) -> Outcome:
-        return self.report.outcome if self.passed else Outcome.FAILED
 
 
 def validate(
