@@ -14,6 +14,7 @@ from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
 from converters.job import Request, Statement, Step
 from converters.loads.steps import ReportFormat
+from converters.routines.naming import without_comments
 from converters.session import Session
 from converters.statements.column_grammar import read_fields
 
@@ -57,7 +58,7 @@ class Requests:
     def steps(self, request: RequestText) -> list[Step]:
         repeat, self._repeat, self._last = self._repeat, Repeat(), request
         first, *others = request.statements
-        if form := _DATE_FORM.match(first.text):
+        if form := _DATE_FORM.match(without_comments(first.text)):
             self._options.ansi_dates = form[1].upper() == "ANSIDATE"
         if repeat.times == 0:
             return []
@@ -75,7 +76,7 @@ class Requests:
     ) -> list[Step]:
         if self._import is None:
             raise _unsupported("USING needs an .IMPORT before it")
-        if self._export and any(_QUERY.match(statement.text) for statement in statements):
+        if self._export and any(_is_query(statement) for statement in statements):
             raise _unsupported("a SELECT for each import record cannot be exported: use a join")
         if self._import.next_record is None:
             message = "an earlier .REPEAT * has read the whole import file, so this never runs"
@@ -88,7 +89,7 @@ class Requests:
         if any(_UNEXPORTED_ROWS.match(statement.text) for statement in request.statements):
             message = "any rows that this statement returns are not written to the export file"
             self._session.report(ScriptCode.REPORT_SETTING_IGNORED, request.line, message)
-        queries = [each for each in request.statements if _QUERY.match(each.text)]
+        queries = [each for each in request.statements if _is_query(each)]
         if not queries:
             return []
         if len(queries) < len(request.statements) or repeat.times != 1:
@@ -100,6 +101,10 @@ class Requests:
             )
             self._session.report(ScriptCode.REPORT_SETTING_IGNORED, request.line, message)
         return [*steps]
+
+
+def _is_query(statement: Statement) -> bool:
+    return _QUERY.match(without_comments(statement.text)) is not None
 
 
 def _unsupported(message: str) -> UntranslatableError:

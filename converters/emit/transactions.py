@@ -196,7 +196,7 @@ def _activity_count(statement: ConvertedStatement) -> list[Node]:
     if statement.kind is not Kind.QUERY or statement.main is None:
         return [Assign(count, statement.activity_count or 0)]
     query = "\n".join(f"  {line}" for line in statement.main.split("\n"))
-    if "WITH RECURSIVE" in query:  # which no subquery may hold
+    if statement.is_recursive:  # which no subquery may hold
         counting = Loop(f"FOR lz_row IN (\n{query}\n)", (Assign(count, f"{count} + 1"),))
         return [Assign(count, 0), counting]
     return [Assign(count, f"(SELECT COUNT(*) FROM (\n{query}\n))")]
