@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
+from landing_zone.attempt import DigestsOf
 from landing_zone.history import History
 from landing_zone.manifest import Manifest, Source
 from landing_zone.request import FeedKind, LandingRequest
@@ -18,6 +19,7 @@ class Admission:
     identities: Collection[str]
     is_read_as: Callable[[Manifest], bool]
     damaged: Collection[str]  # visible snapshots that a new landing is to repair
+    digests_of: DigestsOf
 
     @property
     def standing(self) -> Manifest | None:
@@ -84,13 +86,14 @@ class Admission:
 
     def _refuse_landed_files(self, files: Sequence[Source]) -> None:
         """A file may have landed among others, or in a corrected copy since the one replayed."""
-        digests = {file.digest for file in files}
+        digests = {digest for file in files for digest in file.digests}
         replayed = (m for m in self.history.manifests if m.snapshot == self.request.replays)
         tried = {file.name: manifest.sequence for manifest in replayed for file in files}
         for manifest in self.history.current:
             for file in manifest.data_files:
                 is_corrected = manifest.sequence > tried.get(file.name, manifest.sequence)
-                if is_corrected or (file.digest in digests and _has_records(manifest, file)):
+                is_same = digests and digests & self.digests_of(manifest, file)
+                if is_corrected or (is_same and _has_records(manifest, file)):
                     raise LzError(
                         f"{file.name} is in {manifest.snapshot} already, so its rows would land "
                         "twice: leave it out, or give --supersede to replace all of that date"

@@ -22,6 +22,7 @@ from landing_zone.request import Declared
 from landing_zone.store import ObjectExistsError, Store
 from landing_zone.stored_files import (
     DigestingWriter,
+    Opener,
     StoredFile,
     create_file,
     file_fault,
@@ -37,6 +38,7 @@ _PLAIN_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,7}")
 _CLOSED = "closed"
 
 PartReady = Callable[[StoredFile], None]
+DigestsOf = Callable[[Manifest, Source], set[str]]  # by which a file that has landed is known
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,7 @@ class Staged:
     declared: tuple[Declared, ...] = ()  # learnt while reading
     state: Mapping[str, str] = field(default_factory=dict)
     attachments: tuple[StoredFile, ...] = ()
+    stopped_early: bool = False
 
     @property
     def parts(self) -> tuple[StoredFile, ...]:
@@ -60,10 +63,11 @@ class Staged:
     @property
     def reading(self) -> Reading:
         return Reading(
-            self.records,
+            sum(part.records for part in self.written) if self.stopped_early else self.records,
             sum(part.empty_rows for part in self.written),
             any(part.unreadable for part in self.written),
             sum((part.totals for part in self.written), Totals()),
+            self.stopped_early,
         )
 
 
@@ -77,7 +81,9 @@ class Delivery(Protocol):
     @property
     def resume(self) -> str | None: ...
 
-    def identities(self, earlier: Sequence[Manifest], keyset: Keyset | None) -> set[str]:
+    def identities(
+        self, earlier: Sequence[Manifest], keyset: Keyset | None, digests: DigestsOf
+    ) -> set[str]:
         """What it would be known by, if that can be told without staging it."""
 
     def is_read_as(self, manifest: Manifest) -> bool: ...
@@ -95,6 +101,7 @@ class Attempt:
         schema: Schema,
         protection: Protection | None = None,
         resume: str | None = None,
+        most_rejects: int | None = None,
     ) -> None:
         """Attempts with the same `resume` share a folder, until one of them is discarded."""
         self.store, self._resumable = store, resume is not None
@@ -108,10 +115,10 @@ class Attempt:
                 break
         self.snapshot = f"{feed}/{business_date}/{name}"
         self.destination = Destination(
-            store, self.folder, self.snapshot, business_date, schema, protection
+            store, self.folder, self.snapshot, business_date, schema, protection, most_rejects
         )
 
-    def keep(self, path: Path, number: int) -> tuple[StoredFile, str]:
+    def keep(self, path: Path, number: int, opener: Opener | None = None) -> tuple[StoredFile, str]:
         """Store a file's bytes, encrypted if the feed is sensitive. Gives their digest too."""
         suffix = path.suffix.lower() if _PLAIN_SUFFIX.fullmatch(path.suffix) else ""
         name = f"raw{f'-{number + 1}' if number else ''}{suffix.replace('parquet', 'bin')}"
@@ -119,7 +126,7 @@ class Attempt:
         if self._resumable and key in self.store.keys(key):
             return self._kept_earlier(path, key)
         try:
-            return self._copy(path, key)
+            return self._copy(opener or (lambda: path.open("rb")), key)
         except ObjectExistsError:
             return self._kept_earlier(path, key)
 
@@ -131,8 +138,8 @@ class Attempt:
             raise LzError(f"{path} changed during an earlier try: run the command again")
         return kept, kept.sha256
 
-    def _copy(self, path: Path, key: str) -> tuple[StoredFile, str]:
-        with path.open("rb") as stream, create_file(self.store, key) as copy:
+    def _copy(self, opener: Opener, key: str) -> tuple[StoredFile, str]:
+        with opener() as stream, create_file(self.store, key) as copy:
             if self.keyset is None:
                 shutil.copyfileobj(stream, copy, COPY_BYTES)
                 return copy.stored, copy.stored.sha256

@@ -7,6 +7,8 @@ from enum import StrEnum
 
 from lz_core.errors import LzError
 
+EVERY_COLUMN = "*"  # for a layout whose fields cannot be matched to the sensitive columns
+
 
 class Rule(StrEnum):
     ACCEPT = "accept"
@@ -46,7 +48,8 @@ class Care:
         return any(self.is_sensitive(name) for name, _ in self.sensitive)
 
     def method(self, column: str) -> Method | None:
-        return {name.lower(): method for name, method in self.sensitive}.get(column.lower())
+        methods = {name.lower(): method for name, method in self.sensitive}
+        return methods.get(column.lower(), methods.get(EVERY_COLUMN))
 
     def is_sensitive(self, column: str) -> bool:
         return self.method(column) not in (None, Method.CLEAR)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from landing_zone.attempt import Attempt, PartReady, Staged, identity_of, keyed
+from landing_zone.attempt import Attempt, DigestsOf, PartReady, Staged, identity_of, keyed
 from landing_zone.documents import FORMAT_VERSION, create_or_read, read_document
 from landing_zone.file_delivery import printable_name
 from landing_zone.formats.records import Records, Reject
@@ -32,6 +32,10 @@ RECORDS_IN_A_PIECE = 10**12
 _BATCH_ROWS = 1 << 14
 
 State = Mapping[str, str]
+
+
+class _GivenUp(BaseException):
+    """Ends a source's reading. It is no error, so that no source takes it for one and retries."""
 
 
 class RowSink:
@@ -55,10 +59,14 @@ class RowSink:
 
     def add_records(self, records: Records) -> None:
         """For rows and rejects that have their numbers already."""
+        if not self._part.takes_more():
+            raise _GivenUp
         self.records += records.rows.num_rows + len(records.rejects)
         self._part.add(records)
 
     def reject(self, column: str | None, reason: str, raw: bytes) -> None:
+        if not self._part.takes_more():
+            raise _GivenUp
         self.records += 1
         self._rejects.append(Reject(self.records, None, None, column, reason, raw))
         if len(self._rejects) >= _BATCH_ROWS:
@@ -121,7 +129,9 @@ class ExtractDelivery:
         names = (piece.name for piece in self._pieces)
         self.resume = None if extract.resume is None else identity_of(extract.resume, *names)
 
-    def identities(self, earlier: Sequence[Manifest], keyset: Keyset | None) -> set[str]:
+    def identities(
+        self, earlier: Sequence[Manifest], keyset: Keyset | None, digests: DigestsOf
+    ) -> set[str]:
         if self._extract.identity is None:
             return set()
         return {self._given_identity(key) for key in (keyset, None)}
@@ -136,6 +146,10 @@ class ExtractDelivery:
             each = pool.map if extract.threads > 1 else map
             for receipt in each(lambda n: self._receipt(attempt, n), range(len(self._pieces))):
                 receipts.append(receipt)
+                rejected = sum(each.part.rejected for each in receipts)
+                has_more = len(receipts) < len(self._pieces) or receipt.part.stopped_early
+                if stopped := has_more and attempt.destination.gives_up_at(rejected):
+                    break
                 if len(self._pieces) > 1:
                     progress(f"{extract.name}: {len(receipts)} of {len(self._pieces)} pieces read")
         sources = [
@@ -155,6 +169,7 @@ class ExtractDelivery:
             (reduce(add, declared),) if len(declared) == len(receipts) else (),
             dict(extract.merge_states([receipt.state for receipt in receipts])),
             tuple(receipt.attachment for receipt in receipts if receipt.attachment),
+            stopped,
         )
         if extract.identity is not None:
             return replace(staged, identity=self._given_identity(attempt.keyset))
@@ -171,7 +186,8 @@ class ExtractDelivery:
         key = f"{attempt.folder}receipt-{number:06d}.json"
         if attempt.store.keys(key):
             return read_document(attempt.store, key, _Receipt)
-        return create_or_read(attempt.store, key, self._read(attempt, number))
+        read = self._read(attempt, number)
+        return read if read.part.stopped_early else create_or_read(attempt.store, key, read)
 
     def _read(self, attempt: Attempt, number: int) -> _Receipt:
         piece, to = self._pieces[number], attempt.destination
@@ -179,7 +195,9 @@ class ExtractDelivery:
             name = piece.name or self._extract.name
             part = OpenPart(files, to, name, number * RECORDS_IN_A_PIECE)
             sink = RowSink(part, self.schema)
-            end = piece.read(sink)
+            end = PieceEnd()
+            with suppress(_GivenUp):
+                end = piece.read(sink)
             sink.flush()
             written = part.finish()
         if end.declared and to.protection:  # a sum can give a value away

@@ -2,30 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+import io
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from threading import Event
+from typing import BinaryIO, cast
 
-from landing_zone.attempt import Attempt, PartReady, Staged, identity_of, keyed
-from landing_zone.care import Care
+from landing_zone.attempt import Attempt, DigestsOf, PartReady, Staged, identity_of, keyed
+from landing_zone.contents import file_digests, unpacked_digest
+from landing_zone.formats.blocks import can_seek
 from landing_zone.formats.reading import RANGE_BYTES, resolve_layout, split_file
 from landing_zone.formats.records import FileRange, Position
 from landing_zone.keyset import Keyset
-from landing_zone.local_store import LocalStore
 from landing_zone.manifest import Manifest, Source
 from landing_zone.parts import (
+    MOST_THREADS,
     Destination,
     FileWork,
     PartJob,
     PartWriter,
     WrittenPart,
     thread_pool,
-    write_part,
+    write_part_from,
 )
 from landing_zone.store import Store
-from landing_zone.stored_files import sha256_of
+from landing_zone.stored_files import Opener, sha256_of
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import RecordLayout
 from lz_core.progress import Progress, silent
@@ -37,23 +44,23 @@ SMALLEST_RANGE = 8 << 20
 LONG_WORK_BYTES = 32 << 20
 REPORT_EVERY_PARTS = 4
 _ALLOCATOR_HINT_BYTES = 16 << 20
+_PARTS_AHEAD = 2 * MOST_THREADS
+_NOT_REACHED = 1 << 62  # the records before a file that reading stopped short of
 
 
 @dataclass(frozen=True, slots=True)
 class SourceFile:
     path: Path
     layout: RecordLayout | None  # None: kept but not read, as a control file is
+    opener: Opener | None = None  # for bytes that are not at `path`, which then only names them
+
+    def open(self) -> BinaryIO:
+        return self.opener() if self.opener else self.path.open("rb")
 
 
 def digest_of(path: Path) -> str:
     with path.open("rb") as stream:
         return sha256_of(stream)
-
-
-def digests_of(path: Path, care: Care) -> set[str]:
-    """What `Source.digest` holds if the file has landed, before or since its feed was protected."""
-    digest = digest_of(path)
-    return {digest, keyed(digest, Keyset.from_environment() if care.protects else None)}
 
 
 def printable_name(path: Path) -> str:
@@ -68,32 +75,61 @@ def naming(path: Path) -> Iterator[None]:
         raise DataError(f"{path}: {error}") from None
 
 
-class _DataFile:
-    def __init__(self, path: Path, asked: RecordLayout) -> None:
-        if path.exists() and not path.is_file():
-            raise LzError(f"{path} is not a regular file")
-        self.path, self.asked, self._version = path, asked, _version(path)
-        self.size = self._version[0]
-        with naming(path), path.open("rb") as stream:
-            self.layout = resolve_layout(stream, asked, printable_name(path))
-        self.records = self.records_before = 0
+class _ScanStoppedError(Exception):
+    pass
 
-    @cached_property
-    def sha256(self) -> str:
-        return digest_of(self.path)
+
+class _Stoppable:
+    """A stream whose reader gives up once `stop` is set."""
+
+    def __init__(self, stream: BinaryIO, stop: Event) -> None:
+        self._stream, self._stop, self.seek = stream, stop, stream.seek
+
+    def read(self, size: int = -1) -> bytes:
+        if self._stop.is_set():
+            raise _ScanStoppedError
+        return self._stream.read(size)
+
+
+class _DataFile:
+    def __init__(self, file: SourceFile, asked: RecordLayout) -> None:
+        self.path, self.asked, self.open = file.path, asked, file.open
+        if not file.opener and self.path.exists() and not self.path.is_file():
+            raise LzError(f"{self.path} is not a regular file")
+        self._version = None if file.opener else _version(self.path)
+        with naming(self.path), self.open() as stream:
+            self.size = stream.seek(0, io.SEEK_END)
+            stream.seek(0)
+            self.layout = resolve_layout(stream, asked, printable_name(self.path))
+        self.records, self.records_before = 0, _NOT_REACHED
+
+    def unpacked(self, keyset: Keyset | None) -> str | None:
+        with self.open() as stream:
+            digest = unpacked_digest(stream) if self.layout.gzip else None
+        return digest and keyed(digest, keyset)
 
     def ranges(self, size: int) -> Iterator[FileRange]:
         """Counts the records as it goes. An empty file still gives a part, with the columns."""
         found = False
-        with naming(self.path), self.path.open("rb") as stream:
+        with naming(self.path), self.open() as stream:
             for file_range in split_file(stream, self.layout, size):
                 found, self.records = True, self.records + file_range.records
                 yield file_range
         if not found:
             yield FileRange(Position(self.size), self.size, 0)
 
+    def ranges_until(self, size: int, stop: Event) -> Iterator[FileRange]:
+        """A file that cannot be divided is read while it is counted, so that both can stop."""
+        if can_seek(self.layout):
+            yield from self.ranges(size)
+            return
+        yield FileRange(Position(), None, 1)
+        with naming(self.path), self.open() as stream:
+            stoppable = cast("BinaryIO", _Stoppable(stream, stop))
+            self.records = sum(each.records for each in split_file(stoppable, self.layout, size))
+
     def require_unchanged(self) -> None:
-        if _version(self.path) != self._version:
+        if self._version and _version(self.path) != self._version:
             raise LzError(f"{self.path} changed while it was read: land it when it is complete")
 
 
@@ -101,10 +137,10 @@ class FileDelivery:
     is_known_by_content = False
 
     def __init__(self, files: Sequence[SourceFile], write_parts: PartWriter | None = None) -> None:
-        self.files = [_DataFile(file.path, file.layout) for file in files if file.layout]
+        self.files = [_DataFile(file, file.layout) for file in files if file.layout]
         if not self.files:
             raise LzError("there is no file to land")
-        self._evidence = [file.path for file in files if file.layout is None]
+        self._evidence = [file for file in files if file.layout is None]
         self._write_parts = write_parts
         self._size = sum(file.size for file in self.files)
         self.schema = _every_column(self.files)
@@ -115,8 +151,8 @@ class FileDelivery:
         """Workers elsewhere can outlive this process, so a second try finds their folder."""
         if self._write_parts is None:
             return None
-        files = (f"{printable_name(f.path)} {f.sha256} {f.layout!r}" for f in self.files)
-        return identity_of(*files, *map(digest_of, self._evidence))
+        files = (f"{printable_name(f.path)} {digest_of(f.path)} {f.layout!r}" for f in self.files)
+        return identity_of(*files, *(digest_of(each.path) for each in self._evidence))
 
     def work(self, destination: Destination, keys: Sequence[str]) -> list[FileWork]:
         """For workers elsewhere, who find the files' bytes in the store under these keys."""
@@ -128,56 +164,89 @@ class FileDelivery:
             for file, key in zip(self._numbered(), keys, strict=False)
         ]
 
-    def identities(self, earlier: Sequence[Manifest], keyset: Keyset | None) -> set[str]:
-        """Reading the files an extra time is worth it only if their sizes are familiar."""
-        sizes = sorted(file.size for file in self.files)
-        if all(sorted(s.size for s in each.data_files) != sizes for each in earlier):
-            return set()
-        return {_identity(keyed(f.sha256, key) for f in self.files) for key in (keyset, None)}
+    def identities(
+        self, earlier: Sequence[Manifest], keyset: Keyset | None, digests: DigestsOf
+    ) -> set[str]:
+        """Reading the files an extra time is worth it only if their sizes may be familiar."""
+        alike = [each for each in earlier if self._could_be(each.data_files)]
+        own = [file_digests(file.open, keyset) for file in self.files] if alike else []
+        return {
+            each.identity
+            for each in alike
+            if _pair_off(own, [digests(each, source) for source in each.data_files])
+        }
+
+    def _could_be(self, sources: Sequence[Source]) -> bool:
+        if any(file.layout.gzip for file in self.files) or any(s.is_packed for s in sources):
+            return len(sources) == len(self.files)
+        return sorted(s.size for s in sources) == sorted(file.size for file in self.files)
 
     def is_read_as(self, manifest: Manifest) -> bool:
-        return {source.layout for source in manifest.data_files} == {f.layout for f in self.files}
+        theirs = {replace(s.layout, gzip=False) for s in manifest.sources if s.layout}
+        return theirs == {replace(file.layout, gzip=False) for file in self.files}
 
     def stage(self, attempt: Attempt, progress: Progress, ready: PartReady) -> Staged:
         progress = progress if self._size > LONG_WORK_BYTES else silent
-        paths = [*(file.path for file in self.files), *self._evidence]
-        progress(f"{paths[0].name}: landing {self._size / 1e6:,.0f} MB")
+        every: list[_DataFile | SourceFile] = [*self.files, *self._evidence]
+        progress(f"{every[0].path.name}: landing {self._size / 1e6:,.0f} MB")
         written, rows = [], 0
         # Once glibc has freed a block this large, it reuses smaller ones: half the page faults.
         bytes(_ALLOCATOR_HINT_BYTES)
         with thread_pool() as pool:
-            keeping = [pool.submit(attempt.keep, path, n) for n, path in enumerate(paths)]
+            keeping = [pool.submit(attempt.keep, f.path, n, f.open) for n, f in enumerate(every)]
             if self._write_parts:
                 keys = [future.result()[0].key for future in keeping]
                 parts = self._written_elsewhere(attempt.destination, keys, self._write_parts)
             else:
-                parts = pool.map(lambda task: _write_here(*task), self._tasks_here(attempt))
+                parts = self._written_here(attempt.destination, pool)
             for part in parts:
                 written.append(part)
                 ready(part.file)
                 rows += part.rows
                 if len(written) % REPORT_EVERY_PARTS == 0:
-                    progress(f"{paths[0].name}: {rows:,} rows")
+                    progress(f"{every[0].path.name}: {rows:,} rows")
             kept = [future.result() for future in keeping]
+            stopped = any(part.stopped_early for part in written)
+            unpacked = list(
+                pool.map(lambda f: None if stopped else f.unpacked(attempt.keyset), self.files)
+            )
         sources = [
-            Source(printable_name(path), file, digest)
-            for path, (file, digest) in zip(paths, kept, strict=True)
+            Source(printable_name(each.path), file, digest)
+            for each, (file, digest) in zip(every, kept, strict=True)
         ]
         for number, file in enumerate(self.files):
             file.require_unchanged()  # so the parts follow from the bytes that are kept
-            sources[number] = _described(sources[number], file)
-        digests = [source.digest or "" for source in sources[: len(self.files)]]
-        self._refuse_copies(digests)
+            sources[number] = _described(sources[number], file, unpacked[number])
+        data = sources[: len(self.files)]
+        self._refuse_copies([source.unpacked or source.digest or "" for source in data])
         written.sort(key=lambda part: part.first_record)
-        return Staged(
-            _identity(digests), tuple(sources), written, sum(file.records for file in self.files)
-        )
+        identity = identity_of("files", *sorted(source.digest or "" for source in data))
+        records = sum(file.records for file in self.files)
+        return Staged(identity, tuple(sources), written, records, stopped_early=stopped)
 
-    def _tasks_here(self, attempt: Attempt) -> Iterator[tuple[Path, PartJob, FileRange]]:
-        for file in self._numbered():
-            job = _job(attempt.destination, file, LocalStore(file.path.parent), file.path.name)
-            for file_range in file.ranges(self._range_bytes):
-                yield file.path, job, file_range
+    def _written_here(self, to: Destination, pool: Executor) -> Iterator[WrittenPart]:
+        """In order, up to the part with which the snapshot can no longer balance."""
+        pending, rejected = deque[Future[WrittenPart]](), 0
+        started = self._started(to, pool)
+        while True:
+            pending.extend(islice(started, _PARTS_AHEAD - len(pending)))
+            if not pending:
+                return
+            part = pending.popleft().result()
+            rejected += part.rejected
+            if part.stopped_early or (pending and to.gives_up_at(rejected)):
+                _withdraw(to.store, pending)
+                yield replace(part, stopped_early=True)
+                return
+            yield part
+
+    def _started(self, to: Destination, pool: Executor) -> Iterator[Future[WrittenPart]]:
+        stop = Event()
+        with suppress(_ScanStoppedError):
+            for file in self._numbered():
+                job = _job(to, file, to.store, "")
+                for file_range in file.ranges_until(self._range_bytes, stop):
+                    yield pool.submit(_write_here, file, job, file_range, stop)
 
     def _written_elsewhere(
         self, destination: Destination, keys: Sequence[str], write_parts: PartWriter
@@ -203,7 +272,7 @@ class FileDelivery:
         for file, digest in zip(self.files, digests, strict=True):
             if first.setdefault(digest, file) is not file and file.records:
                 raise DataError(
-                    f"{file.path} has the same bytes as {first[digest].path}, "
+                    f"{file.path} has the same content as {first[digest].path}, "
                     "so its rows would land twice: remove one of them"
                 )
 
@@ -213,23 +282,39 @@ def _job(destination: Destination, file: _DataFile, store: Store, key: str) -> P
     return PartJob(destination, store, key, name, file.layout, file.records_before)
 
 
-def _write_here(path: Path, job: PartJob, file_range: FileRange) -> WrittenPart:
-    with naming(path):
-        return write_part(job, file_range)
+def _write_here(file: _DataFile, job: PartJob, file_range: FileRange, stop: Event) -> WrittenPart:
+    with naming(file.path), file.open() as stream:
+        part = write_part_from(stream, job, file_range)
+    if part.stopped_early:
+        stop.set()
+    return part
 
 
-def _described(source: Source, file: _DataFile) -> Source:
+def _withdraw(store: Store, unwanted: Collection[Future[WrittenPart]]) -> None:
+    for future in [each for each in unwanted if not each.cancel()]:
+        with suppress(OSError, LzError):  # an account that lands need not be able to delete
+            part = future.result()
+            for file in filter(None, (part.file, part.rejects)):
+                store.delete(file.key)
+
+
+def _pair_off(own: Sequence[set[str]], theirs: Sequence[set[str]]) -> bool:
+    return all(
+        any(digests & other for other in others)
+        for files, others in ((own, theirs), (theirs, own))
+        for digests in files
+    )
+
+
+def _described(source: Source, file: _DataFile, unpacked: str | None) -> Source:
     return replace(
         source,
         size=file.size,
         layout=file.layout,
         asked=replace(file.asked, schema=None),
         records_before=file.records_before,
+        unpacked=unpacked,
     )
-
-
-def _identity(digests: Iterable[str]) -> str:
-    return identity_of("files", *sorted(digests))
 
 
 def _version(path: Path) -> tuple[int, int, int]:

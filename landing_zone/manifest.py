@@ -37,6 +37,15 @@ class Source:
     layout: RecordLayout | None = None
     asked: RecordLayout | None = None  # before the file filled in what was left open; no schema
     records_before: int = 0  # what lz_record adds to its own record numbers
+    unpacked: str | None = None  # as `digest`, of what a gzip file holds
+
+    @property
+    def is_packed(self) -> bool:
+        return self.layout is not None and self.layout.gzip
+
+    @property
+    def digests(self) -> set[str]:
+        return set(filter(None, (self.digest, self.unpacked)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +65,7 @@ class Reading:
     empty_rows: int
     unreadable: bool  # a damaged record hides the rest of the file
     written: Totals  # the count and checksum of the rows, before they became Parquet
+    stopped_early: bool = False  # it could no longer balance, so the rest was not read
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

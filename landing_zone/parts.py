@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -47,10 +48,14 @@ class Destination:
     business_date: dt.date
     source_schema: Schema
     protection: Protection | None
+    most_rejects: int | None = None  # once there are more, reading stops
 
     @property
     def schema(self) -> Schema:
         return self.protection.schema if self.protection else self.source_schema
+
+    def gives_up_at(self, rejected: int) -> bool:
+        return self.most_rejects is not None and rejected > self.most_rejects
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,10 +77,15 @@ class WrittenPart:
     rejected: int
     empty_rows: int
     unreadable: bool
+    stopped_early: bool = False
 
     @property
     def rows(self) -> int:
         return self.totals.rows
+
+    @property
+    def records(self) -> int:
+        return self.rows + self.rejected + self.empty_rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +113,13 @@ class OpenPart:
         self._rows = ParquetFile(files, to.store, f"{to.folder}part-{self._name}", self._schema)
         self._rejects: ParquetFile | None = None
         self._totals, self._rejected, self._empty_rows, self._unreadable = Totals(), 0, 0, False
+        self._stopped_early = False
+
+    def takes_more(self) -> bool:
+        """To be asked when there are more records. The first are always taken."""
+        has_begun = bool(self._totals.rows or self._rejected)
+        self._stopped_early = has_begun and self._to.gives_up_at(self._rejected)
+        return not self._stopped_early
 
     def add(self, records: Records) -> None:
         to, rows = self._to, self._with_every_column(records.rows)
@@ -127,6 +144,7 @@ class OpenPart:
             self._rejected,
             self._empty_rows,
             self._unreadable,
+            self._stopped_early,
         )
 
     def _with_every_column(self, rows: pa.RecordBatch) -> pa.RecordBatch:
@@ -164,10 +182,17 @@ def thread_pool(threads: int | None = None) -> Iterator[ThreadPoolExecutor]:
 
 
 def write_part(job: PartJob, file_range: FileRange) -> WrittenPart:
-    with job.source_store.open(job.source) as stream, ExitStack() as files:
+    with job.source_store.open(job.source) as stream:
+        return write_part_from(stream, job, file_range)
+
+
+def write_part_from(stream: BinaryIO, job: PartJob, file_range: FileRange) -> WrittenPart:
+    with ExitStack() as files:
         first = file_range.start.record
         part = OpenPart(files, job.destination, job.name, job.records_before, first)
         for records in read_records(stream, job.layout, file_range):
+            if not part.takes_more():
+                break
             part.add(records)
         return part.finish()
 

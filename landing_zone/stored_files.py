@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 from landing_zone.store import ObjectMissingError, Store
+
+Opener = Callable[[], BinaryIO]  # gives a new, seekable stream of the same bytes each time
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,9 +26,10 @@ class Succession:
 
 
 def judge_succession(store: Store, request: LandingRequest, delivery: Delivery) -> Succession:
-    if request.each_layout_lands:  # a script's layout is its own affair
-        return Succession()
     care, day = request.care, request.business_date
+    if request.each_layout_lands:  # a script's layout is its own affair
+        keyset = Keyset.from_environment() if care.protects else None
+        return Succession(Protection(care, delivery.schema, keyset) if keyset else None)
     newest = before = _newest(store, request.feed)
     if newest and newest.business_date > day:
         before = _newest(store, request.feed, day)

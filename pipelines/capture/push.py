@@ -9,10 +9,12 @@ from pathlib import Path
 
 from balance_control.events import Run
 from converters.settings import SiteSettings
+from landing_zone.contents import file_digests
 from landing_zone.drop_folder import NotReadyError, has_wildcard
-from landing_zone.file_delivery import SourceFile, digests_of, printable_name
+from landing_zone.file_delivery import SourceFile, printable_name
 from landing_zone.formats.column_names import listed
 from landing_zone.history import newest_first
+from landing_zone.keyset import Keyset
 from landing_zone.parts import PartWriter
 from landing_zone.request import FeedKind, LandingRequest
 from lz_core.errors import DataError, LzError
@@ -20,11 +22,11 @@ from lz_core.layouts import RecordLayout
 from lz_core.schema import Schema
 from pipelines.landing.land import land_declared, standing_snapshots
 from pipelines.landing.landed import Landed
-from pipelines.landing.store import snapshot_store
+from pipelines.landing.store import landed_digests, snapshot_store
 from pipelines.project.drop import DropKeys
 from pipelines.workspace import Workspace
 
-RECENT_SNAPSHOTS = 50  # among which a file that its source has not replaced is looked for
+RECENT_SNAPSHOTS = 50  # among which a full file that was not replaced is looked for, for a note
 
 
 class DropLanding:
@@ -42,6 +44,7 @@ class DropLanding:
         self._schema, self._site, self._write_parts = schema, site, write_parts
         self._store, self._drop = snapshot_store(workspace), keys.drop(request.business_date)
         self._digests: dict[Path, set[str]] = {}
+        self._landed = landed_digests(workspace)
 
     def land(self) -> Iterator[Landed]:
         """Raises NotReadyError, perhaps after some snapshots, if there is more to wait for."""
@@ -53,6 +56,14 @@ class DropLanding:
             yield self._land(paths)
         else:
             yield from self._land_what_is_new(paths, standing_snapshots(self._workspace, request))
+
+    def land_with(self, path: Path) -> Landed:
+        """Only the snapshot that would hold this file."""
+        if self._request.kind is not FeedKind.FULL and not self._keys.is_one_delivery:
+            return self._land([path.resolve()])
+        paths = self._drop.files() or [path]
+        self._check_whole(paths)
+        return self._land(paths)
 
     def deliveries(self) -> list[list[SourceFile]]:
         """The files that are there now, as each snapshot would take them. Asks no store."""
@@ -93,12 +104,16 @@ class DropLanding:
         self, paths: Sequence[Path], current: Sequence[Landed]
     ) -> Iterator[Landed]:
         """Each file's rows land once, however the files were grouped when they landed."""
-        files = [file for each in current for file in each.manifest.data_files]
+        files = [
+            (file.name, self._landed.of(each.manifest, file))
+            for each in current
+            for file in each.manifest.data_files
+        ]
         present = self._digests_of(paths) if current else set()
-        landed = {file.digest for file in files}
+        landed = {digest for _, digests in files for digest in digests}
         new = [path for path in paths if not current or not self._digests_of([path]) & landed]
         yield from current
-        replaced = {file.name for file in files if file.digest not in present}
+        replaced = {_unpacked_name(name) for name, digests in files if not digests & present}
         if not self._keys.is_one_delivery:
             yield from self._land_each(new, replaced)
         elif new and current:
@@ -116,7 +131,8 @@ class DropLanding:
         is_ordered = self._request.kind is FeedKind.DELTA
         for path in paths:
             try:
-                if printable_name(path) in replaced and not has_wildcard(self._drop.pattern.parent):
+                is_changed = _unpacked_name(printable_name(path)) in replaced
+                if is_changed and not has_wildcard(self._drop.pattern.parent):
                     raise DataError(
                         f"{path} has changed since it landed, so its rows could land twice: give "
                         "--supersede if it is a correction, or another name if its rows are new"
@@ -154,8 +170,11 @@ class DropLanding:
     def _check_replaced(self, paths: Sequence[Path]) -> tuple[str, ...]:
         """A name without a date may still be an earlier day's file."""
         request, digests = self._request, self._digests_of(paths)
-        for manifest in islice(newest_first(self._store, request.feed), RECENT_SNAPSHOTS):
-            landed = [source.digest in digests for source in manifest.data_files]
+        earlier = newest_first(self._store, request.feed)
+        for manifest in islice(
+            earlier, RECENT_SNAPSHOTS if request.kind is FeedKind.FULL else None
+        ):
+            landed = [bool(self._landed.of(manifest, s) & digests) for s in manifest.data_files]
             is_same = landed == [True] * len(paths)
             if is_same and manifest.totals.rows and manifest.business_date != request.business_date:
                 stale = f"{paths[0]} has the bytes that landed for {manifest.business_date}"
@@ -165,6 +184,11 @@ class DropLanding:
         return ()
 
     def _digests_of(self, paths: Sequence[Path]) -> set[str]:
+        keyset = Keyset.from_environment() if self._request.care.protects else None
         for path in set(paths) - self._digests.keys():
-            self._digests[path] = digests_of(path, self._request.care)
+            self._digests[path] = file_digests(SourceFile(path, None).open, keyset)
         return {digest for path in paths for digest in self._digests[path]}
+
+
+def _unpacked_name(name: str) -> str:
+    return name.lower().removesuffix(".gz")

@@ -35,10 +35,11 @@ def recycle(
         found = rejects_of(workspace, file.snapshot())
     parent = found.manifest
     if not parent.balanced:
+        limit = "N" if parent.reading.stopped_early else parent.rejected
         raise LzError(
             f"{parent.snapshot} is out of balance, so corrections would have no rows to join: land "
             f"a corrected file, or allow its rejects with `lz replay {parent.snapshot} "
-            f"--max-rejects {parent.rejected}` and export them again"
+            f"--max-rejects {limit}` and export them again"
         )
     if parent not in found.history.visible:
         raise LzError(f"{parent.snapshot} is superseded: export its successor's rejects")

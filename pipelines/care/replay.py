@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from balance_control.events import Run
-from landing_zone.attempt import COPY_BYTES
 from landing_zone.care import Care
 from landing_zone.file_delivery import SourceFile
 from landing_zone.history import History, find_snapshot
-from landing_zone.manifest import Manifest, Source
+from landing_zone.manifest import Manifest
+from landing_zone.raw_bytes import raw_bytes
 from landing_zone.request import LandingRequest
-from landing_zone.store import Store
-from landing_zone.stored_files import file_fault
-from lz_core.errors import DataError, LzError
+from lz_core.errors import LzError
 from lz_core.layouts import RecordLayout
 from lz_core.schema import Schema
 from pipelines.landing.contract import Contract, contract_of
@@ -56,15 +53,14 @@ def replay(
         supersede=supersede,
         replays=snapshot,
     )
-    with tempfile.TemporaryDirectory(prefix="lz-replay-") as folder:
+    with ExitStack() as opened:
         files = []
-        for number, source in enumerate(old.sources, 1):
-            path = Path(folder, str(number), Path(source.name).name)
-            _restore(holder, old, source, path)
+        for source in old.sources:
+            assert source.file
+            opener = opened.enter_context(raw_bytes(holder, old, source.file))
             schema = _schema(source.layout.known_schema, contract) if source.layout else None
-            files.append(
-                SourceFile(path, source.asked and correct(replace(source.asked, schema=schema)))
-            )
+            layout = source.asked and correct(replace(source.asked, schema=schema))
+            files.append(SourceFile(Path(source.name), layout, opener))
         landed = land_files(workspace, files, request, Run("replay", old.business_date))
     return replace(landed, notes=(*landed.notes, *_notes(history, old, landed)))
 
@@ -103,14 +99,3 @@ def request_like(manifest: Manifest, care: Care) -> LandingRequest:
         care=care,
         follows_contract=True,
     )
-
-
-def _restore(store: Store, manifest: Manifest, source: Source, path: Path) -> None:
-    if source.file is None:
-        return
-    if fault := file_fault(store, source.file):
-        raise DataError(f"{manifest.snapshot} cannot be replayed: {fault} in {store.uri('')}")
-    keyset = manifest.protected.open_keyset() if manifest.protected else None
-    path.parent.mkdir()
-    with store.open(source.file.key) as stream, path.open("wb") as copy:
-        shutil.copyfileobj(keyset.decrypting(stream) if keyset else stream, copy, COPY_BYTES)

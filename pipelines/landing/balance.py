@@ -58,6 +58,7 @@ def count_rejects(store: Store, files: Sequence[StoredFile]) -> int:
 
 
 def balance(stored: Totals, rejected: int, reading: Reading, controls: Controls) -> Balance:
+    declared = () if reading.stopped_early else controls.declared  # they speak of every record
     return Balance(
         stored=stored,
         rejected=rejected,
@@ -66,8 +67,8 @@ def balance(stored: Totals, rejected: int, reading: Reading, controls: Controls)
         written=reading.written,
         unreadable=reading.unreadable,
         max_rejects=controls.max_rejects,
-        declared_rows=[(d.by, d.rows) for d in controls.declared if d.rows is not None],
-        declared_sums=[(d.by, *named_sum) for d in controls.declared for named_sum in d.sums],
+        declared_rows=[(d.by, d.rows) for d in declared if d.rows is not None],
+        declared_sums=[(d.by, *named_sum) for d in declared for named_sum in d.sums],
     )
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
-from landing_zone.care import Rule
+from landing_zone.care import EVERY_COLUMN, Care, Method, Rule
 from landing_zone.declarations import Declarations
 from landing_zone.documents import FORMAT_VERSION, create_or_read
 from landing_zone.drop_folder import Drop, NotReadyError
@@ -43,6 +43,7 @@ def land_input(
     max_rejects: int | None = None,
     run: Run | None = None,
     write_parts: PartWriter | None = None,
+    is_sensitive: bool = False,
 ) -> Landed:
     """Land a script's input as its layout declares it, in an additive feed."""
     request = LandingRequest(
@@ -50,6 +51,7 @@ def land_input(
         business_date,
         FeedKind.ADDITIVE,
         Controls(max_rejects),
+        care=Care(sensitive=((EVERY_COLUMN, Method.TOKENISE),) if is_sensitive else ()),
         follows_contract=True,
         each_layout_lands=True,
     )
@@ -154,7 +156,7 @@ def as_requested(files: Sequence[SourceFile], request: LandingRequest) -> Sequen
     if request.care.drift.dropped is not Rule.ACCEPT:
         return files
     layouts = (f.layout and replace(f.layout, omits_absent_columns=True) for f in files)
-    return [SourceFile(f.path, layout) for f, layout in zip(files, layouts, strict=True)]
+    return [replace(f, layout=layout) for f, layout in zip(files, layouts, strict=True)]
 
 
 def land_extract(

@@ -12,19 +12,22 @@ from landing_zone.admission import Admission
 from landing_zone.attempt import Attempt, Delivery, identity_of
 from landing_zone.history import History, newest_first
 from landing_zone.manifest import FORMAT_VERSION, Manifest, Origin, commit
-from landing_zone.parts import AUDIT_COLUMNS, thread_pool
+from landing_zone.parts import thread_pool
 from landing_zone.request import Controls, Declared, FeedKind, LandingRequest
 from landing_zone.store import ObjectExistsError
 from landing_zone.stored_files import file_fault
 from landing_zone.succession import judge_succession
-from lz_core.errors import DataError, LzError
+from lz_core.errors import LzError
 from lz_core.row_encoding import ROW_ENCODING_VERSION
 from pipelines.landing.balance import PartCheck, balance, count_rejects, measure_parts
 from pipelines.landing.landed import Landed
 from pipelines.landing.publish import visible_snapshots
-from pipelines.landing.store import snapshot_store
+from pipelines.landing.publishable import check_columns, check_view
+from pipelines.landing.store import landed_digests, snapshot_store
 from pipelines.workspace import Workspace
 
+# Enough to show what is wrong with a file, and to count the rejects of one that is nearly right.
+REJECTS_PAST_THE_LIMIT = 1000
 FAILED_EXPORT = (
     "as a failed export leaves it: if the source has no rows, give --allow-empty or set "
     "`allow_empty: true` on the feed"
@@ -38,9 +41,9 @@ class SnapshotLanding:
         self._workspace, self._store = workspace, snapshot_store(workspace)
         self._delivery, self._request = delivery, request
         self._origin, self._started = Origin(run.run_id, run.command, run.started_at), now()
-        for audit in AUDIT_COLUMNS:
-            if delivery.schema.find(audit.name):
-                raise DataError(f"the landing adds a column {audit.name}: rename the source's")
+        check_columns(delivery.schema)
+        check_view(workspace, request.feed, delivery.schema)
+        self._digests = landed_digests(workspace)
         self._succession = judge_succession(self._store, request, delivery)
         self._protection = self._succession.protection
         declared = tuple(map(self._with_column_names, request.controls.declared))
@@ -56,7 +59,7 @@ class SnapshotLanding:
         history = self._history()
         self._damaged = visible - {manifest.snapshot for manifest in history.manifests}
         keyset = self._protection.keyset if self._protection else None
-        self._identities = delivery.identities(history.manifests, keyset)
+        self._identities = delivery.identities(history.manifests, keyset, self._digests.of)
         if standing := self._intact_standing(history):
             failed = self._under_new_controls(standing, history)
             return self._commit(self._attempt(None), failed) if failed else self._repeat(standing)
@@ -65,7 +68,9 @@ class SnapshotLanding:
         protected = self._protection.record if self._protection else None
         attempt = self._attempt(
             delivery.resume
-            and identity_of(delivery.resume, str(history.next_sequence), str(protected))
+            and identity_of(
+                delivery.resume, str(history.next_sequence), str(protected), str(self._most_rejects)
+            )
         )
         try:
             draft = self._draft(attempt)
@@ -99,7 +104,14 @@ class SnapshotLanding:
         return History.read(self._store, self._request.feed, self._request.business_date)
 
     def _admission(self, history: History) -> Admission:
-        return Admission(history, self._request, self._identities, self._is_read_as, self._damaged)
+        return Admission(
+            history,
+            self._request,
+            self._identities,
+            self._is_read_as,
+            self._damaged,
+            self._digests.of,
+        )
 
     def _is_read_as(self, manifest: Manifest) -> bool:
         wanted = self._protection.record.columns if self._protection else {}
@@ -109,7 +121,22 @@ class SnapshotLanding:
 
     def _attempt(self, resume: str | None) -> Attempt:
         feed, day = self._request.feed, self._request.business_date
-        return Attempt(self._store, feed, day, self._delivery.schema, self._protection, resume)
+        return Attempt(
+            self._store,
+            feed,
+            day,
+            self._delivery.schema,
+            self._protection,
+            resume,
+            self._most_rejects,
+        )
+
+    @property
+    def _most_rejects(self) -> int | None:
+        if self._succession.faults:
+            return -1
+        limit = self._controls.max_rejects
+        return None if limit is None else limit + REJECTS_PAST_THE_LIMIT
 
     def _intact_standing(self, history: History) -> Manifest | None:
         standing = self._admission(history).standing
@@ -169,6 +196,8 @@ class SnapshotLanding:
             totals = check.totals(staged.parts)
         rejected = count_rejects(store, staged.rejects)
         faults = balance(totals, rejected, staged.reading, controls).faults
+        if staged.stopped_early:
+            faults += (f"reading stopped early, after {staged.reading.records:,} records",)
         if request.needs_rows and not (totals.rows or rejected or faults):
             faults = (f"the full snapshot has no rows, {FAILED_EXPORT}",)
         return Manifest(

@@ -1,5 +1,6 @@
 """Which stores hold a workspace's snapshots, and their archive."""
 
+from landing_zone.contents import LandedDigests
 from landing_zone.local_store import LocalStore
 from landing_zone.store import Store
 from pipelines.google_cloud import bucket_store
@@ -16,3 +17,7 @@ def archive_store(workspace: Workspace) -> Store:
     if gcp := workspace.gcp:
         return bucket_store(gcp, gcp.archive_bucket or gcp.bucket, "archive")
     return LocalStore(workspace.folder / "archive")
+
+
+def landed_digests(workspace: Workspace) -> LandedDigests:
+    return LandedDigests([snapshot_store(workspace), archive_store(workspace)])

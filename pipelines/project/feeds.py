@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +18,15 @@ from pipelines.project.file_format import lower_case
 from pipelines.project.models import FeedModelKeys
 from pipelines.project.pubsub_source import PubSubSource
 from pipelines.project.schedule import MANUAL, Date, Dates, Schedule, Words, is_scheduled
-from pipelines.project.section import ProjectPath, dated_path
+from pipelines.project.section import ProjectPath
+
+_DATE_FIELD = re.compile(r"\{date[^{}]*\}")
+_DAYS_SEARCHED = 3660
+
+
+def _wildcards(field: re.Match[str]) -> str:
+    """A date may be spelled as several folders."""
+    return "*" + "/*" * field[0].count("/")
 
 
 class Feed(FeedCare, DropKeys, FeedModelKeys):
@@ -67,7 +76,20 @@ class Feed(FeedCare, DropKeys, FeedModelKeys):
 
     def has_file(self, path: Path, day: dt.date) -> bool:
         """Whether that is the place and name of one of its files for the date, there or not."""
-        return self.file is not None and is_in_drop(path, dated_path(self.file, day))
+        drop = self.drop(day)
+        is_there = self.file is not None and is_in_drop(path, drop.pattern)
+        is_named = path.name.lower() == drop.pattern.name.lower()
+        return is_there and (is_named or not any(each.could_be(path) for each in drop.companions))
+
+    def date_of_file(self, path: Path, near: dt.date) -> dt.date | None:
+        """The date for which that would be its file: `near`, unless the name gives another."""
+        if self.file is None:
+            return None
+        if not is_in_drop(path, Path(_DATE_FIELD.sub(_wildcards, str(self.file)))):
+            return None
+        steps = sorted(range(-_DAYS_SEARCHED, _DAYS_SEARCHED), key=abs)
+        days = (near + dt.timedelta(step) for step in steps)
+        return next((day for day in days if self.has_file(path, day)), None)
 
     def is_due(self, day: dt.date, is_named: bool = False) -> bool:
         """A manual feed is due whenever it is asked for by name."""

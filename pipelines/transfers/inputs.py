@@ -16,6 +16,7 @@ from pipelines.conversion.warehouse_catalog import table_definition
 from pipelines.landing.land import land_input
 from pipelines.landing.landed import Landed
 from pipelines.transfers.context import TransferContext, TransferFailedError
+from pipelines.transfers.feed_files import FeedFiles, clear_records
 from pipelines.transfers.files import input_files
 
 _REJECTS_SHOWN = 10
@@ -57,14 +58,15 @@ class Inputs:
 
 
 def gather_inputs(spec: LoadSpec, context: TransferContext) -> Inputs:
-    inputs = Inputs()
+    inputs, feed_files = Inputs(), FeedFiles(context.workspace)
     for number, source in enumerate(spec.sources, start=1):
         table = input_table(number)
         if source is None:
             _renumber(table, inputs, context)
             continue
         feed = input_feed(spec.name, number)
-        for index, (name, landed, layout) in enumerate(_land_source(source, feed, spec, context)):
+        landings = _land_source(source, feed, spec, context, feed_files)
+        for index, (name, landed, layout) in enumerate(landings):
             file = InputFile(name, landed, layout.first_record, inputs.last_record)
             name_field = source.file_name_field if isinstance(source, FileSource) else None
             _add_records(file, table, index == 0, name_field, context)
@@ -86,7 +88,11 @@ def _renumber(table: str, inputs: Inputs, context: TransferContext) -> None:
 
 
 def _land_source(
-    source: FileSource | OdbcSource, feed: str, spec: LoadSpec, context: TransferContext
+    source: FileSource | OdbcSource,
+    feed: str,
+    spec: LoadSpec,
+    context: TransferContext,
+    feed_files: FeedFiles,
 ) -> Iterator[tuple[str, Landed, RecordLayout]]:
     if isinstance(source, OdbcSource):
         from pipelines.transfers.odbc import extracted
@@ -96,7 +102,9 @@ def _land_source(
         return
     layout = _layout(source, context)
     for path in input_files(source, context.data_dir, context.script_paths):
-        yield path.name, _land(path, layout, source.stop_at_malformed, feed, spec, context), layout
+        is_sensitive = feed_files.admit(path, context.run.business_date)
+        landed = _land(path, layout, source.stop_at_malformed, feed, spec, context, is_sensitive)
+        yield path.name, landed, layout
         if not source.skip_in_every_file:
             layout = replace(layout, first_record=1)
 
@@ -117,13 +125,14 @@ def _land(
     feed: str,
     spec: LoadSpec,
     context: TransferContext,
+    is_sensitive: bool = False,
 ) -> Landed:
     pipeline = context.beam_pipeline(spec.pipeline_file)
     write_parts = pipeline.write_parts if pipeline else None
     date = context.run.business_date or dt.date.today()
     limit = 0 if stop_at_malformed else None
     landed = land_input(
-        context.workspace, path, feed, date, layout, limit, context.run, write_parts
+        context.workspace, path, feed, date, layout, limit, context.run, write_parts, is_sensitive
     )
     if not landed.balanced:
         fatal = next((reject for reject in landed.all_rejects() if reject.ends_reading), None)
@@ -137,14 +146,11 @@ def _land(
 def _add_records(
     file: InputFile, table: str, is_first: bool, name_field: str | None, context: TransferContext
 ) -> None:
-    landed = file.landed
-    fields = [
-        each for each in landed.fields if each.name not in ("lz_snapshot", "lz_business_date")
-    ]
-    if is_first and not file.offset and not name_field:
-        context.session.load_temporary(table, fields, landed.parquet_uris)
+    is_whole = is_first and not file.offset and not name_field
+    with clear_records(file.landed) as (fields, uris):
+        context.session.load_temporary(table if is_whole else "lz_file", fields, uris)
+    if is_whole:
         return
-    context.session.load_temporary("lz_file", fields, landed.parquet_uris)
     values = [
         f"{RECORD} + {file.offset} AS {RECORD}" if each.name == RECORD else identifier(each.name)
         for each in fields

@@ -44,7 +44,7 @@ def add_parquet(
     columns = tuple(map(_column, fields))
     table = old or new_entry(EntryKind.EXTERNAL, name, columns=columns)
     table = replace(table, columns=_merged(table.columns, columns))
-    paths = map(parquet.local_path, uris)
+    paths = (parquet.local_path(uri).resolve() for uri in uris)
     layouts = {path: parquet.layout_of(path, catalog.connection) for path in paths}
     for path, layout in layouts.items():  # a type that cannot be read fails now, not at each query
         parquet.select(table.columns, layout, [path])

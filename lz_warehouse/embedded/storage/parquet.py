@@ -26,7 +26,7 @@ def local_path(uri: str) -> Path:
     parts = urlparse(uri)
     if "://" in uri and parts.scheme != "file":
         raise unsupported(f"reading {uri}: only local files")
-    return Path(unquote(parts.path) if parts.scheme == "file" else uri).resolve()
+    return Path(unquote(parts.path) if parts.scheme == "file" else uri).absolute()
 
 
 def _reader(paths: Sequence[Path]) -> str:

@@ -1,10 +1,14 @@
 import errno
 import hashlib
+import tempfile
+from functools import partial
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
+from landing_zone import raw_bytes
 from landing_zone.keyset import Keyset
 from landing_zone.stored_files import DigestingWriter
 from lz_cli.app import app
@@ -101,3 +105,25 @@ def test_a_full_disk_is_named_while_encrypting(monkeypatch):
     encrypting = Keyset.from_environment().encrypting(DigestingWriter("key", None))
     with pytest.raises(LzError, match="No space left"), encrypting as sealed:
         sealed.write(b"x")
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_replay_writes_nothing_in_clear(lz, query, tmp_path, monkeypatch, form):
+    """Scratch files are kept and searched, as if the process had been killed."""
+    table = pa.table({"id": range(300), "email": [f"u{n}@secret.example" for n in range(300)]})
+    if form == "csv":
+        table.to_pandas().to_csv("in.csv", index=False)
+    else:
+        pq.write_table(table, "in.parquet", compression="none")
+    options = ("--feed", "f", "--date", "2025-01-31", "--sensitive", "email", "--json")
+    snapshot = lz("land", f"in.{form}", *options).json["snapshot"]
+    (tmp_path / "t.sql").write_text("CREATE TABLE t (id SMALLINT, email VARCHAR(40))")
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setattr(
+        tempfile, "TemporaryFile", partial(tempfile.NamedTemporaryFile, delete=False)
+    )
+    monkeypatch.setattr(raw_bytes, "SEGMENT_BYTES", 1000)
+    assert lz("replay", snapshot, "--schema", "t.sql").code == 0
+    assert query("SELECT SUM(id), COUNT(DISTINCT email) FROM landing.f") == [(44850, 300)]
+    assert [b"secret" in path.read_bytes() for path in scratch.iterdir()] == [False]

@@ -89,7 +89,8 @@ def test_the_version_1_sample_keeps_the_rules_that_it_was_read_by(tmp_path):
     stored = next(SAMPLES.rglob("manifest-*")).read_bytes()
     manifest = parse_document("sample", stored, Manifest)
     written = create_document(LocalStore(tmp_path), "copy.json", manifest)
-    assert re.sub(rb' *"skip_blank_lines": false,\n', b"", written) == stored
+    added = rb',\n *"(skip_blank_lines|stopped_early|unpacked)": (false|null)'
+    assert re.sub(added, b"", written) == stored
 
 
 def test_a_version_1_snapshot_opens_and_rebuilds_its_ledger_rows(lz, workspace):
