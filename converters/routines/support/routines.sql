@@ -122,7 +122,7 @@ CREATE OR REPLACE FUNCTION lz.changeable(path STRING) AS (
   IF(
     REGEXP_CONTAINS(
       LOWER(path),
-      r'^`([^`]*\.)?(balance_control|landing|landing_parts|lz|lz_baselines|lz_models|lz_rollback)`\.'),
+      r'^`([^`]*\.)?(balance_control|landing|landing_parts|lz|lz_baselines|lz_models|lz_profile|lz_rollback)`\.'),
     ERROR('Not converted: dynamic SQL would change a dataset that lz keeps. See names.databases'),
     path)
 );
