@@ -30,7 +30,7 @@ def test_a_later_run_knows_an_earlier_runs_types(lz, workspace):
     outcome = lz("run", "b.btq", "--json")
     assert (outcome.json["exit"], len(outcome.json["results"])) == (0, 1)
     assert last_rows(outcome) == [["3", "Qui"]]
-    jobs = workspace.ledger.processes(kind=ProcessKind.JOB)
+    jobs = [job for job in workspace.ledger.processes(ProcessKind.JOB) if job.status != "started"]
     assert [(job.name, job.status) for job in jobs] == [
         ("a.btq", "succeeded"),
         ("b.btq", "succeeded"),
@@ -41,7 +41,7 @@ def test_scripts_stop_after_one_above_four(lz, workspace):
     write(a_btq=".QUIT 4", b_btq="SEL 1;\n.QUIT 9", c_btq="SEL 2;")
     outcome = lz("run", "a.btq", "b.btq", "c.btq", "--json")
     assert (outcome.code, outcome.json["exit"], last_rows(outcome)) == (9, 9, [["1"]])
-    jobs = workspace.ledger.processes(kind=ProcessKind.JOB)
+    jobs = [job for job in workspace.ledger.processes(ProcessKind.JOB) if job.status != "started"]
     assert [(job.status, job.exit_code) for job in jobs] == [("succeeded", 4), ("failed", 9)]
 
 

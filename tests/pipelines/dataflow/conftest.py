@@ -69,8 +69,8 @@ def dataflow(folder, clock, cloud_storage, bigquery, monkeypatch):
     with Dataflow(cloud_storage, PROJECT, REGION) as server:
         monkeypatch.setenv("DATAFLOW_EMULATOR_HOST", server.url)
         monkeypatch.setenv("NO_PROXY", "127.0.0.1,localhost")
-        for module in ("runner", "turns"):
-            monkeypatch.setattr(f"pipelines.dataflow.{module}.sleep", clock.sleep)
+        for module in ("dataflow.runner", "locks"):
+            monkeypatch.setattr(f"pipelines.{module}.sleep", clock.sleep)
         monkeypatch.setattr("apache_beam.utils.retry.Clock.sleep", lambda _, s: clock.sleep(s))
         yield server
 
