@@ -138,11 +138,7 @@ def _json_cell(value: object, column: Column, spelling: Spelling) -> str | None:
         return value
     if value == spelling.null_text:
         return None
-    if (
-        isinstance(value, str)
-        and column.type.is_number
-        and (spelling.decimal_mark or spelling.group_mark)
-    ):
+    if isinstance(value, str) and column.type.is_number and spelling.point != ".":
         with suppress(ValueError):
             number = read_value(value, column, spelling)
             return None if number is None else str(number)

@@ -11,13 +11,14 @@ from enum import StrEnum
 from landing_zone.care import RetentionPolicy
 from landing_zone.history import History, newest_first
 from landing_zone.holds import Hold, read_holds
-from landing_zone.manifest import feed_dates, partition
+from landing_zone.manifest import Manifest, feed_dates, partition
 from landing_zone.request import KEYS_SUFFIX, FeedKind
 from landing_zone.store import Listed, Store
 
 # Long enough for any landing that is still running, and to resume one after a weekend.
 ABANDONED_AFTER = dt.timedelta(days=7)
 _LAST_FULL, _WATERMARK = "it is the last full snapshot", "it holds the watermark"
+_IN_CLEAR = "a replay has protected what these files hold in clear"
 
 
 class Action(StrEnum):
@@ -37,6 +38,7 @@ class Step:
     reason: str
     objects: Sequence[Listed]
     history: History
+    only: Sequence[Manifest] = ()  # of a purge that does not take the whole partition
 
     @property
     def size(self) -> int:
@@ -64,6 +66,10 @@ class FeedRetention:
             # A purge that is committed has hidden its snapshots already, so no hold stops it.
             if left := [each for name in sorted(history.purged) for each in folders.get(name, ())]:
                 yield self._step(day, Action.FINISH, "an earlier run was stopped", left, history)
+            if (clear := _left_in_clear(history)) and not self._hold_on(day):
+                objects = [each for old in clear for each in folders.get(old.snapshot, ())]
+                yield Step(self.feed, day, Action.PURGE, _IN_CLEAR, objects, history, clear)
+                history = History.read(self.store, self.feed, day)
             steps = [
                 *self._abandoned(day, history, folders),
                 *self._due(day, history, folders, needed),
@@ -151,3 +157,25 @@ class FeedRetention:
         self, day: dt.date, action: Action, reason: str, objects: list[Listed], history: History
     ) -> Step:
         return Step(self.feed, day, action, reason, objects, history)
+
+
+def _left_in_clear(history: History) -> list[Manifest]:
+    """Hidden snapshots whose raw bytes a current one keeps, with more of the columns protected."""
+    by_name = {manifest.snapshot: manifest for manifest in history.manifests}
+    exposed = set()
+    for current in history.visible:
+        old = current
+        while old.replays in by_name:
+            old = by_name[old.replays]
+            if _protected_names(current) - _protected_names(old):
+                exposed.add(old.snapshot)
+    spared = history.purged | {manifest.snapshot for manifest in history.current}
+    return [
+        manifest
+        for manifest in history.manifests
+        if exposed & {manifest.snapshot, manifest.recycles} and manifest.snapshot not in spared
+    ]
+
+
+def _protected_names(manifest: Manifest) -> set[str]:
+    return set(map(str.lower, manifest.protected.columns)) if manifest.protected else set()

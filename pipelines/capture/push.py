@@ -4,29 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 from balance_control.events import Run
 from converters.settings import SiteSettings
-from landing_zone.contents import file_digests
-from landing_zone.drop_folder import NotReadyError, has_wildcard
-from landing_zone.file_delivery import SourceFile, printable_name
+from landing_zone.drop_folder import NotReadyError
+from landing_zone.file_delivery import SourceFile
 from landing_zone.formats.column_names import listed
-from landing_zone.history import newest_first
-from landing_zone.keyset import Keyset
+from landing_zone.manifest import Manifest
 from landing_zone.parts import PartWriter
 from landing_zone.request import FeedKind, LandingRequest
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import RecordLayout
 from lz_core.schema import Schema
+from pipelines.landing.earlier_files import EarlierFiles
 from pipelines.landing.land import land_declared, standing_snapshots
 from pipelines.landing.landed import Landed
-from pipelines.landing.store import landed_digests, snapshot_store
 from pipelines.project.drop import DropKeys
 from pipelines.workspace import Workspace
-
-RECENT_SNAPSHOTS = 50  # among which a full file that was not replaced is looked for, for a note
 
 
 class DropLanding:
@@ -42,9 +37,8 @@ class DropLanding:
     ) -> None:
         self._workspace, self._request, self._keys, self._run = workspace, request, keys, run
         self._schema, self._site, self._write_parts = schema, site, write_parts
-        self._store, self._drop = snapshot_store(workspace), keys.drop(request.business_date)
-        self._digests: dict[Path, set[str]] = {}
-        self._landed = landed_digests(workspace)
+        self._drop = keys.drop(request.business_date)
+        self._earlier = EarlierFiles(workspace, request, self._drop)
 
     def land(self) -> Iterator[Landed]:
         """Raises NotReadyError, perhaps after some snapshots, if there is more to wait for."""
@@ -104,18 +98,11 @@ class DropLanding:
         self, paths: Sequence[Path], current: Sequence[Landed]
     ) -> Iterator[Landed]:
         """Each file's rows land once, however the files were grouped when they landed."""
-        files = [
-            (file.name, self._landed.of(each.manifest, file))
-            for each in current
-            for file in each.manifest.data_files
-        ]
-        present = self._digests_of(paths) if current else set()
-        landed = {digest for _, digests in files for digest in digests}
-        new = [path for path in paths if not current or not self._digests_of([path]) & landed]
+        manifests = [each.manifest for each in current]
+        new = [path for path in paths if not self._earlier.has_landed(path, manifests)]
         yield from current
-        replaced = {_unpacked_name(name) for name, digests in files if not digests & present}
         if not self._keys.is_one_delivery:
-            yield from self._land_each(new, replaced)
+            yield from self._land_each(new, manifests)
         elif new and current:
             raise DataError(
                 f"{new[0]} came or changed after the date's delivery had landed: "
@@ -125,18 +112,13 @@ class DropLanding:
             self._check_whole(new)
             yield self._land(new)
 
-    def _land_each(self, paths: Sequence[Path], replaced: set[str]) -> Iterator[Landed]:
+    def _land_each(self, paths: Sequence[Path], current: Sequence[Manifest]) -> Iterator[Landed]:
         """One file's fault holds up only changes, which must stay in order."""
         failures: list[LzError] = []
         is_ordered = self._request.kind is FeedKind.DELTA
         for path in paths:
             try:
-                is_changed = _unpacked_name(printable_name(path)) in replaced
-                if is_changed and not has_wildcard(self._drop.pattern.parent):
-                    raise DataError(
-                        f"{path} has changed since it landed, so its rows could land twice: give "
-                        "--supersede if it is a correction, or another name if its rows are new"
-                    )
+                self._earlier.check_unchanged(path, current)
                 landed = self._land([path])
             except LzError as error:
                 failures.append(error)
@@ -152,7 +134,7 @@ class DropLanding:
     def _land(self, paths: Sequence[Path]) -> Landed:
         drop, keys = self._drop, self._keys
         drop.check_complete(paths)
-        notes = () if keys.is_dated else self._check_replaced(paths)
+        notes = () if keys.is_dated else self._earlier.check_replaced(paths)
         layouts = {path: self._layout(path) for path in paths}
         controls = {path: drop.control.of(path) for path in paths} if drop.control else {}
         landed = land_declared(
@@ -166,29 +148,3 @@ class DropLanding:
             self._write_parts,
         )
         return replace(landed, notes=(*landed.notes, *notes))
-
-    def _check_replaced(self, paths: Sequence[Path]) -> tuple[str, ...]:
-        """A name without a date may still be an earlier day's file."""
-        request, digests = self._request, self._digests_of(paths)
-        earlier = newest_first(self._store, request.feed)
-        for manifest in islice(
-            earlier, RECENT_SNAPSHOTS if request.kind is FeedKind.FULL else None
-        ):
-            landed = [bool(self._landed.of(manifest, s) & digests) for s in manifest.data_files]
-            is_same = landed == [True] * len(paths)
-            if is_same and manifest.totals.rows and manifest.business_date != request.business_date:
-                stale = f"{paths[0]} has the bytes that landed for {manifest.business_date}"
-                if request.kind is FeedKind.FULL:
-                    return (f"{stale}.",)
-                raise NotReadyError(f"{stale}, and its rows would land twice")
-        return ()
-
-    def _digests_of(self, paths: Sequence[Path]) -> set[str]:
-        keyset = Keyset.from_environment() if self._request.care.protects else None
-        for path in set(paths) - self._digests.keys():
-            self._digests[path] = file_digests(SourceFile(path, None).open, keyset)
-        return {digest for path in paths for digest in self._digests[path]}
-
-
-def _unpacked_name(name: str) -> str:
-    return name.lower().removesuffix(".gz")

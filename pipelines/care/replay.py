@@ -84,7 +84,7 @@ def _notes(history: History, old: Manifest, landed: Landed) -> Iterator[str]:
     if history.corrections_of(old.snapshot):
         yield "Its recycled rejects are superseded too; recycle any that are rejected again."
     if landed.manifest.protected and not old.protected:
-        yield f"The files of {old.snapshot} stay in clear until retention purges them."
+        yield f"The files of {old.snapshot} stay in clear until `lz retain --apply` purges them."
 
 
 def request_like(manifest: Manifest, care: Care) -> LandingRequest:

@@ -147,11 +147,12 @@ def _commit_purge(workspace: Workspace, step: Step, run: Run) -> None:
     if step.action is Action.ARCHIVE:
         archive_partition(store, archive_store(workspace), history)
         archived_at = archive_store(workspace).uri(partition(step.feed, step.business_date))
+    taken = step.only or history.manifests
     tombstone = Tombstone(
         feed=step.feed,
         business_date=step.business_date,
-        through_sequence=history.next_sequence - 1,
-        snapshots=tuple(m.snapshot for m in history.manifests if m.snapshot not in history.purged),
+        through_sequence=max(manifest.sequence for manifest in taken),
+        snapshots=tuple(m.snapshot for m in taken if m.snapshot not in history.purged),
         archive=archived_at,
         origin=Origin(run.run_id, run.command, run.started_at),
         purged_at=now(),

@@ -25,6 +25,7 @@ from lz_core.errors import DataError, LzError
 from lz_core.layouts import Delimited, RecordLayout, Xlsx
 from lz_core.schema import Schema
 from pipelines.landing.contract import contract_of, under_contract
+from pipelines.landing.earlier_files import EarlierFiles
 from pipelines.landing.landed import Landed
 from pipelines.landing.publish import publish
 from pipelines.landing.schema_file import read_schema as read_schema
@@ -99,6 +100,13 @@ def land_named(
     controls = contract.control_files(files.paths, day, files.control_file)
     if bool(controls) != bool(declarations.control):
         raise LzError("--control-file and --control-line go together")
+    if drop and contract.feed and request.kind is not FeedKind.FULL and not request.supersede:
+        earlier = EarlierFiles(workspace, request, drop)
+        current = History.read(snapshot_store(workspace), request.feed, day).current
+        for path in files.paths:
+            earlier.check_unchanged(path, current)
+        if not contract.feed.is_dated:
+            earlier.check_replaced(files.paths)
     return land_declared(
         workspace, layouts, declarations, controls, request, run, drop, write_parts
     )

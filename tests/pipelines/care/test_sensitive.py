@@ -127,3 +127,13 @@ def test_a_replay_writes_nothing_in_clear(lz, query, tmp_path, monkeypatch, form
     assert lz("replay", snapshot, "--schema", "t.sql").code == 0
     assert query("SELECT SUM(id), COUNT(DISTINCT email) FROM landing.f") == [(44850, 300)]
     assert [b"secret" in path.read_bytes() for path in scratch.iterdir()] == [False]
+
+
+def test_retention_purges_the_clear_files_of_a_replayed_snapshot(land_text, lz, workspace, query):
+    clear = land_text(TEXT, "--max-rejects", 1, "--kind", "additive", columns=COLUMNS).json
+    half = lz("replay", clear["snapshot"], "--sensitive", "card", "--json").json
+    assert lz("replay", half["snapshot"], "--sensitive", "email").code == 0
+    assert lz("retain", "--apply").code == 0
+    stored = everything_stored(workspace, query)
+    assert not any(secret in stored for secret in SECRETS[1:])  # the first is its column's sum
+    assert lz("verify", "--archive").code == 0

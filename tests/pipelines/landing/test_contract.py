@@ -135,3 +135,13 @@ def test_an_emptied_table_and_its_keys_are_failed_pulls(lz):
     )
     captured = lz("capture", "--date", DAY, "--json").json
     assert [each["status"] for each in captured["feeds"]] == [*["out_of_balance"] * 2, "balanced"]
+
+
+def test_a_file_in_the_drop_does_not_land_twice_by_hand(declare, land, lz):
+    declare("file: f.csv, kind: additive")
+    Path("f.csv").write_text("id\n1\n")
+    assert land("f.csv").code == 0
+    assert "would land twice" in lz("land", "f.csv", "--feed", "f", "--date", "2025-02-01").stderr
+    Path("f.csv").write_text("id\n1\n2\n")
+    assert "has changed since it landed" in land("f.csv").json["error"]
+    assert land("f.csv", "--supersede").json["rows"] == 2
