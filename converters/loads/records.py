@@ -16,6 +16,7 @@ from converters.sql.googlesql import quoted
 from converters.sql.grammar.parser import parse_expression
 from converters.sql.translator import Translator
 from converters.sql.typed.formats import with_full_years
+from converters.sql.values import excess
 from lz_core.arrow_types import stored_bigquery_type, typed_sql
 from lz_core.names import column_name, string_literal
 from lz_core.schema import Column
@@ -132,6 +133,8 @@ class _Stages:
                 extra.append(f"({wanted}) IS TRUE AS lz_wanted")
             for each in load_input.derived:
                 value = translator.value(parse_expression(each.expression, self._line))
+                if value.type and excess(value):
+                    value = translator.assign(value, Column(each.name, value.type))
                 values[_key(each.name)] = value.sql
                 hidden = fields.get(_key(each.name), Column(each.name, TEXT))
                 fields[_key(each.name)] = replace(hidden, type=value.type or hidden.type)

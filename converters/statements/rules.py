@@ -103,12 +103,19 @@ def row_rules(table: Table, translator: Translator, alias: str | None = None) ->
     for check in table.checks:
         columns, holds = _on_a_row(check.condition, table, translator, alias)
         message = f"Check constraint violation in {table.name}: {check.name or check.condition}."
-        rules.append(RowRule(5317, message, columns, f"NOT ({holds})"))
+        rules.append(RowRule(5317, message, columns, _or_failing(f"NOT ({holds})", translator)))
     for level in levels(table):
         if (test := refusal(level)) and can_test(level, table, translator):
             message = f"Partitioning violation for table {table.name}."
-            rules.append(RowRule(5728, message, *_on_a_row(test, table, translator, alias)))
+            columns, refused = _on_a_row(test, table, translator, alias)
+            rules.append(RowRule(5728, message, columns, _or_failing(refused, translator)))
     return rules
+
+
+def _or_failing(broken: str, translator: Translator) -> str:
+    """In a load a failed calculation is NULL, which must not let its row pass."""
+    failure = translator.take_failure()
+    return f"(({broken}) OR {failure} IS NOT NULL)" if failure else broken
 
 
 def _on_a_row(

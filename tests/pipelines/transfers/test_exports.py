@@ -131,3 +131,20 @@ ATTR (FileName = 'out.csv', Format = 'Delimited', TrimColumns = '{trim}')) SELEC
     site.run(SALES, job)
 
     assert (site.folder / "out.csv").read_text() == expected
+
+
+@pytest.mark.parametrize(("column", "is_open"), [("d", True), ("amount", True), ("k", False)])
+def test_a_value_that_tpt_may_spell_otherwise_is_for_review(site, column, is_open):
+    site.write("ddl.btq", "CREATE TABLE t (k INTEGER, d DATE, amount DECIMAL(5,2));")
+    site.write(
+        "out.tpt",
+        "DEFINE JOB j (APPLY TO OPERATOR ($FILE_WRITER ()",
+        "ATTR (FileName = 'out.txt', Format = 'Delimited'))",
+        f"SELECT * FROM OPERATOR ($EXPORT () ATTR (SelectStmt = 'SELECT {column} FROM t;')););",
+    )
+    scripts = [site.folder / name for name in ("ddl.btq", "out.tpt")]
+
+    outcome = site.lz("convert", *scripts, "--out", site.folder / "out", "--json")
+
+    assert outcome.code == 0
+    assert ("export-spelling" in outcome.stdout) == is_open

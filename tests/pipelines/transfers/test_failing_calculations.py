@@ -102,6 +102,15 @@ def test_a_calculation_that_is_not_reached_rejects_nothing(site):
     assert site.rows("SELECT SourceSeq, ErrorCode FROM main.et_stock") == ["3|2607"]
 
 
+def test_a_check_that_cannot_be_calculated_is_not_passed(site):
+    types = ["INTEGER CHECK (LN(c0) >= 0)", "INTEGER CHECK (9 / c1 > 0)"]
+
+    load(site, types, [":name"] * 2, [("1", "1"), ("", ""), ("0", "1"), ("1", "0")])
+
+    assert site.rows() == ["0|1|1", "1||"]
+    assert site.rows("SELECT SourceSeq, ErrorCode FROM main.et_stock") == ["3|5317", "4|5317"]
+
+
 TABLE = "CREATE MULTISET TABLE stock (k INTEGER, name VARCHAR(5), n INTEGER);"
 ROOT = INSERT.replace(":n)", "SQRT(:n))")
 

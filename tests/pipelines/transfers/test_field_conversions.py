@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.pipelines.transfers.site import multiload
+from tests.pipelines.transfers.site import multiload, tpt
 
 ERRORS = "SELECT SourceSeq, ErrorCode, ErrorField FROM main.et_stock"
 
@@ -60,3 +60,14 @@ def test_text_that_is_no_value_of_its_type_rejects_only_its_record(site, column,
 
     assert site.rows("SELECT k, v IS NULL FROM main.stock") == ["1|False", "2|True"]
     assert site.rows(ERRORS) == [f"{k}|{code}|v" for k in range(3, 3 + len(bad))]
+
+
+def test_a_vardate_reads_a_day_of_the_year_and_keeps_an_early_year(site):
+    field = "name VARDATE(10) FORMATIN 'YYYY-DDD' FORMATOUT 'YYYY-MM-DD'"
+    table = "CREATE MULTISET TABLE stock (k INTEGER, name DATE FORMAT 'YYYY-MM-DD', n INTEGER);"
+
+    site.run(
+        table, tpt().replace("name VARCHAR(20)", field), records=["1|2025-045|", "2|0001-001|"]
+    )
+
+    assert site.rows() == ["1|2025-02-14|", "2|0001-01-01|"]
