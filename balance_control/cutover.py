@@ -249,7 +249,7 @@ class _Events:
         if self.job_runs or self._former:
             yield from self._doubts_of_jobs(date)
         if result.revision != self._gate.revision(date):
-            yield "the comparison's settings, its feeds' or its list of jobs have changed since"
+            yield "the comparison's settings, or a feed, job or definition behind it, have changed"
         for name, until in self._gate.redefined.items():
             if date <= until:
                 yield f"the model {name} has changed since it was applied"

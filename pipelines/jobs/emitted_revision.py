@@ -5,8 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
 
 from converters.catalog import Catalog
 from converters.convert import ConvertOptions, FileStatus, Source, convert_source
@@ -16,11 +16,13 @@ from converters.secrets import PASSWORD_NAME
 from converters.sql.codes import SqlCode
 from converters.sql.support import support_script
 from converters.statements.codes import StatementCode
+from lz_warehouse.bigquery.script_text import ScriptText, Token
 
 PREFIX = "sql:"  # the first ledger format's revisions have none, and are of the script's text
 _NEUTRAL_NAME = "lz_job"
 _LINE = re.compile(r"\blines? \d+")
 _OWN_PLACE = re.compile(rf"{_NEUTRAL_NAME}, line \d+")
+_PART = re.compile(rf"^{PART_MARK}\d+$", re.MULTILINE)
 _PLACE_KEYS = ("place", "line", "lines")
 _UNTYPED = (
     SqlCode.UNTYPED_TABLE,
@@ -28,23 +30,24 @@ _UNTYPED = (
     LoadCode.LOAD_TARGET_UNKNOWN,
     LoadCode.EXPORT_TYPES_UNKNOWN,
 )
-_TOKEN = re.compile(
-    rf"""{re.escape(PART_MARK)}\d+
-      | (?P<comment>--[^\n]*|\#[^\n]*|/\*.*?\*/)
-      | '{{3}}(?:\\.|[^\\])*?'{{3}} | "{{3}}(?:\\.|[^\\])*?"{{3}}
-      | '(?:\\.|[^'\\])*' | "(?:\\.|[^"\\])*" | `(?:\\.|[^`\\])*`
-      | \w+ | \S
-    """,
-    re.DOTALL | re.VERBOSE,
-)
+_STORED_LOGIC = ("VIEW", "PROCEDURE", "FUNCTION")
 
 
 def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
-def emitted_revision(source: Source, options: ConvertOptions, catalog: Catalog) -> str:
-    """Of the statements, the loads and exports, and the support functions that they call.
+@dataclass(frozen=True, slots=True)
+class Emitted:
+    """A script, or a view or routine that it defines."""
+
+    revision: str
+    names: frozenset[str]  # of the tables, views and routines that it may use
+    definitions: Mapping[str, Emitted] = field(default_factory=dict)
+
+
+def emitted(source: Source, options: ConvertOptions, catalog: Catalog) -> Emitted:
+    """Its revision is of the statements, loads and exports, and the support functions in use.
 
     Comments, layout, the script's name and passwords are left out. The catalog takes in the
     tables that the script defines.
@@ -55,22 +58,38 @@ def emitted_revision(source: Source, options: ConvertOptions, catalog: Catalog) 
     }
     nameless = replace(source, name=_NEUTRAL_NAME, stem=None)
     file = convert_source(nameless, replace(options, variables=variables), catalog)
-    parts: list[object] = [list(_tokens(support_script(file.support)))]
+    parts: list[object] = [_words(ScriptText(support_script(file.support)).tokens)]
+    scripts: list[ScriptText] = []
     for name, text in file.outputs.items():
         if name.endswith(".json"):
             parts.append(json.loads(text, object_hook=_without_places))
-        elif file.status is FileStatus.BLOCKED:
-            parts.append(_LINE.sub("", text).split())  # what was not converted is a comment
         elif name.endswith(".sql"):
-            parts.append(list(_tokens(text)))
+            scripts += map(ScriptText, _PART.split(_OWN_PLACE.sub("", text)))
+            if file.status is FileStatus.BLOCKED:
+                parts.append(_LINE.sub("", text).split())  # what was not converted is a comment
+    parts += [_words(script.tokens) for script in scripts]
     # With a table's types unknown here, there is no telling which settings bear on a run.
     if any(each.code in _UNTYPED for each in file.findings):
         parts.append(asdict(options.settings))
-    return PREFIX + digest(*parts)
+    names = _names(token for script in scripts for token in script.tokens)
+    return Emitted(PREFIX + digest(*parts), names, dict(_definitions(scripts)))
 
 
-def _tokens(sql: str) -> Iterator[str]:
-    return (each[0] for each in _TOKEN.finditer(_OWN_PLACE.sub("", sql)) if not each["comment"])
+def _definitions(scripts: Iterable[ScriptText]) -> Iterator[tuple[str, Emitted]]:
+    for script in scripts:
+        for each in script.definitions():
+            if each.verb == "CREATE" and each.kind in _STORED_LOGIC:
+                tokens = script.tokens[each.name : each.last + 1]
+                for name in _names(tokens[:1]):
+                    yield name, Emitted(digest(_words(tokens)), _names(tokens))
+
+
+def _words(tokens: Iterable[Token]) -> list[str]:
+    return [token.text for token in tokens]
+
+
+def _names(tokens: Iterable[Token]) -> frozenset[str]:
+    return frozenset(".".join(token.parts[-2:]) for token in tokens if token.parts[1:])
 
 
 def _without_places(fields: dict[str, object]) -> dict[str, object]:

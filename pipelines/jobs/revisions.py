@@ -11,7 +11,7 @@ from converters.catalog import Catalog
 from converters.convert import ConvertOptions
 from lz_core.errors import LzError
 from pipelines.conversion.project_estate import with_project
-from pipelines.jobs.emitted_revision import PREFIX, digest, emitted_revision
+from pipelines.jobs.emitted_revision import PREFIX, Emitted, digest, emitted
 from pipelines.jobs.project_jobs import convert_options, data_dir, job_source
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
@@ -30,7 +30,7 @@ class Match(Enum):
 class _Converted:
     """A job, and what has been converted after it, by the values that a date gave."""
 
-    revision: str | None
+    emitted: Emitted | None
     catalog: Catalog
     following: dict[str, _Converted] = field(default_factory=dict)
 
@@ -49,16 +49,32 @@ class Revisions:
 
     def of(self, job: ProjectJob, day: dt.date) -> str | None:
         """What a run for that date records. None if one of its files cannot be read."""
-        done, position = self._by_date.setdefault(day, [self._start]), self._order.index(job)
-        for each in self._order[len(done) - 1 : position + 1]:
-            done.append(self._after(done[-1], each, day))
-        return done[position + 1].revision
+        found = self._through(job, day)[-1].emitted
+        return found and found.revision
+
+    def of_definitions(self, job: ProjectJob, day: dt.date) -> dict[str, str]:
+        """Those of the views and routines that it uses, as earlier jobs define them."""
+        *earlier, own = (each.emitted for each in self._through(job, day))
+        defined = {name: body for e in earlier if e for name, body in e.definitions.items()}
+        used: dict[str, str] = {}
+        pending = list(own.names if own else ())
+        while pending:
+            if body := defined.pop(name := pending.pop(), None):
+                used[name] = body.revision
+                pending += body.names
+        return used
 
     def match(self, job: ProjectJob, day: dt.date, recorded: str | None) -> Match:
         """`day` is the business date of the run that recorded it."""
         if not (recorded and recorded.startswith(PREFIX)):
             return Match.UNKNOWN
         return Match.SAME if recorded == self.of(job, day) else Match.CHANGED
+
+    def _through(self, job: ProjectJob, day: dt.date) -> list[_Converted]:
+        done, count = self._by_date.setdefault(day, [self._start]), self._order.index(job) + 1
+        for each in self._order[len(done) - 1 : count]:
+            done.append(self._after(done[-1], each, day))
+        return done[: count + 1]
 
     @cached_property
     def _start(self) -> _Converted:
@@ -72,8 +88,7 @@ class Revisions:
             if values not in previous.following:
                 source = job_source(self._project, job, day)
                 catalog = previous.catalog.copy()
-                revision = emitted_revision(source, options, catalog)
-                previous.following[values] = _Converted(revision, catalog)
+                previous.following[values] = _Converted(emitted(source, options, catalog), catalog)
         except (LzError, OSError):
             return _Converted(None, previous.catalog)
         return previous.following[values]

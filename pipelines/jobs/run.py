@@ -21,7 +21,7 @@ from converters.sql.support import support_script
 from lz_core.errors import LzError
 from pipelines.conversion.script_files import STANDARD_INPUT, Includes, read_source
 from pipelines.conversion.warehouse_catalog import read_catalog
-from pipelines.jobs.emitted_revision import emitted_revision
+from pipelines.jobs.emitted_revision import emitted
 from pipelines.jobs.execute import Show, run_jobs, show_nothing
 from pipelines.jobs.outputs import RunnableJob, runnable
 from pipelines.jobs.values import RunOptions, RunResult
@@ -66,7 +66,7 @@ def run_sources(
     def prepared(source: Source, catalog: Catalog) -> tuple[ConvertedFile, RunnableJob]:
         recorded = revision
         if options.business_date and not revision:  # a run for a date can count for the cutover
-            recorded = emitted_revision(source, convert, catalog.copy())
+            recorded = emitted(source, convert, catalog.copy()).revision
         file = convert_source(source, convert, catalog)
         _refuse_blocked(file)
         job = runnable(file.source, file.outputs, support_script(file.support), options)

@@ -60,7 +60,10 @@ def settings_revision(origins: Origins, table: str, day: dt.date) -> str:
     return digest(
         wanted.model_dump(mode="json", exclude=skipped, exclude_defaults=True),
         origins.settings[table],
-        [origins.revisions.of(job, day) for job in origins.daily_jobs_behind(table).values()],
+        [
+            (origins.revisions.of(job, day), origins.revisions.of_definitions(job, day))
+            for job in origins.daily_jobs_behind(table).values()
+        ],
     )
 
 

@@ -99,8 +99,8 @@ def test_the_tables_in_the_warehouse_have_no_bearing(revised, lz):
 def test_a_job_is_converted_once_for_each_dates_values(revised, tmp_path, workspace, monkeypatch):
     _, recorded = revised()
     project, calls = read_project(tmp_path / "lz.yaml"), []
-    convert = revisions.emitted_revision
-    monkeypatch.setattr(revisions, "emitted_revision", lambda *a: calls.append(a) or convert(*a))
+    convert = revisions.emitted
+    monkeypatch.setattr(revisions, "emitted", lambda *a: calls.append(a) or convert(*a))
     known, job = Revisions(workspace, project), project.jobs[1]
     assert known.match(job, DAY, recorded) is Match.SAME
     assert known.match(project.jobs[0], DAY, recorded) is Match.CHANGED

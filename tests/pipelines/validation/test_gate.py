@@ -88,6 +88,22 @@ def test_comments_settings_and_a_rename_keep_the_count_of_a_constant_table(lz):
     assert "nightly.btq has not succeeded" in obstacle(lz)
 
 
+def test_a_view_or_macro_that_the_jobs_use_counts_and_no_other(lz):
+    ddl = f"""{FILES["ddl.sql"]}
+        REPLACE VIEW fin.one AS SELECT 1 AS id;
+        REPLACE VIEW fin.other AS SELECT 7 AS id;
+        REPLACE MACRO fin.fill AS (INSERT INTO fin.t SELECT id, 'a' FROM fin.one;);"""
+    write(FILES | {"ddl.sql": ddl, "daily.btq": "DELETE FROM fin.t; EXEC fin.fill;"})
+    migrate(lz, FIRST)
+    assert [lz(*each, "--date", LAST).code for each in (("run", "daily.btq"), ("validate",))] == [
+        0,
+        0,
+    ]
+    for old, new, is_ready in (("7", "8", True), ("1 AS", "2 AS", False), ("'a'", "'b'", False)):
+        write({"ddl.sql": ddl.replace(old, new)})
+        assert (obstacle(lz) is None) == is_ready
+
+
 FROM = "DELETE FROM fin.t; INSERT INTO fin.t SELECT DISTINCT 1, 'a' FROM %s;"
 FEED = 'feeds:\n  f: {file: "in_{date}.txt", quiet_seconds: 0}\n'
 LOAD = """DELETE FROM fin.s;
@@ -124,7 +140,7 @@ def test_one_export_does_not_prove_a_table_that_should_have_moved(
     assert obstacle(lz) is None
     if keys is FEED:
         write({"lz.yaml": FEED.replace("quiet", "null_text: '1', quiet") + JOBS + COMPARE})
-        assert "its feeds'" in obstacle(lz)
+        assert "a feed, job or definition" in obstacle(lz)
 
 
 @pytest.mark.parametrize("compare", ["", COMPARE.replace("key:", "schedule: month_end, key:")])
