@@ -46,4 +46,6 @@ def verify(
         print(f"Intact: {snapshots}, {rows}.{hidden if found.out_of_balance else ''}{purged}")
     else:
         print(f"There are no snapshots{f' of {feed}' if feed else ''} in {opened.folder}.")
+        if not feed and opened.ledger.receipts.is_open:
+            print("The ledger agrees with its receipts.")
     raise typer.Exit(DATA_AT_FAULT if found.faults else 0)

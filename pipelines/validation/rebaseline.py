@@ -22,7 +22,7 @@ from balance_control.events import ControlTotal, Process, ProcessKind, Run, Stat
 from landing_zone.local_store import LocalStore
 from landing_zone.store import Store
 from lz_core.errors import DataError, LzError
-from lz_core.names import TableName, identifier
+from lz_core.names import TableName, identifier, is_own_dataset
 from lz_warehouse.interface import Field, QueryError, TableInfo
 from pipelines.comparison.compare import compare_opened, reading
 from pipelines.comparison.sides import SnapshotSide, open_sides
@@ -50,6 +50,8 @@ def rebaseline(origins: Origins, table: str, owner: str, reason: str) -> Baselin
         raise LzError("a re-baseline goes on the record: give its --owner and its --reason")
     workspace, project, day = origins.workspace, origins.project, origins.day
     (table,) = chosen_tables(origins, [table], None)
+    if is_own_dataset(table.rpartition(".")[0]):
+        raise LzError(f"{table} is in one of lz's own datasets, and cannot be re-baselined")
     wanted, run = project.compare[table], Run("rebaseline", day)
     source, asked = expected_side(origins, table), wanted.options(day, project.site.time_zone)
     if not any("{date" in text for text in wanted.where):

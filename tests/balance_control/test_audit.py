@@ -131,12 +131,14 @@ def test_no_command_changes_the_ledger_and_each_can_read_it(lz, workspace):
     deletion = f"DELETE FROM {HISTORY} WHERE TRUE"
     Path("plain.sql").write_text(deletion)
     Path("converted.sql").write_text(f"-- lz:format 1\n{deletion}")
+    Path("lz.yaml").write_text(f"compare:\n  {HISTORY}: {{expected: forged.csv}}")
     hidden = f"EXECUTE IMMEDIATE REVERSE('{deletion[::-1]}')"
     for command in (
         ("query", deletion),
         ("query", f"BEGIN {hidden}; EXCEPTION WHEN ERROR THEN SELECT 1; END"),
         ("run", "--bigquery-sql", "plain.sql"),
         ("exec", "converted.sql"),
+        ("rebaseline", HISTORY, "--date", DAY, "--owner", "A", "--reason", "B"),
     ):
         outcome = lz(*command)
         assert (outcome.code > 0, "balance_control" in outcome.stderr) == (True, True)

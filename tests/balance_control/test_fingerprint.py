@@ -1,9 +1,13 @@
 """A fingerprint shows a change to any value, and not the order of the rows."""
 
+from pathlib import Path
+
 import pytest
 
+from balance_control.audit import audit
 from balance_control.fingerprint import fingerprint
 from lz_core.names import TableName
+from tests.servers.google_cloud.analysis import analyzer_problems
 
 VALUES = {
     "whole": ("1", "2"),
@@ -39,3 +43,11 @@ def test_each_type_counts(request, target):
     assert fingerprint(warehouse, "s.t", fields) == of(row())
     assert len({of(row(name)) for name in (None, *VALUES)}) == len(VALUES) + 1
     assert of(row(), row("word")) == of(row("word"), row())
+
+
+def test_googles_analyzer_accepts_the_fingerprint_and_the_audit(gcp_workspace, bigquery):
+    warehouse = gcp_workspace.warehouse
+    warehouse.run(Path(__file__).with_name("ledger_format_1.sql").read_text())
+    warehouse.run(f"CREATE TABLE s.t AS {row()}")
+    fingerprint(warehouse, "s.t", warehouse.describe(TableName("s", "t")).fields)
+    assert (audit(gcp_workspace.ledger), analyzer_problems(bigquery.statements)) == ([], [])
