@@ -50,7 +50,7 @@ class Revisions:
     def of(self, job: ProjectJob, day: dt.date) -> str | None:
         """What a run for that date records. None if one of its files cannot be read."""
         found = self._through(job, day)[-1].emitted
-        return found and found.revision
+        return found.revision if found else None
 
     def of_definitions(self, job: ProjectJob, day: dt.date) -> dict[str, str]:
         """Those of the views and routines that it uses, as earlier jobs define them."""
