@@ -109,7 +109,7 @@ def export_layout(keys: ExportKeys, site: SiteSettings) -> Callable[[str], Recor
     def layout(name: str) -> RecordLayout:
         schema = None
         if keys.schema_file:
-            from pipelines.landing.land import read_schema
+            from pipelines.landing.schema_file import read_schema
 
             schema = read_schema(keys.schema_file, site)
         try:

@@ -20,7 +20,7 @@ from lz_core.names import TableName
 from pipelines.capture.feed_list import list_feeds
 from pipelines.conversion.script_files import find_sources
 from pipelines.jobs.project_jobs import convert_options, job_source
-from pipelines.landing.land import read_schema
+from pipelines.landing.schema_file import read_schema
 from pipelines.landing.view import DATASET
 from pipelines.models.lineage import add_models
 from pipelines.models.listing import list_models

@@ -10,7 +10,7 @@ from landing_zone.parts import AUDIT_COLUMNS
 from lz_core.names import TableName
 from lz_core.schema import Schema
 from pipelines.capture.feed_list import list_feeds
-from pipelines.landing.land import read_schema
+from pipelines.landing.schema_file import read_schema
 from pipelines.landing.view import DATASET
 from pipelines.project.file import Project
 from pipelines.workspace import Workspace

@@ -25,7 +25,8 @@ from pipelines.capture.push import DropLanding
 from pipelines.dataflow.plan import JobPlan, staging_store
 from pipelines.dataflow.submit import Submission, file_sources, transfers
 from pipelines.jobs.values import RunOptions
-from pipelines.landing.land import as_requested, read_schema
+from pipelines.landing.land import as_requested
+from pipelines.landing.schema_file import read_schema
 from pipelines.landing.store import snapshot_store
 from pipelines.transfers.encoding import RecordEncoder
 from pipelines.transfers.files import input_files

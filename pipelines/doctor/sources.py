@@ -17,7 +17,7 @@ from landing_zone.sources.tables import Relation
 from lz_core.errors import LzError
 from pipelines.capture.feed_list import FeedList
 from pipelines.doctor.checks import Check, State, guarded
-from pipelines.landing.land import read_schema
+from pipelines.landing.schema_file import read_schema
 from pipelines.project.connections import Connection
 from pipelines.project.feeds import Feed
 from pipelines.project.file import Project

@@ -28,7 +28,6 @@ from pipelines.landing.contract import contract_of, under_contract
 from pipelines.landing.earlier_files import EarlierFiles
 from pipelines.landing.landed import Landed
 from pipelines.landing.publish import publish
-from pipelines.landing.schema_file import read_schema as read_schema
 from pipelines.landing.steps import FAILED_EXPORT, SnapshotLanding
 from pipelines.landing.store import snapshot_store
 from pipelines.project.file_format import FileFormatKeys

@@ -49,6 +49,10 @@ class Inputs:
     def snapshots(self) -> tuple[str, ...]:
         return tuple(file.landed.snapshot for file in self.files)
 
+    @property
+    def is_sensitive(self) -> bool:
+        return any(file.landed.manifest.protected for file in self.files)
+
     def place(self, record: int) -> str:
         """Where the load's record of that number came from."""
         for file in self.files:

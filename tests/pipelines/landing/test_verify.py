@@ -9,7 +9,7 @@ from landing_zone.documents import create_document, parse_document
 from landing_zone.local_store import LocalStore
 from landing_zone.manifest import Manifest
 from lz_core.row_encoding import checksum_sql
-from pipelines.landing.land import read_schema
+from pipelines.landing.schema_file import read_schema
 
 SAMPLES = Path(__file__).parent / "snapshot_v1"
 
