@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
 from lz_core.errors import LzError
-from lz_core.names import OWN_DATASETS, is_own_dataset
+from lz_core.names import OWN_DATASETS, TableName, is_own_dataset
 
+USED_IDENTITIES = TableName("lz", "used_identities")  # the only one that outputs write
 _REMEDY = "if that is a Teradata database, give it another dataset under `names.databases`"
 _ANY = "|".join(sorted(OWN_DATASETS))
 _NAMED = re.compile(rf"\b({_ANY})`?\s*\.|\bSCHEMA\b[^;(]*?\b({_ANY})\b", re.IGNORECASE)
@@ -18,8 +19,11 @@ _NAMED = re.compile(rf"\b({_ANY})`?\s*\.|\bSCHEMA\b[^;(]*?\b({_ANY})\b", re.IGNO
 def refuse_own_dataset(dataset: str) -> None:
     """For a dataset that a statement changes."""
     if is_own_dataset(dataset):
-        message = f"this would change {dataset}, which is lz's own dataset: {_REMEDY}"
-        raise UntranslatableError(ScriptCode.OWN_DATASET, message)
+        raise UntranslatableError(ScriptCode.OWN_DATASET, own_dataset_message(dataset))
+
+
+def own_dataset_message(dataset: str) -> str:
+    return f"this would change {dataset}, which is lz's own dataset: {_REMEDY}"
 
 
 def refuse_own_values(job: str, datasets: Iterable[str], statements: Iterable[str]) -> None:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from converters.catalog import Table
+from converters.own_datasets import USED_IDENTITIES
 from converters.session import Session
 from converters.statements.layout import bracketed, lines, select
 from lz_core.names import TableName, identifier, string_literal
-
-_USED = "used_identities"
 
 
 def next_identity(table: Table, session: Session, ordinal: str) -> str:
@@ -56,8 +55,8 @@ def move_identity(table: Table | None, new: TableName, session: Session) -> tupl
 
 
 def _used(session: Session) -> str:
-    session.support.add(_USED)
-    return f"lz.{_USED}"
+    session.support.add(USED_IDENTITIES.name)
+    return USED_IDENTITIES.sql
 
 
 def _where(name: TableName) -> str:

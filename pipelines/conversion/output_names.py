@@ -8,10 +8,11 @@ from collections.abc import Mapping
 from converters.emit import protocol
 from converters.emit.placeholders import PLACEHOLDER
 from converters.name_mapping import NameMapping
-from converters.own_datasets import refuse_own_values
+from converters.own_datasets import USED_IDENTITIES, own_dataset_message, refuse_own_values
 from lz_core.errors import LzError
-from lz_core.names import TableName
-from lz_warehouse.interface import Warehouse
+from lz_core.names import TableName, is_own_dataset
+from lz_warehouse.interface import Namespace, ObjectName, Warehouse
+from lz_warehouse.targets import find_targets
 
 
 def refuse_own_datasets(
@@ -23,6 +24,22 @@ def refuse_own_datasets(
 
     datasets = map(names.dataset, filled(protocol.CHANGES_MARK))
     refuse_own_values(job, datasets, filled(protocol.STATEMENTS_MARK))
+
+
+def refuse_own_changes(job: str, files: Mapping[str, str], warehouse: Warehouse) -> None:
+    """`files` have their variables' values, and may be edited or come from an earlier lz."""
+
+    def stored_ddl(name: TableName) -> str | None:
+        if name.dataset == USED_IDENTITIES.dataset:  # lz's own procedures
+            return None
+        state = warehouse.state(ObjectName(Namespace.ROUTINE, name))
+        return state.ddl if state else None
+
+    scripts = (text for name, text in files.items() if name.endswith(".sql"))
+    for target in sorted(find_targets(scripts, stored_ddl).objects):
+        dataset = target.name.dataset or ""
+        if is_own_dataset(dataset) and target.name != USED_IDENTITIES:
+            raise LzError(f"{job}: {own_dataset_message(dataset)}")
 
 
 def refuse_former_tables(job: str, script: str, warehouse: Warehouse) -> None:

@@ -104,6 +104,12 @@ def _judge_and_apply(
         context.execute(parts[Part.JUDGE])
         receipt = replace(receipt, tally=_tally(context, errors=inputs.malformed))
     errors, clashes = context.rows(_ERRORS)[0]
+    if inputs.is_sensitive and spec.error_tables and errors + clashes:
+        failure = (
+            "the error tables would hold a sensitive feed's values in clear, so nothing was "
+            f"loaded: correct the records that fail; {_first_error(inputs, context)}"
+        )
+        return replace(receipt, failure=failure, tally=Tally(errors=receipt.tally.errors))
     measurements = []
     if spec.error_tables:
         logged = _growth(spec.error_tables, parts[Part.LOG], context)

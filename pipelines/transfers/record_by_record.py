@@ -68,8 +68,10 @@ def _send(
             sent = replace(receipt, tally=tally, error_code=0, activity_count=count)
             write_receipt(context, sent)
     except QueryError as error:
-        context.workspace.progress(f"{inputs.place(records[0])}: {error.message}")
-        return _refused(receipt, len(records), context.teradata_code(error))
+        code = context.teradata_code(error)
+        cause = f"Teradata error {code}" if inputs.is_sensitive else error.message
+        context.workspace.progress(f"{inputs.place(records[0])}: {cause}")
+        return _refused(receipt, len(records), code)
     results += answers
     return sent
 

@@ -61,10 +61,17 @@ def _attempt(
     context.execute(parts[Part.PREPARE])
     check_targets(spec, context)
     inputs = gather_inputs(spec, context)
-    if spec.record_by_record:
-        receipt, results = apply_each_request(spec, parts, inputs, begun, context)
-    else:
-        receipt, results = apply_load(spec, parts, inputs, context), []
+    try:
+        if spec.record_by_record:
+            receipt, results = apply_each_request(spec, parts, inputs, begun, context)
+        else:
+            receipt, results = apply_load(spec, parts, inputs, context), []
+    except QueryError as error:
+        if not inputs.is_sensitive or isinstance(error, NotSupportedError):
+            raise
+        # Its message may quote a value, and would go into the ledger.
+        message = "the load failed, and the cause is withheld as its input is sensitive"
+        raise TransferFailedError(message, context.teradata_code(error)) from None
     context.execute(parts[Part.FINISH])
     return receipt, results
 

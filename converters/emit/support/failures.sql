@@ -20,6 +20,10 @@ CREATE OR REPLACE FUNCTION lz.error_code(message STRING) AS (
     WHEN REGEXP_CONTAINS(message, r'is ambiguous') THEN 3809
     WHEN REGEXP_CONTAINS(message, r'Column already exists') THEN 3558
     WHEN REGEXP_CONTAINS(message, r'Required field .* cannot be null') THEN 3604
+    WHEN REGEXP_CONTAINS(message, r'(error in function|Argument to):? SQRT') THEN 2603
+    WHEN REGEXP_CONTAINS(message, r'error in function: LOG10') THEN 2605
+    WHEN REGEXP_CONTAINS(message, r'error in function: LN') THEN 2607
+    WHEN REGEXP_CONTAINS(message, r'error in function: POW') THEN 2622
     WHEN REGEXP_CONTAINS(message, r'division by zero') THEN 2618
     WHEN REGEXP_CONTAINS(message, r'[Oo]verflow|out of range|is not in range of') THEN 2616
     WHEN REGEXP_CONTAINS(message, r'Scalar subquery produced more than one') THEN 3669
