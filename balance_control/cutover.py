@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import islice
+from typing import Protocol
 
 from balance_control.events import Process, ProcessKind, Status
 from balance_control.movement import changed_inputs
@@ -56,6 +57,16 @@ class Waiver:
         return f"waived by {self.owner} until {self.expires}: {self.reason}"
 
 
+class Witness(Protocol):
+    """Holds a table and its exports, as they are now, against what validations saw."""
+
+    def table_change(self, result: Process) -> str | None: ...
+
+    def has_other_export(self, result: Process) -> bool: ...
+
+    def changed_slices(self, results: Sequence[Process]) -> list[Process]: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Gate:
     """What one table must show."""
@@ -78,8 +89,7 @@ class Gate:
     is_sliced: bool = False  # each date compares rows of its own, even from one export
     may_be_unchanged: bool = False
     project_jobs: frozenset[str] = frozenset()  # all, so that any other name is a former one
-    # How the table now differs from the one that a comparison saw.
-    change_since: Callable[[Process], str | None] = lambda result: None
+    witness: Witness | None = None  # without one, only the ledger speaks
 
     def window(self, last: dt.date) -> list[dt.date]:
         """The business dates to judge and show, newest first."""
@@ -148,22 +158,21 @@ class Standing:
 
 def standing(gate: Gate, history: Sequence[Process], until: dt.date, today: dt.date) -> Standing:
     """Work for a date after `until` moves the end on, so that no old run of days can pass."""
-    events = _Events(gate, history)
-    worked = [*events.results, *(each.business_date for each in events.job_runs)]
-    # A site may be a day ahead, but a mistyped year must not block the gate for good.
-    last = max([until, *(day for day in worked if day and day <= today + ONE_DAY)])
+    events = _Events(gate, history, until, today)
+    last = events.last
     window = gate.window(last)
     first = min(window, default=last)
     dates = sorted({*window, *(d for d in events.results if first <= d <= last)}, reverse=True)
-    judged_on = max(today, last)
-    days = (events.judge(date, date == dates[0], judged_on) for date in dates)
-    return Standing(gate, tuple(days), tuple(events.baselines), judged_on)
+    days = (events.judge(date, date == dates[0]) for date in dates)
+    return Standing(gate, tuple(days), tuple(events.baselines), events.judged_on)
 
 
 class _Events:
     """One table's share of the history, which is oldest first."""
 
-    def __init__(self, gate: Gate, history: Sequence[Process]) -> None:
+    def __init__(
+        self, gate: Gate, history: Sequence[Process], until: dt.date, today: dt.date
+    ) -> None:
         def named(kind: ProcessKind, *names: str) -> list[Process]:
             wanted = {name.lower() for name in names}
             return [each for each in history if each.kind is kind and each.name.lower() in wanted]
@@ -171,9 +180,10 @@ class _Events:
         self._gate, self._history = gate, history
         # Only a validation has a revision: `lz compare` takes any options and any reference.
         comparisons = named(ProcessKind.COMPARISON, gate.table)
-        self.results = {p.business_date: p for p in comparisons if p.revision and p.business_date}
+        self._validations = [each for each in comparisons if each.revision]
+        self.results = {p.business_date: p for p in self._validations if p.business_date}
         self.baselines = named(ProcessKind.REBASELINE, gate.table)
-        self._audits = [each for each in history if each.kind is ProcessKind.AUDIT]
+        self._audits = [p for p in history if p.kind is ProcessKind.AUDIT and not p.status.is_good]
         current = {*gate.project_jobs, *gate.jobs}
         self._former = [
             each
@@ -187,6 +197,10 @@ class _Events:
         applied = named(ProcessKind.APPLY, gate.table, *gate.tables)
         replaced = named(ProcessKind.REBASELINE, *gate.tables)
         self._changes = [*self.job_runs, *landings, *applied, *replaced]
+        worked = [*self.results, *(each.business_date for each in self.job_runs)]
+        # A site may be a day ahead, but a mistyped year must not block the gate for good.
+        self.last = max([until, *(day for day in worked if day and day <= today + ONE_DAY)])
+        self.judged_on = max(today, self.last)
 
     def _runs_of(self, job: str) -> list[Process]:
         """With its restores, and under any former name, which is known by its revision."""
@@ -199,16 +213,16 @@ class _Events:
         kinds = (ProcessKind.JOB, ProcessKind.RESTORE)
         return [each for each in self._history if each.kind in kinds and each.name in names]
 
-    def judge(self, date: dt.date, is_last: bool, today: dt.date) -> Day:
+    def judge(self, date: dt.date, is_last: bool) -> Day:
         result = self.results.get(date)
         rows = RecordedComparison(result).rows if result else 0
-        state, detail = self._state(date, result, is_last, today)
+        state, detail = self._outcome(date, result)
+        if result and state.counts and (doubt := next(self._doubts(date, result, is_last), None)):
+            state, detail = DayState.STALE, doubt
         repeats = bool(result and self._same_export(date, result))
         return Day(date, state, detail, rows, self._gate.is_business_date(date), repeats)
 
-    def _state(
-        self, date: dt.date, result: Process | None, is_last: bool, today: dt.date
-    ) -> tuple[DayState, str]:
+    def _outcome(self, date: dt.date, result: Process | None) -> tuple[DayState, str]:
         for each in reversed(self.baselines):
             if date <= (each.business_date or date) or (result and result.ended_at < each.ended_at):
                 return DayState.BEFORE_BASELINE, f"re-baselined on {each.business_date}"
@@ -223,13 +237,12 @@ class _Events:
             waiver = max(waivers, key=lambda each: each.expires, default=None)
             if waiver is None or not found.compared_every_row:
                 return DayState.DIFFERENT, summary
-            if waiver.expires < today:
+            if waiver.expires < self.judged_on:
                 return DayState.DIFFERENT, f"{summary}; its waiver expired on {waiver.expires}"
             state, summary = DayState.WAIVED, f"{summary}; {waiver}"
         if not found.compared_every_row:
             return DayState.LESSER_LEVEL, summary
-        reason = next(self._doubts(date, result, is_last), None)
-        return (DayState.STALE, reason) if reason else (state, summary)
+        return state, summary
 
     def _doubts(self, date: dt.date, result: Process, is_last: bool) -> Iterator[str]:
         """Why a good result does not speak for that date, or for the jobs as they are now."""
@@ -243,13 +256,23 @@ class _Events:
             )
             if bears_on_it and each.ended_at > result.started_at:
                 yield f"the {each.kind} {each.name} came after the comparison"
-        if is_last and (change := self._gate.change_since(result)):
+        witness = self._gate.witness
+        if witness and is_last and (change := witness.table_change(result)):
             yield change
+        if witness and witness.has_other_export(result):
+            yield "its export has been replaced since: validate it again"
         # Where the ledger knows no jobs, they are run elsewhere.
         if self.job_runs or self._former:
             yield from self._doubts_of_jobs(date)
         if result.revision != self._gate.revision(date):
             yield "the comparison's settings, or a feed, job or definition behind it, have changed"
+        if self._was_made_otherwise(date, result):
+            yield "a feed, job or definition behind it has changed since that date was run"
+        if witness and is_last and (dates := self._restated_dates(witness)):
+            yield (
+                f"the rows of {min(dates)}{f' and {len(dates) - 1} more dates' * (len(dates) > 1)}"
+                " have changed since they agreed: validate them again"
+            )
         for name, until in self._gate.redefined.items():
             if date <= until:
                 yield f"the model {name} has changed since it was applied"
@@ -261,6 +284,29 @@ class _Events:
                     f"its export is the same as that of {earlier}, though {reason}; "
                     "`may_be_unchanged` accepts that"
                 )
+
+    def _was_made_otherwise(self, date: dt.date, result: Process) -> bool:
+        """The first validation after a date's work knows what did that work."""
+        ends = [each.ended_at for each in self._changes if each.business_date == date]
+        seen = (
+            each.evidence.makers_revision
+            for each in self._validations
+            if ends and each.business_date == date and each.started_at >= max(ends)
+        )
+        return next(filter(None, seen), None) not in (None, result.evidence.makers_revision)
+
+    def _restated_dates(self, witness: Witness) -> list[dt.date]:
+        """No later date compares their rows again, so these count however old they are."""
+        agreed = [
+            each
+            for each in self._validations
+            if each.business_date and self._outcome(each.business_date, each)[0].counts
+        ]
+        return [
+            day
+            for each in witness.changed_slices(agreed)
+            if (day := each.business_date) and each.revision == self._gate.revision(day)
+        ]
 
     def _doubts_of_jobs(self, date: dt.date) -> Iterator[str]:
         for name, revision_on in self._gate.jobs.items():

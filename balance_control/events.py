@@ -26,7 +26,7 @@ class ProcessKind(StrEnum):
     STEP = "step"  # of a runbook
     PUBLICATION = "publication"  # of a snapshot to another store; the name is STORE.FEED
     RESTORE = "restore"  # what a job, the name, wrote was put back
-    AUDIT = "audit"  # the gate found the ledger damaged
+    AUDIT = "audit"  # the ledger was found damaged, or someone accepted that
     DATAFLOW = "dataflow"  # a job there, whose id is the name
 
 
@@ -89,6 +89,8 @@ class Evidence:
     fingerprint: str | None = None  # of the table
     sources_fingerprint: str | None = None  # of the tables behind it that no job fills
     expected_digest: str | None = None  # of the export; a live source has none
+    slice_fingerprint: str | None = None  # of that date's own rows, where `where` picks them
+    makers_revision: str | None = None  # of the feeds, models and jobs that make the table
 
 
 @dataclass(frozen=True, slots=True)

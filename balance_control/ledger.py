@@ -26,6 +26,7 @@ from balance_control.ledger_schema import (
     RUN_CONTROL,
     ledger_ddl,
     migration,
+    views_ddl,
 )
 from balance_control.receipts import Receipts, ReceiptStore
 from lz_core.errors import DataError, LzError
@@ -45,6 +46,10 @@ class Ledger:
         if not self._exists():
             self._warehouse.run(ledger_ddl())
             self._open()
+
+    def restore_views(self) -> None:
+        self.prepare()
+        self._warehouse.run(";\n".join(views_ddl()))
 
     def record(self, run: Run, processes: Sequence[Process] = ()) -> None:
         """Append the run and those of the processes that the ledger does not hold yet."""
@@ -97,8 +102,8 @@ class Ledger:
         rows = self.query(
             "SELECT process_id, kind, name, status, started_at, ended_at, business_date, snapshot, "
             "supersedes, exit_code, message, revision, fingerprint, sources_fingerprint, "
-            f"expected_digest FROM {DATASET}.processes WHERE {condition} "
-            "ORDER BY ended_at, process_id"
+            f"expected_digest, slice_fingerprint, makers_revision FROM {DATASET}.processes "
+            f"WHERE {condition} ORDER BY ended_at, process_id"
         )
         totals = self._totals(condition)
         return [_process(row, totals) for row in rows]

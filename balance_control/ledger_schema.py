@@ -95,6 +95,8 @@ PROCESS_HISTORY = LedgerTable(
         _optional("fingerprint", "STRING", "Of a validated table's columns and rows."),
         _optional("sources_fingerprint", "STRING", "Of the tables behind it that no job fills."),
         _optional("expected_digest", "STRING", "The SHA-256 of the export that it was held to."),
+        _optional("slice_fingerprint", "STRING", "Of the table's rows of that business date."),
+        _optional("makers_revision", "STRING", "Of the feeds, models and jobs that make it."),
     ),
 )
 CONTROL_TOTALS = LedgerTable(
@@ -151,6 +153,10 @@ def ledger_ddl() -> str:
     return ";\n\n".join([*(table.ddl for table in TABLES), *views]) + ";\n"
 
 
+def views_ddl() -> list[str]:
+    return [f"CREATE OR REPLACE VIEW {DATASET}.{name} AS\n{sql}" for name, sql in VIEWS.items()]
+
+
 def migration(stored: Mapping[TableName, TableInfo]) -> Iterator[str]:
     """From format 1. It changes no row, and can be repeated: the label that counts goes last."""
     for table in TABLES:
@@ -158,8 +164,7 @@ def migration(stored: Mapping[TableName, TableInfo]) -> Iterator[str]:
         if new := [field for field in table.fields if field.name not in known]:
             additions = ", ".join(f"ADD COLUMN IF NOT EXISTS {_column_ddl(each)}" for each in new)
             yield f"ALTER TABLE {table.name.sql} {additions}"
-    for name, sql in VIEWS.items():
-        yield f"CREATE OR REPLACE VIEW {DATASET}.{name} AS\n{sql}"
+    yield from views_ddl()
     for table in reversed(TABLES):
         labels = _labels(stored[table.name].labels)
         yield f"ALTER TABLE {table.name.sql} SET OPTIONS (labels = {labels})"

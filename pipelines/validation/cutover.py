@@ -10,22 +10,20 @@ from difflib import get_close_matches
 from functools import partial
 from zoneinfo import ZoneInfo
 
-from balance_control.audit import Damage, audit
+from balance_control.audit import Damage, recorded_audit
 from balance_control.compare.options import Filter
 from balance_control.cutover import ONE_DAY, DayState, Gate, Standing, Waiver, standing
 from balance_control.events import ControlTotal, Process, ProcessKind, Run, Status, now
 from balance_control.report.report import Report
 from lz_core.errors import LzError
-from pipelines.jobs.emitted_revision import digest
 from pipelines.jobs.project_jobs import job_name
 from pipelines.models.redefinitions import redefined_models
 from pipelines.project.comparisons import TableComparison
 from pipelines.project.file import Project
-from pipelines.validation.evidence import change_since, settings_revision
+from pipelines.validation.evidence import TableWitness, settings_revision
 from pipelines.validation.origins import Origins
 from pipelines.workspace import Workspace
 
-_LEDGER = "ledger"
 _TIMELESS = (ProcessKind.REBASELINE, ProcessKind.AUDIT)  # they bear on every date
 _DAMAGES_NAMED = 5
 
@@ -41,10 +39,8 @@ def cutover(
     until = until or _today(project) - ONE_DAY
     origins = Origins(workspace, project, until)
     chosen, run = chosen_tables(origins, tables, wave), Run("cutover", until)
-    damages = audit(workspace.ledger)
-    if damages:
-        workspace.ledger.record(run, [_finding(damages)])
-    found = standings(origins, chosen, until, damages)
+    damages = recorded_audit(workspace.ledger, run)
+    found = _witnessed(origins, _gates(origins, chosen), run, damages)
     workspace.ledger.record(run, list(map(_judgement, found)))
     is_whole = not (tables or wave)
     notes = [
@@ -79,38 +75,48 @@ def chosen_tables(origins: Origins, names: Sequence[str], wave: str | None) -> l
     return in_wave
 
 
-def standings(
-    origins: Origins, tables: Sequence[str], until: dt.date, damages: Sequence[Damage] | None = None
-) -> list[Standing]:
-    """Only the gate gives the ledger's `damages`, and only it reads the tables again."""
-    if not tables:
-        return []
+def standings(origins: Origins, tables: Sequence[str], run: Run) -> list[Standing]:
+    """For a day's report. The gate's costly checks are made only for a table that looks ready."""
+    found = _standings(origins, _gates(origins, tables)) if tables else []
+    if not (hopeful := [each.gate for each in found if each.is_ready]):
+        return found
+    damages = recorded_audit(origins.workspace.ledger, run)
+    checked = {each.gate.table: each for each in _witnessed(origins, hopeful, run, damages)}
+    return [checked.get(each.gate.table, each) for each in found]
+
+
+def _gates(origins: Origins, tables: Sequence[str]) -> list[Gate]:
     behind = {name for table in tables for name in origins.tables_behind(table)}
     redefined = dict(redefined_models(origins.workspace, origins.project, behind))
-    gates = [_gate(origins, table, redefined) for table in tables]
-    if damages is not None:
-        gates = [replace(g, change_since=partial(change_since, origins, g.table)) for g in gates]
+    return [_gate(origins, table, redefined) for table in tables]
+
+
+def _witnessed(
+    origins: Origins, gates: Sequence[Gate], run: Run, damages: Sequence[Damage]
+) -> list[Standing]:
+    gates = [replace(g, witness=TableWitness(origins, g.table, run.started_at)) for g in gates]
+    return _standings(origins, gates, damages)
+
+
+def _standings(
+    origins: Origins, gates: Sequence[Gate], damages: Sequence[Damage] = ()
+) -> list[Standing]:
+    until, ledger = origins.day, origins.workspace.ledger
     since = min((day for gate in gates for day in gate.window(until)), default=until)
-    ledger, today = origins.workspace.ledger, _today(origins.project)
     history = [p for p in ledger.processes(since=since) if p.kind not in _TIMELESS]
     history += [process for kind in _TIMELESS for process in ledger.processes(kind)]
-    writes = (each.write for each in damages or () if each.write)
+    if sliced := {gate.table for gate in gates if gate.is_sliced and gate.witness}:
+        earlier = (p for p in ledger.processes(ProcessKind.COMPARISON) if p.name in sliced)
+        history[:0] = [each for each in earlier if (each.business_date or since) < since]
+    writes = (each.write for each in damages if each.write)
     untrusted = {row["process_id"] for write in writes for row in write.processes}
     trusted = [each for each in history if each.process_id not in untrusted]
-    return [standing(gate, trusted, until, today) for gate in gates]
-
-
-def _finding(damages: Sequence[Damage]) -> Process:
-    """The same damage to rows is recorded once, so that what is validated afterwards counts."""
-    states = (str(each.write.receipt) if each.write else uuid.uuid4().hex for each in damages)
-    identity = f"audit-{digest(sorted(states))}", ProcessKind.AUDIT, _LEDGER
-    message = "; ".join(each.problem for each in damages)
-    return Process(*identity, Status.FAILED, now(), message=message)
+    return [standing(gate, trusted, until, _today(origins.project)) for gate in gates]
 
 
 def _damage_notes(damages: Sequence[Damage]) -> Iterator[str]:
     for each in damages[:_DAMAGES_NAMED]:
-        yield f"The ledger is damaged: {each.problem}."
+        yield f"The ledger is damaged: {each}."
     if more := len(damages[_DAMAGES_NAMED:]):
         yield f"`lz verify` names {more:,} more."
 

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import datetime as dt
 import hashlib
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from balance_control.compare.options import Filter
+from balance_control.cutover import ONE_DAY
 from balance_control.events import Evidence, Process
-from balance_control.fingerprint import fingerprint
+from balance_control.fingerprint import fingerprint, slice_fingerprints
+from landing_zone.formats.column_names import name_key
 from lz_core.errors import LzError
-from lz_core.names import TableName
-from lz_warehouse.interface import QueryError, TableInfo, Warehouse
+from lz_core.names import TableName, identifier, string_literal
+from lz_warehouse.interface import Field, QueryError, TableInfo, Warehouse
 from pipelines.comparison.files import FileSide
 from pipelines.comparison.sides import Comparable, SnapshotSide, TableSide
 from pipelines.jobs.emitted_revision import digest
@@ -33,54 +37,96 @@ def gather_evidence(origins: Origins, table: str, expected: Comparable) -> Evide
     warehouse = origins.workspace.warehouse
     export = _export_digest(warehouse, expected)
     needs_sources = export and not origins.project.compare[table].is_sliced
+    day = origins.day
     return Evidence(
-        _table_fingerprint(origins, table, origins.day),
+        _table_fingerprint(origins, table, day),
         digest(*_source_fingerprints(origins, table)) if needs_sources else None,
         export,
+        _slice_fingerprints(origins, table, [day]).get(day),
+        _makers_revision(origins, table, day),
     )
 
 
-def change_since(origins: Origins, table: str, result: Process) -> str | None:
-    """How the table now differs from the one that was validated."""
-    if result.evidence.fingerprint is None or result.business_date is None:
-        return "its rows were not fingerprinted: validate it again"
-    found = _table_fingerprint(origins, table, result.business_date)
-    if found is None:
-        return "the table has been dropped since, or cannot be read"
-    is_same = found == result.evidence.fingerprint
-    return None if is_same else "the table's rows or columns have changed since"
+@dataclass(frozen=True, slots=True)
+class TableWitness:
+    """Reads a table and its exports again. What was validated after `fresh_from` needs no more."""
+
+    origins: Origins
+    table: str
+    fresh_from: dt.datetime
+
+    def table_change(self, result: Process) -> str | None:
+        if result.evidence.fingerprint is None or result.business_date is None:
+            return "its rows were not fingerprinted: validate it again"
+        if result.started_at >= self.fresh_from:
+            return None
+        found = _table_fingerprint(self.origins, self.table, result.business_date)
+        if found is None:
+            return "the table has been dropped since, or cannot be read"
+        is_same = found == result.evidence.fingerprint
+        return None if is_same else "the table's rows or columns have changed since"
+
+    def has_other_export(self, result: Process) -> bool:
+        """One that is gone may have been archived, and one whose name has no date is reused."""
+        project, day = self.origins.project, result.business_date
+        name, recorded = project.compare[self.table].expected, result.evidence.expected_digest
+        if not (day and recorded and "{date" in name) or result.started_at >= self.fresh_from:
+            return False
+        if dated(name, day) == dated(name, day + ONE_DAY):  # a month's export grows
+            return False
+        return _file_digest(project.folder / dated(name, day)) not in (None, recorded)
+
+    def changed_slices(self, results: Sequence[Process]) -> list[Process]:
+        """Of the results that picked the same rows, the latest speaks."""
+        wanted = self.origins.project.compare[self.table]
+        latest = {
+            tuple(_slice_filters(wanted, day)): (day, each)
+            for each in results
+            if (day := each.business_date) and each.evidence.slice_fingerprint
+        }
+        held = dict(latest.values())
+        found = _slice_fingerprints(self.origins, self.table, held)
+        return [p for day, p in held.items() if found.get(day) != p.evidence.slice_fingerprint]
 
 
 def settings_revision(origins: Origins, table: str, day: dt.date) -> str:
     """A digest of what counts as equal, and of the feeds and jobs that make the table that day."""
     wanted = origins.project.compare[table]
     skipped = {*Incidentals.model_fields, "schema_file"}
-    if table not in origins.settings:
-        origins.settings[table] = _undated_settings(origins, table)
+    of_reading, _ = _undated_settings(origins, table)
     return digest(
         wanted.model_dump(mode="json", exclude=skipped, exclude_defaults=True),
-        origins.settings[table],
-        [
-            (origins.revisions.of(job, day), origins.revisions.of_definitions(job, day))
-            for job in origins.daily_jobs_behind(table).values()
-        ],
+        of_reading,
+        _makers_revision(origins, table, day),
     )
 
 
-def _undated_settings(origins: Origins, table: str) -> list[object]:
+def _makers_revision(origins: Origins, table: str, day: dt.date) -> str:
+    _, of_feeds = _undated_settings(origins, table)
+    jobs = origins.daily_jobs_behind(table).values()
+    revisions = origins.revisions
+    return digest(
+        of_feeds, [(revisions.of(j, day), revisions.of_definitions(j, day)) for j in jobs]
+    )
+
+
+def _undated_settings(origins: Origins, table: str) -> tuple[str, str]:
+    """Digests of how the export is read, and of how the feeds behind the table are."""
+    if table in origins.settings:
+        return origins.settings[table]
     wanted, site = origins.project.compare[table], origins.project.site
     info = None if wanted.query else _described(origins.workspace.warehouse, table)
     # The site's settings bear only on how a date or a time is read.
     is_timeless = info and not any("DATE" in f.type or "TIME" in f.type for f in info.fields)
+    clock = None if is_timeless else (wanted.time_zone or site.time_zone, site.century_break)
     feeds = (origins.feeds.get(name) for name in sorted(origins.feeds_behind(table)))
     models = (origins.models.get(name) for name in sorted(origins.tables_behind(table)))
-    return [
-        _columns(origins, wanted),
-        None if is_timeless else (wanted.time_zone or site.time_zone, site.century_break),
+    of_feeds = digest(
         [_reading(origins, feed) for feed in feeds if feed],
         # Other models keep their definitions in their journals.
         [m.model_dump(include=_OF_SHREDDING) for m in models if m and m.pattern in OWN_KEYS],
-    ]
+    )
+    return origins.settings.setdefault(table, (digest(_columns(origins, wanted), clock), of_feeds))
 
 
 def _reading(origins: Origins, feed: Feed) -> list[object]:
@@ -99,14 +145,20 @@ def _columns(origins: Origins, keys: Feed | TableComparison) -> list[object] | N
 
 def _export_digest(warehouse: Warehouse, expected: Comparable) -> str | None:
     match expected:
-        case FileSide(path) if path.is_file():
-            with path.open("rb") as stream:
-                return hashlib.file_digest(stream, "sha256").hexdigest()
+        case FileSide(path):
+            return _file_digest(path)
         case SnapshotSide(snapshot):
             return digest(snapshot)
         case TableSide(name) if info := _described(warehouse, str(name)):
             return _of_table(warehouse, info)
     return None
+
+
+def _file_digest(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _table_fingerprint(origins: Origins, table: str, day: dt.date) -> str | None:
@@ -115,21 +167,88 @@ def _table_fingerprint(origins: Origins, table: str, day: dt.date) -> str | None
     A view's or query's ignored columns are left out, since they may read the clock.
     """
     warehouse, wanted = origins.workspace.warehouse, origins.project.compare[table]
-    ignored = {name.lower() for name in wanted.ignore}
-    ignored |= {right.lower() for left, right in wanted.map.items() if left.lower() in ignored}
     parts = []
     if info := _described(warehouse, table):
-        kept = (f for f in info.fields if not (info.is_view and f.name.lower() in ignored))
-        parts.append(_of_table(warehouse, replace(info, fields=tuple(kept))))
+        kept = _compared(wanted, info.fields) if info.is_view else info.fields
+        parts.append(_of_table(warehouse, replace(info, fields=kept)))
     if wanted.query:
-        relation = f"({dated(wanted.query, day).strip().rstrip(';')}\n)"
         try:
-            fields = warehouse.run(f"SELECT * FROM {relation} LIMIT 0")[0].fields
-            compared = [field for field in fields if field.name.lower() not in ignored]
-            parts.append(fingerprint(warehouse, relation, compared))
+            relation, fields = _query_rows(warehouse, dated(wanted.query, day))
+            parts.append(fingerprint(warehouse, relation, _compared(wanted, fields)))
         except QueryError:
             return None
     return digest(*parts) if parts and all(parts) else None
+
+
+def _query_rows(warehouse: Warehouse, query: str) -> tuple[str, Sequence[Field]]:
+    relation = f"({query.strip().rstrip(';')}\n)"
+    return relation, warehouse.run(f"SELECT * FROM {relation} LIMIT 0")[0].fields
+
+
+def _compared(wanted: TableComparison, fields: Sequence[Field]) -> tuple[Field, ...]:
+    ignored = {_own_name(wanted, name) for name in wanted.ignore}
+    return tuple(field for field in fields if name_key(field.name) not in ignored)
+
+
+def _own_name(wanted: TableComparison, column: str) -> str:
+    """As the warehouse's side has it."""
+    mapped = {name_key(left): right for left, right in wanted.map.items()}
+    return name_key(mapped.get(name_key(column), column))
+
+
+def _slice_filters(wanted: TableComparison, day: dt.date) -> list[Filter]:
+    """Those that leave earlier dates' rows out."""
+    filters = (Filter.parse(dated(text, day)) for text in wanted.where if "{date" in text)
+    return [each for each in filters if each.operator in ("=", ">=")]
+
+
+def _slice_fingerprints(
+    origins: Origins, table: str, days: Collection[dt.date]
+) -> dict[dt.date, str]:
+    """Of the compared columns of each date's own rows. Empty unless `where` picks such rows."""
+    warehouse, wanted = origins.workspace.warehouse, origins.project.compare[table]
+    filters = {day: found for day in days if (found := _slice_filters(wanted, day))}
+    if not filters:
+        return {}
+    zone = wanted.time_zone or origins.project.site.time_zone
+    try:
+        if wanted.query and "{date" not in wanted.query:
+            relation, fields = _query_rows(warehouse, wanted.query)
+        elif info := _described(warehouse, table):
+            relation, fields = info.name.sql, info.fields
+        else:
+            return {}
+        by_name = {name_key(field.name): field for field in fields}
+        columns = [by_name.get(_own_name(wanted, f.column)) for f in next(iter(filters.values()))]
+        if not any(columns):
+            return {}
+        key = " || ',' || ".join(_slice_text(each, zone) for each in columns if each)
+        names = {
+            day: ",".join(_slice_name(c, f.value) for c, f in zip(columns, own, strict=True) if c)
+            for day, own in filters.items()
+        }
+        compared = _compared(wanted, fields)
+        found = slice_fingerprints(warehouse, relation, compared, key, set(names.values()))
+    except QueryError:
+        return {}
+    return {day: found[name] for day, name in names.items()}
+
+
+def _slice_text(field: Field, zone: str) -> str:
+    """A moment belongs to the slice of its day."""
+    value = f"lz_row.{identifier(field.name)}"
+    if field.type == "TIMESTAMP":
+        value = f"DATE({value}, {string_literal(zone)})"
+    elif field.type == "DATETIME":
+        value = f"DATE({value})"
+    return f"RTRIM(CAST({value} AS STRING), ' ')"
+
+
+def _slice_name(field: Field, value: str) -> str:
+    """What `_slice_text` gives for a filter's value."""
+    if field.type.startswith(("DATE", "TIMESTAMP")):
+        return value[: len("YYYY-MM-DD")].replace("/", "-")
+    return value if field.type.startswith("STRING") else value.lstrip("0")
 
 
 def _source_fingerprints(origins: Origins, table: str) -> Iterator[str | None]:

@@ -43,7 +43,7 @@ class Origins:
         self._queries: dict[str, Node] = {}
         self._texts: dict[str, str] = {}
         self.revisions = Revisions(workspace, project)
-        self.settings: dict[str, list[object]] = {}  # by table, once `evidence` has read them
+        self.settings: dict[str, tuple[str, str]] = {}  # by table, once `evidence` has read them
 
     @property
     def failure(self) -> str | None:

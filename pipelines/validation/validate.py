@@ -11,7 +11,7 @@ from balance_control.compare.results import Comparison
 from balance_control.events import Process, ProcessKind, Run, Status, now
 from balance_control.report.report import Report
 from balance_control.report.writing import write_report
-from lz_core.errors import LzError, cause_of
+from lz_core.errors import LzError, cause_of, shortage_behind
 from lz_core.names import TableName
 from pipelines.comparison.compare import check_report_paths, compare
 from pipelines.comparison.sides import Comparable, QuerySide, TableSide, export_layout, parse_side
@@ -89,6 +89,8 @@ def validate_table(origins: Origins, table: str, run: Run) -> Validated:
         identity = uuid.uuid4().hex, ProcessKind.COMPARISON, table
         failure = Process(*identity, Status.FAILED, started_at, revision=revision)
         workspace.ledger.record(run, [replace(failure, business_date=day, message=cause_of(error))])
+        if shortage_behind(error):
+            raise
         return Validated(table, error=cause_of(error))
     return Validated(table, found)
 
@@ -111,6 +113,8 @@ def reconciled(
     tables: Sequence[Validated],
     steps: Sequence[Process],
     notes: Sequence[str] = (),
+    unfinished: Sequence[str] = (),
+    skipped: Sequence[str] = (),
 ) -> Validation:
     """Write the day's report, of these tables and of the steps that led to them."""
     workspace, project, day = origins.workspace, origins.project, origins.day
@@ -122,9 +126,11 @@ def reconciled(
         comparisons,
         [*steps, *workspace.ledger.processes(ProcessKind.COMPARISON, run_id=run.run_id)],
         [*notes, *skipped_waves(origins)],
-        standings(origins, [each.table for each in tables] or list(project.compare), day),
+        standings(origins, [each.table for each in tables] or list(project.compare), run),
         chain_of_totals(origins, steps, comparisons),
         uncompared=origins.uncompared,
+        unfinished=unfinished,
+        skipped=skipped,
     )
     path = workspace.reports_folder / f"{day}-{run.run_id[:8]}.html"
     write_report(path, report)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from balance_control.audit import audit
+from balance_control.audit import accept_damage, audit
 from balance_control.events import ControlTotal, Process, ProcessKind, Run, Status, now
 from balance_control.ledger_guard import refuse_ledger_changes
 from lz_core.errors import LzError
@@ -67,6 +67,22 @@ def test_a_view_that_hides_rows_or_a_ledger_that_is_gone_shows(target):
     target.warehouse.run("DROP SCHEMA balance_control CASCADE")
     (problem,) = problems(Workspace(target.folder, gcp=target.gcp))
     assert problem.endswith("was removed")
+
+
+def test_accepted_damage_stays_on_the_record_and_excuses_no_other(target, monkeypatch):
+    def acceptances():
+        return [each.acceptance for each in audit(target.ledger)]
+
+    monkeypatch.setenv("LZ_OPERATOR", "ann")
+    record(target, "a", Status.DIFFERENT)
+    target.warehouse.run(f"""UPDATE {HISTORY} SET message = 'x' WHERE TRUE;
+        CREATE OR REPLACE VIEW balance_control.runs AS SELECT * FROM {RUNS} WHERE FALSE""")
+    accept_damage(target.ledger, "a slip")
+    assert acceptances() == [f"accepted by ann on {now():%Y-%m-%d}: a slip"]
+    for name in ("a", "ledger"):
+        accept_damage(target.ledger, "a slip")
+        target.warehouse.run(f"UPDATE {HISTORY} SET message = 'y' WHERE name = '{name}'")
+        assert set(acceptances()) == {None}
 
 
 def test_a_write_that_is_killed_at_any_point_or_overtaken_is_no_damage(target, monkeypatch):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from balance_control.audit import audit
-from balance_control.fingerprint import fingerprint
+from balance_control.fingerprint import fingerprint, slice_fingerprints
 from lz_core.names import TableName
 from tests.servers.google_cloud.analysis import analyzer_problems
 
@@ -49,5 +49,7 @@ def test_googles_analyzer_accepts_the_fingerprint_and_the_audit(gcp_workspace, b
     warehouse = gcp_workspace.warehouse
     warehouse.run(Path(__file__).with_name("ledger_format_1.sql").read_text())
     warehouse.run(f"CREATE TABLE s.t AS {row()}")
-    fingerprint(warehouse, "s.t", warehouse.describe(TableName("s", "t")).fields)
+    fields = warehouse.describe(TableName("s", "t")).fields
+    slices = slice_fingerprints(warehouse, "s.t", fields, "CAST(lz_row.whole AS STRING)", "12")
+    assert slices["1"] == fingerprint(warehouse, "s.t", fields) != slices["2"]
     assert (audit(gcp_workspace.ledger), analyzer_problems(bigquery.statements)) == ([], [])

@@ -75,6 +75,51 @@ def test_after_damage_to_the_ledger_only_new_validations_count(lz, warehouse):
     assert (ready.code, "(different) was removed" in ready.stdout) == (0, True)
 
 
+def test_a_days_report_is_no_readier_than_the_gate(lz, warehouse):
+    def is_ready():
+        return lz("validate", "--date", FIRST, "--json").json["tables"][0]["ready"]
+
+    assert is_ready()
+    write({f"td_{LAST}.csv": "id,v\n1,b\n"})
+    assert (is_ready(), "export has been replaced" in obstacle(lz)) == (False, True)
+    Path(f"td_{LAST}.csv").unlink()
+    assert is_ready()
+    warehouse.run(f"DELETE FROM balance_control.run_control WHERE business_date = '{LAST}'")
+    assert not is_ready()
+
+
+@pytest.mark.parametrize(
+    ("where", "old", "new", "edit"),
+    [
+        ("d={date}", "DATE '2024-12-01'", f"DATE '{LAST}'", "UPDATE fin.t SET v = 0"),
+        ("d={date:%Y%m%d}", "20241201", "20250131", "DELETE FROM fin.t"),
+        ("d>={date}", "TIMESTAMP '2024-12-01 09:00:00'", f"TIMESTAMP '{LAST}'", "DELETE fin.t"),
+    ],
+)
+def test_an_earlier_dates_rows_are_held_though_no_later_date_compares_them(
+    lz, workspace, where, old, new, edit
+):
+    def project(more=""):
+        table = f'fin.t: {{expected: td.t, where: "{where}", ignore: seen{more}}}'
+        write({"lz.yaml": f"compare:\n  {table}\ncutover: {{days: 1}}"})
+
+    project()
+    for day, sql in (
+        ("2024-12-01", f"CREATE TABLE %s AS SELECT {old} AS d, 1 AS v, 0 AS seen;"),
+        (LAST, f"INSERT INTO %s VALUES ({new}, 2, 0); UPDATE fin.t SET seen = 1 WHERE TRUE;"),
+    ):
+        workspace.warehouse.run(sql % "td.t" + sql % "fin.t")
+        assert lz("validate", "--date", day).code == 0
+    assert obstacle(lz) is None
+    workspace.warehouse.run(f"{edit} WHERE v = 1")
+    assert [lz("validate", "--date", day).code for day in ("2024-12-01", LAST)] == [1, 0]
+    assert "the rows of 2024-12-01 have changed" in obstacle(lz)
+    project()
+    workspace.warehouse.run(f"{edit.replace('fin.t', 'td.t')} WHERE v = 1")
+    assert lz("validate", "--date", "2024-12-01").code == 0
+    assert obstacle(lz) is None
+
+
 def test_comments_settings_and_a_rename_keep_the_count_of_a_constant_table(lz):
     write(FILES)
     migrate(lz, FIRST, LAST)
@@ -102,6 +147,11 @@ def test_a_view_or_macro_that_the_jobs_use_counts_and_no_other(lz):
     for old, new, is_ready in (("7", "8", True), ("1 AS", "2 AS", False), ("'a'", "'b'", False)):
         write({"ddl.sql": ddl.replace(old, new)})
         assert (obstacle(lz) is None) == is_ready
+    lz("validate", "--date", LAST)
+    assert "since that date was run" in obstacle(lz)
+    write({"ddl.sql": ddl})
+    lz("validate", "--date", LAST)
+    assert obstacle(lz) is None
 
 
 FROM = "DELETE FROM fin.t; INSERT INTO fin.t SELECT DISTINCT 1, 'a' FROM %s;"
@@ -141,6 +191,8 @@ def test_one_export_does_not_prove_a_table_that_should_have_moved(
     if keys is FEED:
         write({"lz.yaml": FEED.replace("quiet", "null_text: '1', quiet") + JOBS + COMPARE})
         assert "a feed, job or definition" in obstacle(lz)
+        assert [lz("validate", "--date", day).code for day in (FIRST, LAST)] == [0, 0]
+        assert "since that date was run" in obstacle(lz)
 
 
 @pytest.mark.parametrize("compare", ["", COMPARE.replace("key:", "schedule: month_end, key:")])
