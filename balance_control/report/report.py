@@ -25,6 +25,7 @@ TABLES_NAMED = 10
 class Outcome(StrEnum):
     PASSED = "passed"
     NOT_COMPARED = "not_compared"  # nothing failed, and nothing was proved
+    UNFINISHED = "unfinished"  # nothing failed, and steps are still to be done
     FAILED = "failed"
 
     @property
@@ -42,6 +43,8 @@ class Report:
     chain: Sequence[Stage] = ()
     is_gate: bool = False  # its verdict is the cutover's, not one day's
     uncompared: Sequence[str] = ()  # tables that the jobs write, and that nothing compares
+    unfinished: Sequence[str] = ()  # the date's steps that are still to be done
+    skipped: Sequence[str] = ()  # those that a person passed over
     written_at: dt.datetime = field(default_factory=now)
 
     @property
@@ -93,6 +96,8 @@ class Report:
     def outcome(self) -> Outcome:
         if not self.passed:
             return Outcome.FAILED
+        if self.unfinished:
+            return Outcome.UNFINISHED
         has_compared = self.is_gate or self.comparisons or self._earlier_comparisons
         return Outcome.PASSED if has_compared else Outcome.NOT_COMPARED
 
@@ -108,6 +113,11 @@ class Report:
     @property
     def verdict(self) -> str:
         verdict = self._gate_verdict if self.is_gate else self._day_verdict
+        if self.unfinished and self.passed:
+            steps = counted(len(self.unfinished), "step")
+            verdict = f"{steps} still to do, from {self.unfinished[0]}"
+        if self.skipped:
+            verdict += f". Skipped: {', '.join(self.skipped)}"
         if not (names := self.uncompared):
             return verdict
         more = f" and {len(names) - TABLES_NAMED} more" if names[TABLES_NAMED:] else ""
