@@ -25,6 +25,8 @@ _NATIVE_TYPES = {
 }
 # A STRING '007' has something that the number 7 has lost, unlike 007 in an export.
 _STRING_THAT_IS_A_NUMBER = r"'-?((0|[1-9]\d*)(\.\d*)?|\.\d+)'"
+# Such as 1.500, which may be 1500 where the other side cannot have three decimals.
+_THOUSANDS_OR_DECIMALS = r"'-?[1-9]\d{0,2}\.\d\d0'"
 _CANONICAL_NUMBER = re.compile(r"(-?)(?=\.?\d)(0$|[1-9]\d*|)(?:\.(\d*[1-9]))?")
 
 
@@ -91,6 +93,10 @@ class Pair:
     def scale(self) -> int:
         return max(column.digits[1] for column in self.columns)
 
+    @property
+    def _has_few_places(self) -> bool:
+        return any(c.family is Family.EXACT and c.places in (0, 1, 2) for c in self.columns)
+
     def reads_text(self, which: Which) -> bool:
         """Whether this side spells its values, so that some may not be of the type."""
         column = self.columns[which]
@@ -113,6 +119,8 @@ class Pair:
         if self.reads_text(which):
             if self.family.is_number and not column.from_text_file:
                 is_number = f"regexp_full_match({raw}, {_STRING_THAT_IS_A_NUMBER})"
+                if self._has_few_places:
+                    is_number += f" AND NOT regexp_full_match({raw}, {_THOUSANDS_OR_DECIMALS})"
                 return f"CASE WHEN {is_number} THEN {self.read(raw)} ELSE {raw} END"
             if column.from_text_file and self.family is not Family.BYTES:
                 # As when a file lands, a blank field is NULL in every type but text.
