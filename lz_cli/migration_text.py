@@ -46,7 +46,7 @@ def _lines(each: StepState, result: StepResult | None) -> Iterator[Line]:
     elif not (
         isinstance(work, Validated)
         or each.state is State.BLOCKED
-        or step.id == ALL_JOBS.id
+        or (step.id == ALL_JOBS.id and not each.state.is_fault)
         or (result and each.state is State.DONE and not step.added)
     ):
         yield _NOUNS.get(step.kind, step.kind), step.name, outcome_words(each.state), each.detail

@@ -10,11 +10,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
-from lz_core.errors import LzError, cause_of
+from lz_core.errors import LzError, cause_of, shortage_behind
 from pipelines.capture.due_feeds import Capture, Captured, CaptureOptions
 from pipelines.jobs.project_jobs import convert_options, job_source, run_options
 from pipelines.jobs.restore_points import PointKeeper, RestorePoints
-from pipelines.jobs.revisions import Revisions
 from pipelines.jobs.run import run_sources
 from pipelines.models.project_models import apply_project_model
 from pipelines.models.task import Applied
@@ -61,10 +60,6 @@ class Actions:
         return RestorePoints(self.workspace, self.project.folder)
 
     @cached_property
-    def revisions(self) -> Revisions:
-        return Revisions(self.workspace, self.project)
-
-    @cached_property
     def origins(self) -> Origins:
         return Origins(self.workspace, self.project, self.day)
 
@@ -74,6 +69,8 @@ class Actions:
 
     def _capture(self, step: Step) -> StepResult:
         captured = self._feeds.of_feed(step.name, self.day, self.run)
+        if captured.failure and shortage_behind(captured.failure):
+            raise captured.failure
         return StepResult(captured.is_good, _captured_words(captured), captured)
 
     def _model(self, step: Step) -> StepResult:
@@ -109,13 +106,15 @@ class Actions:
                 replace(run_options(project, job, day), keeper=keeper),
                 convert_options(project, job, day),
                 self.run,
-                revision=self.revisions.of(job, day),
+                revision=self.origins.revisions.of(job, day),
             )
         except (LzError, OSError) as error:
             if not rows():
                 identity = uuid.uuid4().hex, ProcessKind.JOB, step.name
                 refusal = Process(*identity, Status.FAILED, started_at, message=cause_of(error))
                 ledger.record(self.run, [refusal])
+            if shortage_behind(error):
+                raise
         row = rows()[-1]
         code = f"exit {row.exit_code}" if row.exit_code else None
         return StepResult(row.status.is_good, ": ".join(filter(None, (code, row.message))), row)

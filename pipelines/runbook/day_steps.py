@@ -53,12 +53,16 @@ def day_steps(workspace: Workspace, project: Project, day: dt.date) -> list[Step
     all_jobs = [replace(ALL_JOBS, needs=tuple(step.id for step in work))] if project.jobs else []
     validations = []
     for table, wanted in project.compare.items():
-        own = [] if wanted.query else _writers_behind(lineage, table_node(table.lower()), writers)
-        needs = own or list(everything)
-        for node in [node for node in writers if node.name in wanted.expected.lower()]:
-            needs += _writers_behind(lineage, node, writers)
+        read = set() if wanted.query else _behind(lineage, [table_node(table.lower())])
+        needs = [step for node in read for step in writers.get(node, ())] or list(everything)
+        expected = _behind(lineage, [n for n in writers if n.name in wanted.expected.lower()])
+        needs += (step for node in expected for step in writers.get(node, ()))
         needs += (step.id for step in work if step.caution)
-        validations.append(Step(Kind.VALIDATE, table, tuple(needs)))
+        names = frozenset(node.name for node in read | expected)
+        is_known = read and opaque.isdisjoint(read)
+        validations.append(
+            Step(Kind.VALIDATE, table, tuple(needs), reads=names if is_known else frozenset())
+        )
     return [*captures, *work, *all_jobs, *validations]
 
 
@@ -193,12 +197,12 @@ def _holds_data(lineage: Lineage, node: Node) -> bool:
     return node.kind is NodeKind.TABLE and actions.isdisjoint((Action.VIEW, Action.REJECT))
 
 
-def _writers_behind(lineage: Lineage, table: Node, writers: dict[Node, list[str]]) -> list[str]:
-    """The steps that change the table, or what it reads if it is a view."""
-    found, pending = set[Node](), [table]
+def _behind(lineage: Lineage, tables: list[Node]) -> set[Node]:
+    """The tables, and what those that are views read."""
+    found, pending = set[Node](), list(tables)
     while pending:
         if (node := pending.pop()) not in found:
             found.add(node)
             views = (flow for flow in lineage.flows_into(node) if flow.action is Action.VIEW)
             pending += (read for view in views for read in view.reads)
-    return [step for node in found for step in writers.get(node, ())]
+    return found

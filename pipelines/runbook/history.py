@@ -92,6 +92,9 @@ class DayHistory:
         others = (a for a in self.attempts(name) if a.process.business_date != self.day)
         return next((each for each in others if each.succeeded), None)
 
+    def is_skipped(self, step: Step) -> bool:
+        return any(row.status is Status.SKIPPED for row in self.of(ProcessKind.STEP, step.id)[-1:])
+
     def unended(self) -> list[Process]:
         found = (each for attempts in self._attempts.values() for each in attempts.values())
         return [each.process for each in found if not each.has_ended]

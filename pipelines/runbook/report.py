@@ -138,7 +138,9 @@ def _unseen_changes(
     if ran.name != step.name:
         yield f"{step.name} has run as {ran.name}."
     if ran.business_date != day:
-        match = runner.actions.revisions.match(step.job, ran.business_date or day, ran.revision)
+        match = runner.actions.origins.revisions.match(
+            step.job, ran.business_date or day, ran.revision
+        )
         if match is Match.CHANGED:
             yield f"{step.name} has changed since it ran, and runs only once: `lz run` runs it now."
         return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 from functools import cached_property
 from typing import TypeGuard
@@ -16,7 +17,7 @@ from pipelines.jobs.checkpoints import may_have_written
 from pipelines.jobs.restore_points import RestorePoint, RestorePoints
 from pipelines.locks import remove_lock
 from pipelines.runbook.history import Attempt, DayHistory
-from pipelines.runbook.steps import Plan, Step
+from pipelines.runbook.steps import ALL_JOBS, Kind, Plan, Step
 from pipelines.workspace import Workspace
 
 _SHOWN = 5
@@ -42,11 +43,17 @@ class Rollback:
         self._steps = {history.name_of(step): step for step in plan.steps.values() if step.job}
 
     def clear(self, jobs: Sequence[Step], run: Run, how: Restore = Restore.CHECKED) -> list[Step]:
-        """Undo their work and the work that followed from it. Gives the steps undone."""
-        names = {self._history.name_of(step) for step in jobs}
-        names |= {name for step in jobs for name in self._predecessors(step)}
+        """Undo their work and the work that followed from it. Gives the steps undone.
+
+        The work of `ALL_JOBS` is that of the jobs which have been taken out of the project.
+        """
+        listed = [step for step in jobs if step.job]
+        names = {self._history.name_of(step) for step in listed}
+        names |= {name for step in listed for name in self._predecessors(step)}
+        if any(step.id == ALL_JOBS.id for step in jobs):
+            names |= self.removed_jobs()
         if how is not Restore.NOTHING:
-            names |= self._followers(jobs)
+            names |= self._followers(listed)
             while conflicting := self._conflicting(names):
                 names |= conflicting
         attempts = [each for name in names for each in self._history.attempts(name)]
@@ -57,9 +64,15 @@ class Rollback:
         attempts = [each for each in attempts if self._point(each) or self._has_written(each)]
         if how is not Restore.NOTHING:
             self._check(attempts, jobs, how)
-        self._undo(attempts, run, how)
         undone = {each.process.name for each in attempts}
-        return [step for name, step in self._steps.items() if name in undone]
+        readers = self._readers(undone)
+        self._undo(attempts, readers, run, how)
+        return [*(step for name, step in self._steps.items() if name in undone), *readers]
+
+    def removed_jobs(self) -> set[str]:
+        """The daily jobs whose work for the date stands, though the project no longer has them."""
+        points = {name: self._point(last) for name, last in self._unlisted(once=False)}
+        return {name for name, point in points.items() if point and not point.once}
 
     @cached_property
     def _points(self) -> dict[str, RestorePoint]:
@@ -83,20 +96,43 @@ class Rollback:
         )
 
     def _predecessors(self, step: Step) -> Iterator[str]:
-        """The jobs that this may be, renamed and edited: they are gone, and wrote what it does."""
-        for name in () if self._history.attempts(step.name) else self._history.unlisted:
-            attempts = self._history.attempts(name)
-            last, point = attempts[-1], self._point(attempts[-1])
-            if not last.by_runner or not (
-                step.once or last.process.business_date == self._plan.day
-            ):
-                continue
-            if point and point.once == step.once:
-                is_unknown = step.caution or point.has_unknown_target or point.ran_os_command
-                if is_unknown or _overlap(self._written(name), step.changes):
-                    yield name
-            elif not last.has_start and sum(each.succeeded for each in attempts) == 1:
+        """The jobs that are gone, and whose work it may have taken over."""
+        for name, last in self._unlisted(step.once):
+            successes = sum(each.succeeded for each in self._history.attempts(name))
+            if self._may_replace(step, last):
+                yield name
+            elif not (last.has_start or self._history.attempts(step.name)) and successes == 1:
                 yield name  # an earlier release ran it, and kept no record of what it wrote
+
+    def _unlisted(self, once: bool) -> Iterator[tuple[str, Attempt]]:
+        """With the last attempt of each. Its work stands if its successor has been skipped."""
+        skipped = [step for step in self._steps.values() if self._history.is_skipped(step)]
+        for name in self._history.unlisted:
+            last = self._history.attempts(name)[-1]
+            is_of_date = once or last.process.business_date == self._plan.day
+            is_accepted = any(self._may_replace(step, last) for step in skipped)
+            if last.by_runner and is_of_date and not is_accepted:
+                yield name, last
+
+    def _may_replace(self, step: Step, gone: Attempt) -> bool:
+        """It writes what that job wrote, for all that can be told."""
+        point = self._point(gone)
+        if point is None or point.once != step.once:
+            return False
+        is_new = not self._history.attempts(self._history.name_of(step))
+        is_unknown = step.caution or point.has_unknown_target or point.ran_os_command
+        return bool(is_new and is_unknown) or _overlap(self._written(point.job), step.changes)
+
+    def _readers(self, jobs: set[str]) -> list[Step]:
+        """The models and validations that have read their work, whatever the plan now says."""
+        written = {each for name in jobs for each in self._written(name)}
+        return [
+            step
+            for step in self._plan.steps.values()
+            if step.kind in (Kind.MODEL, Kind.VALIDATE)
+            and self._history.of(ProcessKind.STEP, step.id)
+            and (_overlap(written, step.reads) if step.reads else written)  # unknown, so anything
+        ]
 
     def _followers(self, jobs: Sequence[Step]) -> set[str]:
         """The jobs that the plan puts after them."""
@@ -219,7 +255,9 @@ class Rollback:
         lines.append(f"Once you have put that work back yourself: {redo(by_hand, '--no-restore')}")
         return HeldError("\n".join(lines))
 
-    def _undo(self, attempts: Sequence[Attempt], run: Run, how: Restore) -> None:
+    def _undo(
+        self, attempts: Sequence[Attempt], readers: Sequence[Step], run: Run, how: Restore
+    ) -> None:
         """All are marked first, so that none counts as done if this is cut short."""
         if not attempts:
             return
@@ -231,8 +269,10 @@ class Rollback:
                 uuid.uuid4().hex, ProcessKind.RESTORE, name, status, began, message=message
             )
 
+        marks = [replace(row(each.id, Status.REOPENED), kind=ProcessKind.STEP) for each in readers]
         if how is not Restore.NOTHING:
-            ledger.record(run, [row(name, Status.STARTED) for name in dict.fromkeys(left)])
+            marks += (row(name, Status.STARTED) for name in dict.fromkeys(left))
+        ledger.record(run, marks)
         for attempt in attempts:
             name, point = left.pop(0), self._point(attempt)
             message = "taken as put back by hand"

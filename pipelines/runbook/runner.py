@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, ExitStack
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
-from lz_core.errors import DataError, LzError, cause_of
+from lz_core.errors import DataError, LzError, cause_of, shortage_behind
 from pipelines.jobs.attempts import attempt_lock, is_running
 from pipelines.jobs.restore_points import RestorePoint
 from pipelines.locks import RUNNER_LOCK, lock
@@ -17,7 +17,7 @@ from pipelines.runbook.actions import Actions, StepResult
 from pipelines.runbook.history import DayHistory, command_of, neighbours
 from pipelines.runbook.rollback import HeldError, Restore, Rollback
 from pipelines.runbook.states import Judge, State, StepState
-from pipelines.runbook.steps import Kind, Plan, Step, choose_steps, find_step
+from pipelines.runbook.steps import ALL_JOBS, Kind, Plan, Step, choose_steps, find_step
 from pipelines.workspace import Workspace
 
 States = dict[str, StepState]
@@ -64,14 +64,12 @@ class Runner:
             while pending:
                 step = pending.pop()
                 state = self._state(judge, step, states)
-                is_stale = state.state is State.DONE and step.kind in refresh
-                if (state.can_run or (is_stale and not state.waits_for)) and (
-                    step.id not in self.results
-                ):
+                is_due = state.can_run or self._is_stale(state, refresh, judge.history)
+                if is_due and step.id not in self.results:
                     check_lock()
                     undone = self._attempt(step, judge.history, states, lambda: None)
                     judge = self._judge()
-                    if undone:  # jobs that come before it, and so must run first
+                    if undone:  # steps that come before it, and so must run first
                         pending, states = list(self.plan.steps.values())[::-1], States()
                         continue
                     state = self._state(judge, step, states)
@@ -120,6 +118,13 @@ class Runner:
                     judge = self._judge()
         return judge
 
+    def _is_stale(self, state: StepState, refresh: Collection[Kind], history: DayHistory) -> bool:
+        if state.state is not State.DONE or state.waits_for:
+            return False
+        if state.step.id == ALL_JOBS.id:
+            return bool(self._rollback(history).removed_jobs())
+        return state.step.kind in refresh
+
     def _to_redo(self, texts: Sequence[str]) -> list[Step]:
         """A pattern leaves out the jobs that set the warehouse up."""
         steps = self.plan.steps
@@ -128,9 +133,10 @@ class Runner:
 
     def _reopen(self, steps: Sequence[Step], restore: Restore, history: DayHistory) -> None:
         """A refusal leaves the date as it was."""
-        if jobs := [step for step in steps if step.job]:
-            self._check_date_order()
-            self._rollback(history).clear(jobs, self.run, restore)
+        if cleared := [step for step in steps if step.job or step.id == ALL_JOBS.id]:
+            if any(step.job for step in cleared):
+                self._check_date_order()
+            self._rollback(history).clear(cleared, self.run, restore)
         for step in steps:
             self._record(step, Status.REOPENED, now())
 
@@ -161,26 +167,30 @@ class Runner:
         self.workspace.progress(f"Step {step.id}")
         started_at = now()
         try:
-            if step.job and (undone := [s for s in self._clear(step, history) if s.id in earlier]):
+            if undone := [each for each in self._clear(step, history) if each.id in earlier]:
                 for each in undone:
                     self.results.pop(each.id, None)
                 return undone
             result = self.actions.perform(step, release_lock)
             status = Status.SUCCEEDED if result.is_good else Status.FAILED
         except (LzError, OSError) as error:
+            if shortage_behind(error):  # the next step would fare no better
+                raise
             result = StepResult(False, cause_of(error))
             status = Status.HELD if isinstance(error, HeldError) else Status.FAILED
         self.results[step.id] = result
         self._record(step, status, started_at, result.detail)
         return []
 
-    def _clear(self, job: Step, history: DayHistory) -> list[Step]:
+    def _clear(self, step: Step, history: DayHistory) -> list[Step]:
         def may_be_needed(point: RestorePoint) -> bool:
             return point.once and not history.earlier_success(point.job) and not point.is_spent
 
+        if not step.job:
+            return self._rollback(history).clear([step], self.run) if step.id == ALL_JOBS.id else []
         if not self._has_begun_jobs:
             self._check_date_order()
-        undone = self._rollback(history).clear([job], self.run)
+        undone = self._rollback(history).clear([step], self.run)
         if not self._has_begun_jobs:
             self.actions.points.expire(self.plan.day, may_be_needed)
             self._has_begun_jobs = True
@@ -204,7 +214,7 @@ class Runner:
         self.workspace.ledger.record(self.run, [row])
 
     def _judge(self) -> Judge:
-        revisions = self.actions.revisions
+        revisions = self.actions.origins.revisions
         history = DayHistory(self.workspace.ledger, self.plan, revisions)
         return Judge(self.workspace, revisions, history)
 

@@ -89,8 +89,8 @@ class Judge:
             is_latest = last is not None and is_current and last.ended_at >= state.changed_at
             if last and is_latest and state.can_run and not last.status.is_good:
                 state = _as(state, State(last.status), last)
-        elif last and is_current and last.status in (Status.SUCCEEDED, Status.FAILED):
-            state = _as(state, State.DONE if last.status.is_good else State.FAILED, last)
+        elif last and is_current and last.status is not Status.REOPENED:
+            state = _as(state, State.DONE if last.status.is_good else State(last.status), last)
         if state.waits_for and not state.state.is_finished:
             return replace(state, state=State.BLOCKED, detail="", row=None)
         return state

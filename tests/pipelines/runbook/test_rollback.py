@@ -168,3 +168,59 @@ def test_what_a_killed_process_left_running_is_cancelled(gcp_workspace, bigquery
         assert [job.looks_left for job in jobs] == [0, 100]
         jobs[1].looks_left = 0
         assert list(bigquery.sessions) == [other.id]
+
+
+LOG = "CREATE MULTISET TABLE s.log (v INTEGER);"
+NOTE = "INSERT INTO s.log VALUES (1);\n"
+
+
+def test_two_jobs_that_are_merged_do_their_work_once(bank):
+    bank.write(make=LOG, add=ADD, note=NOTE)
+    bank.migrate()
+    bank.write(make=LOG, add=ADD + NOTE)
+    assert (bank.migrate().code, bank.query(), bank.query("SELECT v FROM s.log")) == (0, [110], [1])
+
+
+@pytest.mark.parametrize("work", [ADD, ADD + FAIL])
+def test_the_work_of_a_job_that_is_taken_out_of_the_project_is_put_back(bank, work):
+    copy = "CREATE TABLE s.copy AS (SELECT v FROM s.bal) WITH DATA;"
+    bank.write(add=work, copy=copy)
+    bank.migrate()
+    bank.write(copy=copy)
+    assert (bank.migrate().code, bank.query("SELECT v FROM s.copy")) == (0, [100])
+
+
+@pytest.mark.parametrize(("option", "balance"), [("--force-restore", 100), ("--no-restore", 110)])
+def test_a_removed_job_that_cannot_be_undone_holds_the_date(bank, option, balance):
+    bank.write(add=f"{ADD}.OS true\n")
+    bank.migrate()
+    bank.write()
+    refusal = bank.migrate()
+    assert (refusal.code, "no longer lists, ran an OS command" in refusal.stdout) == (1, True)
+    assert (bank.follow(refusal, option).code, bank.migrate().code) == (0, 0)
+    assert bank.query() == [balance]
+
+
+def test_a_once_job_that_is_taken_out_of_the_project_stands(bank):
+    bank.write(add=ADD)
+    bank.migrate()
+    Path("lz.yaml").write_text("jobs: [add.btq]")
+    assert (bank.migrate().code, bank.query()) == (0, [110])
+
+
+def test_a_renamed_job_that_is_skipped_keeps_the_old_ones_work(bank):
+    bank.write(add=ADD + FAIL)
+    bank.migrate()
+    bank.write(plus=ADD)
+    bank.lz("runbook", "skip", "plus.btq", "--date", "2025-01-01", "--by", "A", "--reason", "done")
+    assert (bank.migrate().code, bank.query()) == (0, [110])
+
+
+def test_a_table_that_an_edited_job_no_longer_writes_is_compared_again(lz, files_kept_open):
+    Path("bal.csv").write_text("v\n110\n")
+    bank = Bank(lz)
+    for work, code in ((ADD, 0), (LOG, 1)):
+        bank.write(add=work)
+        listed = Path("lz.yaml").read_text().replace(", os: run", "")
+        Path("lz.yaml").write_text(listed + "compare: {s.bal: {expected: bal.csv}}")
+        assert lz("runbook", "run", "--date", "2025-01-01").code == code

@@ -1,3 +1,4 @@
+import errno
 from dataclasses import replace
 from pathlib import Path
 
@@ -191,3 +192,24 @@ def test_models_run_among_the_jobs_in_the_order_of_their_tables(shop, lz):
     assert shop.needs()["job:rates.btq"] == ["model:mart.summary"]
     shop.runbook("resume")
     assert lz("query", "SELECT rate FROM mart.rates", "--json").json["rows"] == [["2"]]
+
+
+def test_a_load_of_a_feeds_file_that_a_variable_names_waits_for_the_feed(shop):
+    Path("rates.btq").write_text(Path("rates.btq").read_text().replace("rates.txt", "${FILE}"))
+    shop.append("lz.yaml", 'variables: {FILE: "orders_{date:%d}.csv"}\n')
+    assert "capture:orders" in shop.needs()["job:rates.btq"]
+
+
+@pytest.mark.parametrize(
+    "work",
+    ["pipelines.capture.due_feeds.Capture._land", "pipelines.jobs.driver.Driver.drive"],
+)
+def test_a_full_disk_is_no_fault_of_the_dates(shop, lz, monkeypatch, work):
+    def fill(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(work, fill)
+        result = lz("migrate", "--date", "2025-01-01")
+    assert (result.code, "the disk is full" in result.stderr) == (2, True)
+    assert (shop.unfinished("resume"), shop.rows()) == (DONE, (1, 2))
