@@ -21,7 +21,8 @@ _NOUNS = {Kind.CAPTURE: "feed", Kind.VALIDATE: "table"}
 def print_migration(day: DayReport) -> None:
     lines = (line for each in day.states for line in _lines(each, day.results.get(each.step.id)))
     print_validation(day.validation, list(lines))
-    print_advice(day.plan, (each for each in day.states if each.state is not State.FAILED))
+    advised = (s for s in day.states if s.state is not State.FAILED or s.step.kind is Kind.CAPTURE)
+    print_advice(day.plan, advised)
 
 
 def migration_json(day: DayReport) -> dict[str, object]:

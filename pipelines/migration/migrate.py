@@ -8,7 +8,7 @@ from pipelines.project.file import Project
 from pipelines.project.runbooks import DAILY
 from pipelines.runbook.history import MIGRATE, neighbours
 from pipelines.runbook.plan import plan_runbook
-from pipelines.runbook.report import DayReport, report_day
+from pipelines.runbook.report import DayReport, report_day, with_changed_files
 from pipelines.runbook.runner import Runner
 from pipelines.runbook.steps import Kind
 from pipelines.workspace import Workspace
@@ -23,7 +23,7 @@ def migrate(
     rerun: bool = False,
     any_date_order: bool = False,
 ) -> DayReport:
-    """It looks at the feeds and compares afresh, unless the tables have moved on to a later date.
+    """It looks at the input and compares afresh, unless the tables have moved on to a later date.
 
     `rerun` puts back what the daily jobs did for the date, and runs them again.
     """
@@ -32,4 +32,5 @@ def migrate(
     daily = [step.id for step in plan.steps.values() if step.job and not step.once]
     is_past = neighbours(workspace.ledger, day).later is not None
     states = runner.advance(daily if rerun else (), refresh=() if is_past else _REFRESHED)
-    return report_day(runner, list(states.values()))
+    found = list(states.values())
+    return report_day(runner, found if is_past else with_changed_files(runner, found))

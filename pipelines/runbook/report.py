@@ -5,7 +5,8 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from balance_control.compare.results import counted
 from balance_control.events import Process, ProcessKind, Status
@@ -41,14 +42,18 @@ class DayReport:
 
 def report_day(runner: Runner, states: Sequence[StepState]) -> DayReport:
     """Tables that an earlier run compared are shown as the ledger has them."""
-    day = runner.plan.day
-    history = runner.workspace.ledger.processes(since=day)
-    history = [each for each in history if each.business_date == day]
+    history = _history(runner)
     tables = [r.work for r in runner.results.values() if isinstance(r.work, Validated)]
     steps = [row for each in states for row in _rows(each, runner, history)]
     notes = list(_notes(runner, states, history))
     found = reconciled(runner.actions.origins, runner.run, tables, steps, notes)
     return DayReport(runner.plan, found, states, runner.results)
+
+
+def _history(runner: Runner) -> list[Process]:
+    day = runner.plan.day
+    found = runner.workspace.ledger.processes(since=day)
+    return [each for each in found if each.business_date == day]
 
 
 def _rows(state: StepState, runner: Runner, history: Sequence[Process]) -> list[Process]:
@@ -132,26 +137,53 @@ def _unseen_changes(
     runner: Runner, state: StepState, ran: Process, history: Sequence[Process]
 ) -> Iterator[str]:
     """Changes since a job ran, for which it does not run again by itself."""
-    step, day = state.step, runner.plan.day
+    step, day, revisions = state.step, runner.plan.day, runner.actions.origins.revisions
     assert step.job
-    redo = runner.plan.command("resume", "--redo", step.id)
     if ran.name != step.name:
         yield f"{step.name} has run as {ran.name}."
-    if ran.business_date != day:
-        match = runner.actions.origins.revisions.match(
-            step.job, ran.business_date or day, ran.revision
+    if ran.business_date == day:
+        yield from (words for _, words in _changed_files(runner, state, history))
+    elif revisions.match(step.job, ran.business_date or day, ran.revision) is Match.CHANGED:
+        yield (
+            f"{step.name} has changed since it ran, and runs only once: "
+            "put the change in a new `once` job."
         )
-        if match is Match.CHANGED:
-            yield f"{step.name} has changed since it ran, and runs only once: `lz run` runs it now."
+
+
+def with_changed_files(runner: Runner, states: Sequence[StepState]) -> list[StepState]:
+    """A job fails if a file that it loaded has been replaced, as a feed does.
+
+    It is not repeated unasked, since the file may be the next date's.
+    """
+    history = _history(runner)
+    steps = runner.plan.steps.values()
+    exported = {name for step in steps for name in step.changes}
+
+    def judged(state: StepState) -> StepState:
+        found = _changed_files(runner, state, history)
+        faults = [words for path, words in found if path.name not in exported]
+        return replace(state, state=State.FAILED, detail="\n".join(faults)) if faults else state
+
+    return list(map(judged, states))
+
+
+def _changed_files(
+    runner: Runner, state: StepState, history: Sequence[Process]
+) -> Iterator[tuple[Path, str]]:
+    """Of a job that an earlier run finished, with what to do about each."""
+    step, ran, store = state.step, state.row, snapshot_store(runner.workspace)
+    is_standing = state.state is State.DONE and not state.waits_for
+    if not (step.job and ran and is_standing) or step.id in runner.results:
         return
-    store = snapshot_store(runner.workspace)
+    redo = runner.plan.command("resume", "--redo", step.id)
     for load in with_transfers([ran], history):
         for snapshot in load.snapshot.split(",") if load.snapshot else ():
             with suppress(UnknownSnapshotError):
                 for file in find_snapshot(store, snapshot).data_files:
-                    path = data_dir(step.job, day) / file.name
+                    path = data_dir(step.job, runner.plan.day) / file.name
                     if path.is_file() and digest_of(path) != file.digest:
-                        yield f"{path} has changed since {step.name} loaded it. To load it: {redo}"
+                        changed = f"{file.name} has changed since {step.name} loaded it"
+                        yield path, f"{changed}. To load it: {redo}"
 
 
 def _other_dates(runner: Runner) -> Iterator[str]:

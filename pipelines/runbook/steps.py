@@ -73,10 +73,12 @@ class Plan:
     def command(self, verb: str, *words: str) -> str:
         """A command line for this runbook and date."""
         runbook = () if self.name == DAILY else ("--runbook", self.name)
+        return self.lz("runbook", verb, *words, *runbook)
+
+    def lz(self, *words: str) -> str:
+        """A command line for this date and target."""
         target = ("--target", "gcp") if self.on_gcp else ()
-        return shlex.join(
-            ["lz", "runbook", verb, *words, *runbook, "--date", str(self.day), *target]
-        )
+        return shlex.join(["lz", *words, "--date", str(self.day), *target])
 
 
 def find_step(steps: Mapping[str, Step], text: str) -> Step:

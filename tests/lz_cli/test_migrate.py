@@ -128,14 +128,20 @@ def test_a_comment_repeats_nothing(migrate):
     assert outcomes(migrate())[2:] == ["ran earlier", "equal"]
 
 
-def test_a_file_that_has_changed_since_it_was_loaded_is_named(migrate):
-    load = ".IMPORT VARTEXT '|' FILE=in.txt\n.REPEAT *\nUSING (k VARCHAR(9)) INS t (:k);\n"
-    Path("daily.btq").write_text(f"CREATE TABLE t (k INTEGER);\n{load}{DAILY}")
+def test_a_file_that_has_changed_since_it_was_loaded_fails_the_date(migrate, lz):
+    load = ".IMPORT VARTEXT '|' FILE=in.txt\n.REPEAT *\nUSING (k VARCHAR(9)) INS s.t (:k);\n"
+    Path("daily.btq").write_text(f"CREATE TABLE s.t (k INTEGER);\n{load}{DAILY}")
     Path("in.txt").write_text("1\n")
     assert migrate().code == 0
     assert "has changed" not in migrate().stdout
     Path("in.txt").write_text("2\n")
-    assert "in.txt has changed since daily.btq loaded it" in migrate().stdout
+    refusal = migrate()
+    assert (refusal.code, "in.txt has changed since daily.btq loaded" in refusal.stdout) == (
+        1,
+        True,
+    )
+    assert lz(*re.search(r"To load it: lz (.*)", refusal.stdout)[1].split()).code == 0
+    assert (migrate().code, lz("query", "SELECT k FROM s.t").stdout.split()[-1]) == (0, "2")
 
 
 def test_a_migration_waits_for_another(migrate, workspace):

@@ -108,7 +108,7 @@ class Estate:
             if result.code:
                 advice = re.search(r"lz (runbook resume .*--force-restore.*)", result.stdout)
                 assert advice, result.stdout + result.stderr
-                for number in re.findall(r"job(\d+)\.txt.* ran an OS command", result.stdout):
+                for number in re.findall(r"job(\d+)\.txt(?:, [^,]*,)? ran an OS", result.stdout):
                     Path(f"os{number}_{day}.txt").unlink(missing_ok=True)
                 result = self.lz(*shlex.split(advice[1]))
         assert result.code == 0, result.stdout + result.stderr

@@ -1,4 +1,5 @@
 import errno
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -98,7 +99,8 @@ def test_changed_input_voids_a_sign_off_and_repeats_the_job(shop, lz):
     assert shop.unfinished("status") == DONE
 
     Path("orders_01.csv").write_text("id,amount\n1,6.50\n")
-    assert lz("capture", "--date", "2025-01-01", "--feed", "orders", "--supersede").code == 0
+    refusal = lz("migrate", "--date", "2025-01-01").stdout
+    assert lz(*re.search("has landed: lz (.*)", refusal)[1].split()).code == 0
     again = shop.runbook("resume")
     assert (again.code, "Running takings.btq" in again.stderr) == (3, True)
     assert ("Running rates.btq" in again.stderr, shop.rows()) == (False, (1, 2))
@@ -213,3 +215,8 @@ def test_a_full_disk_is_no_fault_of_the_dates(shop, lz, monkeypatch, work):
         result = lz("migrate", "--date", "2025-01-01")
     assert (result.code, "the disk is full" in result.stderr) == (2, True)
     assert (shop.unfinished("resume"), shop.rows()) == (DONE, (1, 2))
+
+
+def test_a_file_that_the_jobs_rewrite_is_no_changed_input(shop, lz):
+    shop.append("rates.btq", ".EXPORT REPORT FILE = rates.txt\nSEL 1;\n.EXPORT RESET\n")
+    assert [lz("migrate", "--date", "2025-01-01").code for _ in range(2)] == [0, 0]
