@@ -78,6 +78,8 @@ class Table:
     view_source: ViewSource | None = None
     view_sql: str | None = None  # GoogleSQL; known only where the view's DDL was converted
     description: str | None = None
+    # The Teradata names of the columns that BigQuery spells otherwise. None if they are not known.
+    spellings: tuple[str, ...] | None = field(default=(), compare=False)
     added_columns: frozenset[str] = field(
         default=frozenset(), compare=False
     )  # by a converted ALTER

@@ -127,7 +127,7 @@ class ScriptCode(FindingCode):
     FORMER_NAME = (
         Severity.REVIEW,
         "The name is taken for one that an earlier lz stored with `_` for forbidden characters.",
-        "None is needed if it is that object. If it is another, drop it and create both again.",
+        "None is needed if it is that object. If it is another, copy that to its own new name.",
     )
     VARIABLE_STATEMENT = (
         Severity.REVIEW,

@@ -33,19 +33,33 @@ def refuse_placeholder(name: str) -> None:
 def refuse_doubtful_names(*statements: str) -> None:
     """Two columns, aliases or variables of statements that belong together stay two names."""
     text = "\n;".join(statements)
-    if not _MAY_BE_DOUBTFUL.search(text):
+    if not may_be_doubtful(text):
         return
     spellings: dict[str, str] = {}
-    for name in _column_names(text):
+    for name, _ in _column_names(text):
         folded = column_name(name).lower()
         other = spellings.setdefault(folded, name)
         if other.lower() != name.lower():
-            message = f"BigQuery would call both {other} and {name} {folded}"
-            raise UntranslatableError(ScriptCode.NAMES_CLASH, message)
+            raise clash(other, name, folded)
 
 
-def _column_names(text: str) -> Iterator[str]:
-    """The last part of each path, unless it stands where a table or routine does."""
+def may_be_doubtful(text: str) -> bool:
+    return _MAY_BE_DOUBTFUL.search(text) is not None
+
+
+def clash(first: str, second: str, stored: str) -> UntranslatableError:
+    message = f"BigQuery would call both {first} and {second} {stored}"
+    return UntranslatableError(ScriptCode.NAMES_CLASH, message)
+
+
+def column_spellings(statement: str) -> dict[str, str]:
+    """How it spells what may be columns, by BigQuery's names in lower case."""
+    names = (name for name, has_colon in _column_names(statement) if not has_colon)
+    return {column_name(name).lower(): name for name in names}
+
+
+def _column_names(text: str) -> Iterator[tuple[str, bool]]:
+    """Each path's last part, unless it names a table or routine, and whether it has a colon."""
     after_object = None
     for found in _PATHS.finditer(text):
         parts = re.findall(_NAME, found["path"] or "")
@@ -56,7 +70,7 @@ def _column_names(text: str) -> Iterator[str]:
         if found["object"] or is_listed:
             after_object = found.end()
         elif parts and not text.startswith(".*", found.end()):
-            yield _unquoted(parts[-1])
+            yield _unquoted(parts[-1]), text.endswith(":", 0, found.start())
 
 
 def _unquoted(name: str) -> str:

@@ -81,6 +81,17 @@ class Session:
         known = self.catalog.known_name(former)
         return known is not None and known.is_former
 
+    def refuse_if_former(self, name: TableName) -> None:
+        """For what a statement creates, replaces or drops. Nothing says whose a former name was."""
+        for current, former in self.former_names.items():
+            if name == former != current and name.is_former and self.is_taken_for(current, former):
+                message = (
+                    f"an earlier lz stored {former}, which may be another object than {current}:"
+                    " with `lz query`, copy it to the name that it has now if its rows are"
+                    " wanted, and drop it; then replace the views and routines that use it"
+                )
+                raise UntranslatableError(ScriptCode.NAMES_CLASH, message)
+
     def note_targets(self, names: Iterable[TableName]) -> None:
         """Every statement gives what it changes here, since none may change lz's own datasets."""
         for name in sorted(names, key=str):
@@ -122,10 +133,12 @@ class Session:
         return name in self.present or name in self.catalog.stored
 
     def note_created(self, name: TableName) -> None:
+        self.refuse_if_former(name)
         self.present.add(name)
         self.dropped.discard(name)
 
     def note_dropped(self, name: TableName) -> None:
+        self.refuse_if_former(name)
         self.volatile.pop(name, None)
         self.dropped.add(name)
         for names in (self.present, self.written, self.catalog.stored):

@@ -122,6 +122,8 @@ def _with_fields(
         node = Node(NodeKind.SOURCE, context.secrets.hide(source.data_source))
     else:
         node = _file(source.path, context)
+        if source.is_file_list:
+            context.gap(line, f"it loads whichever files {node.name} lists")
     names = tuple(plain(field.name) for field in source.known_fields)
     return replace(context, parameters=Relation.stored(node, names), parameter_source=node)
 

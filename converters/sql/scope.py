@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
+from converters.doubtful_names import clash
 from converters.findings import RefusedByTeradataError, UntranslatableError
 from converters.sql.block import Block, Condition
 from converters.sql.codes import SqlCode
@@ -123,6 +124,7 @@ class Scope:
             return self._qualified_column(node)
         for scope in self.outwards():
             if found := scope._known_column(name, qualified=scope is not self):
+                scope._refuse_if_alias(name)
                 return self._from(scope, found)
             if scope is self and (aliased := self._alias(name.lower())):
                 return aliased
@@ -190,6 +192,15 @@ class Scope:
             tables = " and ".join(source.alias for source, _ in found)
             raise _unresolved(f"the column {name} is in both {tables}")
         return self._read(*found[0], qualified) if found else None
+
+    def _refuse_if_alias(self, name: str) -> None:
+        """A stored `a_` may be Teradata's `a$`, which hides the alias `a$`, or another column."""
+        node = self.aliases.get(name.lower())
+        if node is None or column_name(name) == name or _mentions(node, name.lower()):
+            return
+        for source in self.sources:
+            if source.table and source.table.spellings is None and (found := source.find(name)):
+                raise clash(f"the alias {name}", f"a column of {source.table.name}", found.name)
 
     def _assumed_column(self, name: str) -> Value:
         """A bare name is left for BigQuery to resolve, unless only one table can hold it."""

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from converters.statements.alteration import Alteration
+from converters.statements.codes import StatementCode
 from converters.statements.identities import remember_identity
 from converters.statements.parser import StatementParser
 from converters.statements.partition_levels import Level, Span, levels, read_ranges
@@ -45,6 +46,9 @@ def change_ranges(change: Alteration, source: Source) -> None:
         parser.refuse(f"{outcome}, except after DROP RANGE BETWEEN on a table with DDL,")
     if outcome:
         _remove_rows(change, source, changes, saves=outcome != "WITH DELETE")
+    if changes.dropped:
+        message = f"other outputs that write {change.table.name} still take rows in these ranges"
+        source.report(StatementCode.RANGE_DROPPED, message)
     if found and (changes.added or changes.dropped):
         # A definition from other files may be of any age, so it only ever gains ranges.
         dropped = changes.dropped if change.is_current else {}

@@ -16,6 +16,8 @@ from converters.statements.notes import existence_test
 from converters.statements.record import column_description, table_description
 from converters.statements.rules import Guard
 from converters.statements.source import Source
+from converters.statements.spellings import refuse_other_spellings, with_spellings
+from converters.statements.stale_views import report_stale_views
 from lz_core.names import TableName, identifier
 from lz_core.schema import Schema
 
@@ -27,6 +29,7 @@ class Alteration:
         self.table = self._original or Table(name, Schema(()))
         self._statements: list[str] = []
         self._rules_changed = False
+        refuse_other_spellings([self.table], source)
         if self._original is None:
             message = f"{name} has no DDL, so the change is not checked against it or recorded"
             source.report(StatementCode.TARGET_UNKNOWN, message)
@@ -79,6 +82,9 @@ class Alteration:
     def converted(self) -> ConvertedStatement:
         table, original = self.table, self._original
         if original is not None:
+            if original.spellings is not None:
+                table = with_spellings(table, self.source, original)
+            report_stale_views(table, self.source)
             is_changed = table_description(table) != table_description(original)
             if table.name.dataset and (is_changed or (self._rules_changed and not self.is_current)):
                 self.alter(f"SET {options(table_description(table))}")

@@ -47,6 +47,11 @@ class StatementCode(FindingCode):
         "BigQuery partitions the table in another way, or not at all. Results are the same.",
         "Tune PARTITION BY and CLUSTER BY in the output if the table is large.",
     )
+    RANGE_DROPPED = (
+        Severity.REVIEW,
+        "A range is dropped, but each output guards the ranges that it was converted with.",
+        "Use `lz run` or a project, which read the ranges anew, or convert again with new DDL.",
+    )
     PARTITION_RANGE_OPEN = (
         Severity.REVIEW,
         "The partitions' bounds are not constants, so rows outside them are stored, not refused.",

@@ -20,6 +20,8 @@ from converters.statements.insert_query import distinct_rows, nestable
 from converters.statements.layout import bracketed, conditional, lines
 from converters.statements.parser import resolve
 from converters.statements.source import Source
+from converters.statements.spellings import with_spellings
+from converters.statements.stale_views import report_stale_views
 from converters.statements.table_grammar import CreateTable, is_set_by_default
 from lz_core.names import TableName
 from lz_core.schema import Schema
@@ -28,7 +30,7 @@ from lz_core.schema import Schema
 def convert_create_table(source: Source) -> ConvertedStatement:
     create = CreateTable(source.parser, source.session)
     if create.source is None:
-        table = create.table()
+        table = with_spellings(create.table(), source)
         converted = created(table, create_statement(table, source, create.comments))
     else:
         table, converted = _create_as(create, create.source, source)
@@ -58,6 +60,7 @@ def define_new(table: Table, source: Source) -> None:
     session = source.session
     old = session.definition(table.name) if session.exists(table.name) else None
     if old is None:
+        report_stale_views(table, source)
         session.define(table)
     elif [(c.name, c.type) for c in old.schema.columns] != [
         (c.name, c.type) for c in table.schema.columns
@@ -88,6 +91,7 @@ def _create_as(
         original.is_view or original.primary_index or create.has_indexes
     )
     table = create.table(_copied(create, original, query, source), bool(has_no_index))
+    table = with_spellings(table, source)
     columns = table.schema.columns
     head = create_statement(table, source, create.comments)
     if not columns:

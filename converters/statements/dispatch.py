@@ -27,6 +27,7 @@ from converters.statements.guarding import keep_parent
 from converters.statements.parser import StatementParser
 from converters.statements.session_statements import SESSION_STARTS, convert_session_statement
 from converters.statements.source import Handler, Source
+from converters.statements.spellings import refuse_other_spellings
 from converters.statements.table_grammar import TABLE_KINDS
 from converters.statements.views import VIEW_STARTS, convert_view
 from lz_core.names import TableName, string_literal
@@ -180,6 +181,7 @@ def _finished(converted: ConvertedStatement, source: Source) -> ConvertedStateme
     writes_rows = converted.kind in _WRITES_ROWS
     reads = converted.reads | frozenset(source.translator.tables_read)
     used = _definitions(reads | converted.writes if writes_rows else reads, session)
+    refuse_other_spellings(used, source)
     filled = _definitions(converted.writes, session) if converted.activity_count else []
     if writes_rows:
         session.written |= converted.writes

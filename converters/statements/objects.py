@@ -111,7 +111,8 @@ def convert_error_table(source: Source) -> ConvertedStatement:
     original = session.find_table(served)
     columns = [replace(c, nullable=True) for c in (original.schema.columns if original else ())]
     schema = Schema((*columns, *read_fields(_ERROR_COLUMNS, source.line, session).columns))
-    table = Table(named or _error_table_for(served), schema)
+    spellings = original.spellings if original else ()
+    table = Table(named or _error_table_for(served), schema, spellings=spellings)
     define_new(table, source)
     return created(table, create_statement(table, source, {}))
 

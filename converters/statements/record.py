@@ -2,7 +2,8 @@
 
 A description is the user's comment, then a line such as `Teradata (lz 1): CHAR(2) UPPERCASE`.
 A column's line holds its type and attributes, and a table's its kind and rules, in Teradata SQL.
-Version 2 differs from 1 only in that the name of its table or routine is escaped.
+Version 2 differs from 1 in that the name of its table or routine is escaped, and that a table's
+line has the Teradata names of the columns that BigQuery spells otherwise.
 """
 
 from __future__ import annotations
@@ -81,7 +82,10 @@ def column_description(column: Column, table: Table | None = None) -> str | None
 
 
 def table_description(table: Table) -> str:
-    definition = _view_definition(table) if table.is_view else ", ".join(_clauses(table))
+    clauses = [_view_definition(table)] if table.is_view else list(_clauses(table))
+    if table.spellings != () and not table.name.is_former:
+        clauses.append(f"NAMES {_names(table.spellings) if table.spellings else 'UNKNOWN'}")
+    definition = ", ".join(clauses)
     record = f"Teradata (lz {record_version(table.name)}): {definition}"
     return _description(table.description, record, MAX_TABLE_DESCRIPTION, str(table.name))
 
@@ -102,7 +106,8 @@ def read_table(
     comment, definition = _split(description, name)
     if record := _RECORD.fullmatch(description or ""):
         name = recorded_name(name, int(record[2]))
-    table = Table(name, Schema(()), is_view=is_view, description=comment)
+    spellings = () if record and not name.is_former else None
+    table = Table(name, Schema(()), is_view=is_view, description=comment, spellings=spellings)
     try:
         table = _with_stored_columns(table, columns)
         parser = StatementParser(definition or "")
@@ -254,6 +259,8 @@ def _with_clause(table: Table, parser: StatementParser) -> Table:
         return replace(table, lifetime=Lifetime.GLOBAL_TEMPORARY, preserve_rows=preserve)
     if parser.accept("VIEW"):
         return replace(table, view_source=_view_source(parser) if parser.accept("IN") else None)
+    if parser.accept("NAMES"):
+        return replace(table, spellings=None if parser.accept("UNKNOWN") else parser.names())
     if parser.accept("PRIMARY", "KEY"):
         return replace(table, primary_key=parser.names())
     if parser.accept("NOT", "NULL"):

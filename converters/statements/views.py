@@ -16,6 +16,7 @@ from converters.statements.layout import lines
 from converters.statements.parser import StatementParser, resolve_permanent
 from converters.statements.record import column_description, table_description
 from converters.statements.source import Source
+from converters.statements.spellings import with_spellings
 from converters.statements.through_views import is_writable
 from lz_core.names import DEFAULT_DATASET, TableName, column_name, identifier
 from lz_core.schema import Schema
@@ -56,7 +57,7 @@ def view_of(name: TableName, tree: exp.Expr, names: list[str], source: Source) -
             source.parser.refuse(f"a view of the {table.lifetime} table {read}")
     columns = query.schema.columns if query.schema else ()
     schema = Schema(tuple(replace(c, nullable=True, description=None) for c in columns))
-    return Table(name, schema, is_view=True, view_sql=query.sql)
+    return with_spellings(Table(name, schema, is_view=True, view_sql=query.sql), source)
 
 
 def view_statement(view: Table, replaces: bool = False) -> str:

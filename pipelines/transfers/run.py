@@ -13,6 +13,7 @@ from lz_core.errors import DataError
 from lz_warehouse.interface import NotSupportedError, QueryError, ResultSet
 from pipelines.transfers.context import TransferContext, TransferFailedError, TransferResult
 from pipelines.transfers.export import run_export
+from pipelines.transfers.field_lengths import refuse_long_fields
 from pipelines.transfers.inputs import gather_inputs
 from pipelines.transfers.load import (
     apply_load,
@@ -61,6 +62,7 @@ def _attempt(
     context.execute(parts[Part.PREPARE])
     check_targets(spec, context)
     inputs = gather_inputs(spec, context)
+    refuse_long_fields(spec, inputs, context)
     try:
         if spec.record_by_record:
             receipt, results = apply_each_request(spec, parts, inputs, begun, context)

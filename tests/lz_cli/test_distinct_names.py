@@ -97,20 +97,59 @@ def test_a_name_that_would_mean_another_is_blocked(script, code):
     assert (converted.status, converted.findings[-1].code.code) == ("blocked", code)
 
 
+def test_a_column_is_not_taken_for_one_that_is_spelled_otherwise(lz, run):
+    run(
+        "CT s.plain (a_ INT);\nCT s.odd (a$ INT, a# INT);\nINS s.odd (1, 2);\n"
+        "CV s.v AS SEL * FROM s.odd;\nCT s.copy AS s.odd WITH DATA;\n"
+        "CT s.late (k INT, b INT);\nALTER TABLE s.late RENAME b TO a$;"
+    )
+    assert run("SEL a$, a# FROM s.v;\nSEL a$ FROM s.copy;\nSEL a$ FROM s.late;") == ["1", "2", "1"]
+    statements = [
+        "SEL 5 AS a$ FROM s.plain WHERE a$ = 5;",
+        "SEL 1 FROM s.odd WHERE EXISTS (SEL 1 FROM s.plain WHERE a$ = 1);",
+        "ALTER TABLE s.plain ADD a$ INT;",
+        "REPLACE PROCEDURE s.p (IN a$ INT) BEGIN DELETE FROM s.plain WHERE a$ = 1; END;",
+        *(f"SEL 5 AS a_ FROM s.{name} WHERE a_ = 5;" for name in ("odd", "v", "copy", "late")),
+    ]
+    for statement in statements:
+        Path("job.btq").write_text(statement)
+        assert "names-clash" in lz("run", "job.btq").stderr, statement
+
+
+def test_a_view_of_a_table_that_keeps_no_spelling_takes_teradatas(lz, run):
+    lz("query", "CREATE SCHEMA s; CREATE TABLE s.t AS SELECT 1 AS a_")
+    run("CV s.v AS SEL * FROM s.t;")
+    assert run("SEL a$ FROM s.v;") == ["1"]
+
+
 def test_what_was_stored_under_former_names_stays_reachable(lz, run):
     assert lz("exec", FORMER_OUTPUT).code == 0
     reading = "SEL amt$ FROM s.v#;\nSEL n FROM d#.t;\nEXEC s.m$;\nSEL n FROM s.g;"
     assert run(reading) == ["1", "2", "3"]
     assert run("SEL 1 FROM dbc.Tables WHERE DatabaseName = 's' AND TableName = 'w$';") == ["1"]
-    run(
-        "DROP TABLE s.w$;\nCT s.w$ (amt$ INT);\nINS s.w$ (4);\nCOMMENT ON TABLE s.w$ IS 'c';\n"
-        "REPLACE MACRO s.m$ AS (INS s.g (5););"
-    )
-    assert run(reading) == ["4", "2", "5"]
+    run("UPD s.w$ SET amt$ = 4;\nALTER TABLE s.w$ ADD n$ INT;\nCOMMENT ON TABLE s.w$ IS 'c';")
+    assert run(reading) == ["4", "2", "3"]
+
+
+def test_a_former_table_that_is_copied_and_dropped_frees_both_names(lz, run):
+    lz("exec", FORMER_OUTPUT)
+    assert lz("query", "CREATE TABLE s.w__x24_ COPY s.w_; DROP TABLE s.w_").code == 0
+    assert run("CT s.w# (n INT);\nDROP TABLE s.w#;\nSEL amt$ FROM s.w$;") == ["1"]
 
 
 @pytest.mark.parametrize(
-    "script", ["SEL 1 FROM s.w$;\nDROP TABLE s.w#;", "DEL s.w_;\nDEL s.w$;", "DELETE DATABASE d#;"]
+    "script",
+    [
+        "SEL 1 FROM s.w$;\nDEL s.w#;",
+        "DEL s.w_;\nDEL s.w$;",
+        "DELETE DATABASE d#;",
+        "DROP TABLE s.w#;",
+        "CT s.w# (n INT);",
+        "RENAME TABLE s.w# TO s.x;",
+        "REPLACE VIEW s.v$ AS SEL 1 AS n;",
+        "REPLACE MACRO s.m# AS (SEL 1;);",
+        "SEL 5 AS amt$ FROM s.w$ WHERE amt$ = 5;",
+    ],
 )
 def test_a_former_name_that_is_in_doubt_is_refused(lz, script):
     lz("exec", FORMER_OUTPUT)

@@ -33,20 +33,43 @@ CREATE OR REPLACE FUNCTION lz.to_json(text STRING) RETURNS STRING AS (
   )
 );
 
--- Upper case, letter for letter. BigQuery's UPPER makes two letters of a sharp s or a ligature,
--- and Greek of a micro sign, so these hide from it as non-characters.
+-- The letters of which BigQuery's UPPER makes several, such as a sharp s, and the micro sign.
+CREATE OR REPLACE FUNCTION lz.growing_letters() RETURNS STRING AS (
+  '\u00b5\u00df\u0149\u01f0\u0390\u03b0\u0587\u1e96\u1e97\u1e98\u1e99\u1e9a\u1f50\u1f52'
+    || '\u1f54\u1f56\u1f80\u1f81\u1f82\u1f83\u1f84\u1f85\u1f86\u1f87\u1f88\u1f89\u1f8a\u1f8b'
+    || '\u1f8c\u1f8d\u1f8e\u1f8f\u1f90\u1f91\u1f92\u1f93\u1f94\u1f95\u1f96\u1f97\u1f98\u1f99'
+    || '\u1f9a\u1f9b\u1f9c\u1f9d\u1f9e\u1f9f\u1fa0\u1fa1\u1fa2\u1fa3\u1fa4\u1fa5\u1fa6\u1fa7'
+    || '\u1fa8\u1fa9\u1faa\u1fab\u1fac\u1fad\u1fae\u1faf\u1fb2\u1fb3\u1fb4\u1fb6\u1fb7\u1fbc'
+    || '\u1fc2\u1fc3\u1fc4\u1fc6\u1fc7\u1fcc\u1fd2\u1fd3\u1fd6\u1fd7\u1fe2\u1fe3\u1fe4\u1fe6'
+    || '\u1fe7\u1ff2\u1ff3\u1ff4\u1ff6\u1ff7\u1ffc\ufb00\ufb01\ufb02\ufb03\ufb04\ufb05\ufb06'
+    || '\ufb13\ufb14\ufb15\ufb16\ufb17'
+);
+
+-- A private-use character for each of those letters.
+CREATE OR REPLACE FUNCTION lz.stand_ins() RETURNS STRING AS (
+  '\U0010ff00\U0010ff01\U0010ff02\U0010ff03\U0010ff04\U0010ff05\U0010ff06\U0010ff07\U0010ff08'
+    || '\U0010ff09\U0010ff0a\U0010ff0b\U0010ff0c\U0010ff0d\U0010ff0e\U0010ff0f\U0010ff10\U0010ff11'
+    || '\U0010ff12\U0010ff13\U0010ff14\U0010ff15\U0010ff16\U0010ff17\U0010ff18\U0010ff19\U0010ff1a'
+    || '\U0010ff1b\U0010ff1c\U0010ff1d\U0010ff1e\U0010ff1f\U0010ff20\U0010ff21\U0010ff22\U0010ff23'
+    || '\U0010ff24\U0010ff25\U0010ff26\U0010ff27\U0010ff28\U0010ff29\U0010ff2a\U0010ff2b\U0010ff2c'
+    || '\U0010ff2d\U0010ff2e\U0010ff2f\U0010ff30\U0010ff31\U0010ff32\U0010ff33\U0010ff34\U0010ff35'
+    || '\U0010ff36\U0010ff37\U0010ff38\U0010ff39\U0010ff3a\U0010ff3b\U0010ff3c\U0010ff3d\U0010ff3e'
+    || '\U0010ff3f\U0010ff40\U0010ff41\U0010ff42\U0010ff43\U0010ff44\U0010ff45\U0010ff46\U0010ff47'
+    || '\U0010ff48\U0010ff49\U0010ff4a\U0010ff4b\U0010ff4c\U0010ff4d\U0010ff4e\U0010ff4f\U0010ff50'
+    || '\U0010ff51\U0010ff52\U0010ff53\U0010ff54\U0010ff55\U0010ff56\U0010ff57\U0010ff58\U0010ff59'
+    || '\U0010ff5a\U0010ff5b\U0010ff5c\U0010ff5d\U0010ff5e\U0010ff5f\U0010ff60\U0010ff61\U0010ff62'
+    || '\U0010ff63\U0010ff64\U0010ff65\U0010ff66'
+);
+
+-- Upper case, letter for letter.
 CREATE OR REPLACE FUNCTION lz.upper(text STRING) RETURNS STRING AS (
   IF(
     BYTE_LENGTH(text) = LENGTH(text),
     UPPER(text),
     TRANSLATE(
-      UPPER(TRANSLATE(
-        text,
-        '\u00df\u00b5\u0149\u01f0\u0390\u03b0\u0587\u1e96\u1e97\u1e98\u1e99\u1e9a\ufb00\ufb01\ufb02\ufb03\ufb04\ufb05\ufb06\ufb13\ufb14\ufb15\ufb16\ufb17',
-        '\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9\ufdda\ufddb\ufddc\ufddd\ufdde\ufddf\ufde0\ufde1\ufde2\ufde3\ufde4\ufde5\ufde6\ufde7'
-      )),
-      '\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5\ufdd6\ufdd7\ufdd8\ufdd9\ufdda\ufddb\ufddc\ufddd\ufdde\ufddf\ufde0\ufde1\ufde2\ufde3\ufde4\ufde5\ufde6\ufde7',
-      '\u00df\u00b5\u0149\u01f0\u0390\u03b0\u0587\u1e96\u1e97\u1e98\u1e99\u1e9a\ufb00\ufb01\ufb02\ufb03\ufb04\ufb05\ufb06\ufb13\ufb14\ufb15\ufb16\ufb17'
+      UPPER(TRANSLATE(text, lz.growing_letters(), lz.stand_ins())),
+      lz.stand_ins(),
+      lz.growing_letters()
     )
   )
 );

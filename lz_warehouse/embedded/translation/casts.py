@@ -72,6 +72,10 @@ _PARSERS: dict[Kind, Callable[..., Any]] = {
 _RANGE_TEXT = re.compile(r"\[(.+?), (.+?)\)")
 _FRACTION = r"regexp_replace(strftime({0}, '.%f'), '(\.000)?000$', '')"
 _DATETIME_TEXT = f"(strftime({{0}}, '%Y-%m-%d %H:%M:%S') || {_FRACTION})"
+_FLOAT_TEXT = (
+    "CASE WHEN isnan({0}) THEN 'nan' WHEN TRY_CAST(printf('%.15g', {0}) AS DOUBLE) = {0}"
+    " THEN printf('%.15g', {0}) ELSE printf('%.17g', {0}) END"
+)
 _TIME_CASTS = {
     Kind.DATE: (Kind.DATETIME, Kind.TIMESTAMP),
     Kind.DATETIME: TIME_KINDS,
@@ -300,7 +304,7 @@ def _to_string(value: Value, zone: str) -> Value | None:
         case Kind.NUMERIC | Kind.BIGNUMERIC:
             return _decimal_to_string(value)
         case Kind.FLOAT64:
-            return in_python(numbers.float_text, STRING, [value])
+            return fill(_FLOAT_TEXT, STRING, value)
         case Kind.BYTES:
             return in_python(_decoded, STRING, [value])
         case Kind.DATETIME:

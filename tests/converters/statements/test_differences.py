@@ -26,6 +26,21 @@ def test_a_parent_is_dropped_only_after_its_children(site):
             "DROP TABLE t;\nCREATE TABLE t (k INTEGER, n DECIMAL(9,4));\nSEL n / 3 FROM v",
             "stale-view",
         ),
+        (
+            "CREATE TABLE t (n DECIMAL(5,2));\nREPLACE VIEW v AS SEL MAX(n) AS m FROM t;\n"
+            "DROP TABLE t;\nCREATE TABLE t (n DECIMAL(9,4))",
+            "stale-view",
+        ),
+        (
+            "CREATE TABLE t (k INT, n SMALLINT);\nREPLACE VIEW v AS SEL a.n FROM t a, t b;\n"
+            "ALTER TABLE t ADD n INTEGER",
+            "stale-view",
+        ),
+        (
+            "CREATE TABLE t (k INT) PRIMARY INDEX (k) PARTITION BY RANGE_N(k BETWEEN 1 AND 9);"
+            "\nALTER TABLE t MODIFY PRIMARY INDEX DROP RANGE BETWEEN 1 AND 2 EACH 1 WITH DELETE",
+            "range-dropped",
+        ),
     ],
 )
 def test_what_cannot_be_kept_is_for_review(emit, session, script, code):
@@ -52,6 +67,10 @@ def test_letters_beyond_ascii_stay_one_letter(site):
         ("ﬁXŉ", "4FDF", "004F00DF")
     ]
     assert site.rows("SEL s FROM t WHERE s LIKE 'FI%' OR LEFT(s, 2) = 'FIX'") == []
+
+
+def test_polytonic_greek_stays_letter_for_letter(site):
+    assert site.rows("SEL UPPER('aᾳῶᾷµß')") == [("Aᾳῶᾷµß",)]
 
 
 def test_json_must_be_well_formed(site):

@@ -151,3 +151,12 @@ def test_a_message_names_no_line_of_generated_sql(site, script):
 
     assert "division by zero" in outcome.stderr
     assert "(line " not in outcome.stderr
+
+
+def test_a_bad_argument_has_the_same_code_outside_a_load(site):
+    codes = {"SQRT(-1)": 2603, "LOG(0)": 2605, "LN(0)": 2607, "POWER(-4, 0.5)": 2622}
+
+    shown = site.run("".join(f"SEL {value};\n" for value in codes)).stderr
+
+    for line, code in enumerate(codes.values(), start=1):
+        assert f"line {line}: Failure {code}" in shown
