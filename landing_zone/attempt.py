@@ -88,6 +88,9 @@ class Delivery(Protocol):
 
     def is_read_as(self, manifest: Manifest) -> bool: ...
 
+    def check_names(self, earlier: Schema | None) -> None:
+        """Refuse column names that were only presumed, if the feed's earlier ones belie them."""
+
     def stage(self, attempt: Attempt, progress: Progress, ready: PartReady) -> Staged:
         """It may tell of parts as they are stored, so that their check can begin."""
 

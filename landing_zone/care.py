@@ -33,9 +33,16 @@ class DriftPolicy:
 
 
 class Method(StrEnum):
-    TOKENISE = "tokenise"  # one way
+    TOKENISE = "tokenise"  # one way; refuses text whose letter case may or may not count
+    EXACT = "exact"  # the same tokens, and letter case counts
+    CASELESS = "caseless"  # the token of the text in lower case, without trailing blanks
     ENCRYPT = "encrypt"  # the key's holder can read it back
     CLEAR = "clear"  # says that a column is no longer sensitive
+
+    @property
+    def alike(self) -> Method:
+        """One name for the methods that store a value in the same way."""
+        return Method.TOKENISE if self is Method.EXACT else self
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,5 +81,5 @@ def sensitive_column(text: str) -> tuple[str, Method]:
     """Read `email` or `notes:encrypt`."""
     name, _, method = (part.strip() for part in text.partition(":"))
     if not name or method not in ("", *Method):
-        raise LzError(f"{text!r} is not like email, email:tokenise, notes:encrypt or city:clear")
+        raise LzError(f"{text!r} is not like email, name:caseless, notes:encrypt or city:clear")
     return name, Method(method or Method.TOKENISE)

@@ -139,6 +139,9 @@ class ExtractDelivery:
     def is_read_as(self, manifest: Manifest) -> bool:
         return manifest.source_schema == self.schema
 
+    def check_names(self, earlier: Schema | None) -> None:
+        """A source states its names."""
+
     def stage(self, attempt: Attempt, progress: Progress, ready: PartReady) -> Staged:
         extract, receipts = self._extract, []
         with thread_pool(extract.threads) as pool:

@@ -17,6 +17,7 @@ from typing import BinaryIO, cast
 from landing_zone.attempt import Attempt, DigestsOf, PartReady, Staged, identity_of, keyed
 from landing_zone.contents import file_digests, unpacked_digest
 from landing_zone.formats.blocks import can_seek
+from landing_zone.formats.column_names import listed
 from landing_zone.formats.reading import RANGE_BYTES, resolve_layout, split_file
 from landing_zone.formats.records import FileRange, Position
 from landing_zone.keyset import Keyset
@@ -34,7 +35,7 @@ from landing_zone.parts import (
 from landing_zone.store import Store
 from landing_zone.stored_files import Opener, sha256_of
 from lz_core.errors import DataError, LzError
-from lz_core.layouts import RecordLayout
+from lz_core.layouts import PRESUMED, Delimited, RecordLayout, Xlsx
 from lz_core.progress import Progress, silent
 from lz_core.schema import Column, Schema
 
@@ -184,6 +185,18 @@ class FileDelivery:
     def is_read_as(self, manifest: Manifest) -> bool:
         theirs = {replace(s.layout, gzip=False) for s in manifest.sources if s.layout}
         return theirs == {replace(file.layout, gzip=False) for file in self.files}
+
+    def check_names(self, earlier: Schema | None) -> None:
+        known = earlier or self.files[0].layout.known_schema
+        for file in self.files:
+            form, names = file.asked.format, file.layout.known_schema.names
+            is_presumed = isinstance(form, Delimited | Xlsx) and form.header == PRESUMED
+            if is_presumed and file.asked.schema is None and not any(map(known.find, names)):
+                raise DataError(
+                    f"the first line of {file.path.name} has none of the feed's column names "
+                    f"({listed(known.names)}): give --no-header if the file has no header, or "
+                    "--header if the columns have new names"
+                )
 
     def stage(self, attempt: Attempt, progress: Progress, ready: PartReady) -> Staged:
         progress = progress if self._size > LONG_WORK_BYTES else silent

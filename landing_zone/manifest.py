@@ -7,7 +7,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from landing_zone.documents import create_document, parse_document
 from landing_zone.drift import Change
@@ -16,7 +16,7 @@ from landing_zone.request import Controls, FeedKind
 from landing_zone.store import Store
 from landing_zone.stored_files import StoredFile
 from lz_core.errors import DataError
-from lz_core.layouts import RecordLayout
+from lz_core.layouts import Delimited, FixedWidth, RecordLayout, Xlsx
 from lz_core.schema import Schema
 from lz_core.totals import Totals
 
@@ -117,6 +117,10 @@ class Manifest:
         return [source for source in self.sources if source.layout]
 
     @property
+    def is_of_messages(self) -> bool:
+        return "first_published" in self.state
+
+    @property
     def source_schema(self) -> Schema:
         return self.protected.source_schema if self.protected else self.schema
 
@@ -125,6 +129,25 @@ class Manifest:
 class Committed:
     manifest: Manifest
     sha256: str  # of the manifest's stored bytes
+
+
+def with_present_defaults(manifest: Manifest) -> Manifest:
+    """A version 1 manifest as the same options give it now, unless they would read more rows."""
+    if manifest.format_version > 1 or manifest.reading.empty_rows:
+        return manifest
+    sources = (replace(s, layout=s.layout and _undeclared(s.layout)) for s in manifest.sources)
+    return replace(manifest, sources=tuple(sources))
+
+
+def _undeclared(layout: RecordLayout) -> RecordLayout:
+    form, spelling = layout.format, layout.spelling
+    if isinstance(form, Delimited | FixedWidth) and form.skip_empty_rows:
+        form = replace(form, skip_blank_lines=True, skip_empty_rows=False)
+    elif isinstance(form, Xlsx):
+        form = replace(form, skip_empty_rows=None)
+    mark = None if spelling.point == "." else spelling.point
+    spelling = replace(spelling, decimal_mark=mark, century_break=spelling.century_break or None)
+    return replace(layout, format=form, spelling=spelling)
 
 
 def partition(feed: str, business_date: dt.date) -> str:

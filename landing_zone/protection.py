@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from landing_zone.care import Care, Method
 from landing_zone.keyset import KEYSET_VARIABLE, Keyset
@@ -48,6 +49,8 @@ class Protection:
     def apply(self, rows: pa.RecordBatch) -> pa.RecordBatch:
         for name, method in self.record.columns.items():
             distinct = rows[name].dictionary_encode()
+            if method is Method.TOKENISE:
+                _refuse_capitals(self.record.source_schema.find(name), distinct.dictionary)
             values = distinct.dictionary.to_pylist()
             hidden = pa.array([protect(self.keyset, method, v) for v in values], pa.string())
             rows = rows.set_column(
@@ -61,10 +64,24 @@ class Protection:
         return replace(column, type=TEXT, format=None, case_specific=True, uppercase=False)
 
 
+def _refuse_capitals(column: Column | None, values: pa.Array) -> None:
+    """Text in lower case has one token under either rule. Any other needs the rule declared."""
+    if not column or not column.type.is_text or column.case_specific or column.type == TEXT:
+        return
+    if pc.any(pc.not_equal(values, pc.utf8_rtrim(pc.utf8_lower(values), " "))).as_py():
+        raise LzError(
+            f"column {column.name} is not CASESPECIFIC and has capitals or trailing blanks, which "
+            f"Teradata's joins ignore and tokens do not: mark it as `{column.name}: caseless` to "
+            "join as Teradata does, or as `exact`, which matches the tokens stored so far"
+        )
+
+
 def protect(keyset: Keyset, method: Method, value: object) -> str:
     """Hexadecimal, which a comparison that ignores letter case cannot confuse."""
+    if method is Method.CASELESS and isinstance(value, str):
+        value = value.rstrip(" ").lower()
     data = value if isinstance(value, bytes) else _text(value).encode()
-    return keyset.token(data) if method is Method.TOKENISE else keyset.encrypt(data).hex()
+    return keyset.encrypt(data).hex() if method is Method.ENCRYPT else keyset.token(data)
 
 
 def reveal(keyset: Keyset, encrypted: str) -> str:

@@ -61,12 +61,17 @@ class FeedRetention:
         needed, archived = self._needed(), set(feed_dates(self.archive, self.feed))
         for day in feed_dates(self.store, self.feed):
             # Listed first, so that an attempt which commits meanwhile is not taken as abandoned.
-            folders = self._folders(day)
+            inventory = self.store.inventory(partition(self.feed, day))
             history = History.read(self.store, self.feed, day)
+            folders = self._folders(day, inventory, history)
             # A purge that is committed has hidden its snapshots already, so no hold stops it.
             if left := [each for name in sorted(history.purged) for each in folders.get(name, ())]:
                 yield self._step(day, Action.FINISH, "an earlier run was stopped", left, history)
-            if (clear := _left_in_clear(history)) and not self._hold_on(day):
+            exposed = _left_in_clear(history)
+            exposed = [] if exposed and self._hold_on(day) else exposed
+            if exposed and day in archived and (copies := self._copies(day, exposed)):
+                yield self._step(day, Action.EXPIRE, _IN_CLEAR, copies, history)
+            if clear := [each for each in exposed if each.snapshot not in history.purged]:
                 objects = [each for old in clear for each in folders.get(old.snapshot, ())]
                 yield Step(self.feed, day, Action.PURGE, _IN_CLEAR, objects, history, clear)
                 history = History.read(self.store, self.feed, day)
@@ -84,6 +89,10 @@ class FeedRetention:
         feeds = dict.fromkeys((self.feed, self.feed.removesuffix(KEYS_SUFFIX)))
         holds = (hold for feed in feeds for hold in read_holds(self.store, feed))
         return next((hold for hold in holds if hold.covers(day)), None)
+
+    def _copies(self, day: dt.date, manifests: Sequence[Manifest]) -> list[Listed]:
+        keys = {key for m in manifests for key in (m.key, *(file.key for file in m.files))}
+        return [o for o in self.archive.inventory(partition(self.feed, day)) if o.key in keys]
 
     def _expired(self, day: dt.date, history: History) -> Iterator[Step]:
         if history.tombstones and self._outlived_archive(day):
@@ -111,12 +120,18 @@ class FeedRetention:
                 break
         return needed
 
-    def _folders(self, day: dt.date) -> dict[str, list[Listed]]:
-        """The partition's objects, by their attempt. Its manifests and tombstones are left out."""
+    def _folders(
+        self, day: dt.date, inventory: Sequence[Listed], history: History
+    ) -> dict[str, list[Listed]]:
+        """The partition's objects by their attempt, but for those that outlive a purge.
+
+        These are manifests, tombstones, and the ids by which a stream knows a redelivery.
+        """
+        ids = {f.key for m in history.manifests if m.is_of_messages for f in m.attachments}
         prefix, folders = partition(self.feed, day), defaultdict(list)
-        for each in self.store.inventory(prefix):
+        for each in inventory:
             name = each.key.removeprefix(prefix).partition("/")[0]
-            if not name.endswith(".json"):
+            if not name.endswith(".json") and each.key not in ids:
                 folders[f"{self.feed}/{day}/{name}"].append(each)
         return dict(folders)
 
@@ -169,7 +184,7 @@ def _left_in_clear(history: History) -> list[Manifest]:
             old = by_name[old.replays]
             if _protected_names(current) - _protected_names(old):
                 exposed.add(old.snapshot)
-    spared = history.purged | {manifest.snapshot for manifest in history.current}
+    spared = {manifest.snapshot for manifest in history.current}
     return [
         manifest
         for manifest in history.manifests

@@ -34,6 +34,7 @@ def judge_succession(store: Store, request: LandingRequest, delivery: Delivery) 
     if newest and newest.business_date > day:
         before = _newest(store, request.feed, day)
     protection = _protection(request, delivery.schema, newest or _last_tried(store, request.feed))
+    delivery.check_names(known.source_schema if (known := before or newest) else None)
     baseline = before.source_schema if before else delivery.declared_schema
     drift = tuple(changes(baseline, delivery.schema)) if baseline and not request.recycles else ()
     refused = [change for change in drift if change.is_refused(care)]
@@ -80,7 +81,7 @@ def _mixed_columns(protection: Protection | None, newest: Manifest | None) -> tu
     if newest is None:
         return ()
     old, new = (
-        {name.lower(): method for name, method in record.columns.items()} if record else {}
+        {name.lower(): m.alike for name, m in record.columns.items()} if record else {}
         for record in (newest.protected, protection.record if protection else None)
     )
     return tuple(

@@ -16,7 +16,9 @@ AllowEmptyOption = Annotated[
 ]
 SensitiveOption = Annotated[
     list[str] | None,
-    typer.Option(metavar="COLUMN[:encrypt]", help="Tokenise or encrypt it; needs LZ_KEYSET."),
+    typer.Option(
+        metavar="COLUMN[:METHOD]", help="tokenise, exact, caseless or encrypt; needs LZ_KEYSET."
+    ),
 ]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 from landing_zone.formats.datetimes import doubts_year, read_datetime, read_period, takes_iso
 from landing_zone.formats.intervals import read_interval, second_digits
 from landing_zone.formats.numbers import (
+    CONTINENTAL,
     GROUP_DIGITS,
+    GROUPED_ONCE,
     THOUSANDS_OR_DECIMALS,
     doubts_point,
     read_exact,
@@ -47,6 +49,33 @@ def cast_text(values: pa.Array, column: Column, spelling: Spelling = PLAIN_SPELL
     if typed is not None:
         return typed, {}
     return convert_each(values, arrow_type(column.type), lambda t: read_value(t, column, spelling))
+
+
+def doubt_points(
+    fields: Sequence[pa.Array], columns: Sequence[Column], casts: Sequence[Cast], is_suspect: bool
+) -> None:
+    """Reject `1.234` in every column of numbers, if its file may write a comma before decimals."""
+    numbers = [
+        (values, reasons)
+        for values, column, (_, reasons) in zip(fields, columns, casts, strict=True)
+        if column.type.is_number and values.type == pa.string()
+    ]
+    failed = (values.take(list(reasons)) for values, reasons in numbers if reasons)
+    if not (is_suspect or any(_rows_like(values, CONTINENTAL) for values in failed)):
+        return
+    for values, reasons in numbers:
+        for row in _rows_like(values, GROUPED_ONCE):
+            reasons.setdefault(
+                row,
+                f"{shown(values[row].as_py())} may have a thousands mark; declare it with "
+                "--group-mark ., or --decimal-mark . if it has three decimals",
+            )
+
+
+def _rows_like(values: pa.Array, pattern: str) -> list[int]:
+    return list(
+        pc.indices_nonzero(pc.match_substring_regex(values, rf"^\s*{pattern}\s*$")).to_pylist()
+    )
 
 
 def read_value(text: str, column: Column, spelling: Spelling) -> object:

@@ -16,6 +16,9 @@ _MARKED = re.compile(r"[+-]?\d[\d.,' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}
 # Such as 1.500, which a column of fewer than three places holds both as 1.5 and as 1500.
 THOUSANDS_OR_DECIMALS = r"[^0-9.]?[1-9][0-9]{0,2}\.[0-9]{2}0[^0-9]?"
 GROUP_DIGITS = 3
+GROUPED_ONCE = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}[+-]?"
+# A decimal comma, or more points than one.
+CONTINENTAL = r"[+-]?[0-9]+((\.[0-9]{3})*,[0-9]+|(\.[0-9]{3}){2,})[+-]?"
 _NOT_FINITE = re.compile(r"[+-]?(inf|infinity|nan)", re.IGNORECASE | re.ASCII)
 
 

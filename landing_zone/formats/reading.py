@@ -21,7 +21,7 @@ from landing_zone.formats.blocks import (
     edge_lines,
     read_blocks,
 )
-from landing_zone.formats.casts import cast_text
+from landing_zone.formats.casts import cast_text, doubt_points
 from landing_zone.formats.delimited import split_delimited
 from landing_zone.formats.delimited_grammar import cut_delimited
 from landing_zone.formats.encodings import block_encoding, is_transcoded
@@ -202,10 +202,14 @@ def _typed(block: Block, layout: RecordLayout) -> Records:
             fields = split_binary(block, form, layout)
         case JsonLines() as form:
             return read_json_block(block, form, layout, reject)
-    casts = (
+    casts = [
         cast_text(values, column, layout.spelling) if values.type == pa.string() else (values, {})
         for column, values in zip(schema.columns, fields.columns, strict=True)
-    )
+    ]
+    if not layout.spelling.has_marks:
+        # Spreadsheets write semicolons just where the comma is the decimal mark.
+        has_semicolons = isinstance(form, Delimited) and form.delimiter == ";"
+        doubt_points(fields.columns, schema.columns, casts, has_semicolons)
     faults = {first + index: fault for index, fault in fields.faults.items()}
     is_saved_by_people = isinstance(form, Delimited | FixedWidth) and form.skip_blank_lines
     numbers = fields.indexes + first

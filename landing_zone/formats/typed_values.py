@@ -7,7 +7,7 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from landing_zone.formats.casts import PLAIN_SPELLING, Cast, cast_text, in_range
+from landing_zone.formats.casts import Cast, cast_text, in_range
 from landing_zone.formats.cells import Unfit, cast_typed_text, fit_cells
 from landing_zone.formats.intervals import second_digits
 from lz_core.arrow_types import arrow_type
@@ -57,7 +57,7 @@ def decimal_type(precision: int, scale: int) -> ColumnType:
     return ColumnType(TypeKind.DECIMAL, precision=precision, scale=scale)
 
 
-def fit_array(values: pa.Array, column: Column, spelling: Spelling = PLAIN_SPELLING) -> Cast:
+def fit_array(values: pa.Array, column: Column, spelling: Spelling) -> Cast:
     """The typed values, and the reason for each row that does not fit and was left NULL."""
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()

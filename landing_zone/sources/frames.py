@@ -59,7 +59,7 @@ class FrameSource:
 
     def _typed(self, column: Column, start: int) -> Cast:
         if (array := self._arrays[column.name]) is not None:
-            return fit_array(array.slice(start, _BATCH_ROWS), column)
+            return fit_array(array.slice(start, _BATCH_ROWS), column, Spelling())
         values = self._series[column.name].iloc[start : start + _BATCH_ROWS]
         return fit_cells(_cells(values), column, Spelling())
 

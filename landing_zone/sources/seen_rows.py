@@ -23,10 +23,14 @@ _DIGEST = np.dtype("S16")
 HASHED_ROW = np.dtype([("row", _DIGEST), ("hash", _DIGEST)])
 
 
-def digests(rows: pa.RecordBatch) -> NDArray[np.bytes_]:
-    """Of each row's values as text, so that a wider number or text changes none."""
+def row_texts(rows: pa.RecordBatch) -> pa.Array:
+    """Each row's values as text, so that a wider number or text changes none."""
     texts = pa.RecordBatch.from_arrays(list(map(_text, rows.columns)), rows.schema.names)
-    encoded = encode_rows(texts).to_pylist()
+    return encode_rows(texts).cast(pa.large_binary())
+
+
+def digests(rows: pa.RecordBatch) -> NDArray[np.bytes_]:
+    encoded = row_texts(rows).to_pylist()
     joined = b"".join(hashlib.sha256(row).digest()[: _DIGEST.itemsize] for row in encoded)
     return np.frombuffer(joined, _DIGEST)
 

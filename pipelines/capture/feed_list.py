@@ -30,12 +30,16 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _OF_INCREMENTS = ("watermark", "lookback", "deletes")
 _FILLED_LATER = ("date", "file", "stem", "rows", "bytes", "md5", "sha256")
 
+Content = Mapping[str, Any]  # a feed's keys, before they are checked
+
 
 @dataclass(frozen=True, slots=True)
 class FeedList:
     feeds: dict[str, Feed] = field(default_factory=dict)  # by name, in lower case
     mistakes: dict[str, str] = field(default_factory=dict)  # by feed, or else by table or row
     unread: list[str] = field(default_factory=list)  # the tables among the mistakes
+    # The mistakes that may have files, each as a feed of its `file` alone. None: any file.
+    outlines: list[tuple[str, Feed | None]] = field(default_factory=list)
 
     def find(self, name: str) -> Feed | None:
         """None only if it is certain that the project has no such feed."""
@@ -64,10 +68,13 @@ def list_feeds(workspace: Workspace, project: Project) -> FeedList:
     """A mistake in one row or table leaves the other feeds usable."""
     listed, places = FeedList(), dict[str, str]()
 
-    def add(name: str, place: str, feed: Feed | str) -> None:
+    def add(name: str, place: str, feed: Feed | str, content: Content) -> None:
+        if name in places or isinstance(feed, str):
+            listed.outlines.extend((name, each) for each in _outlines(content, project))
         if name in places:
             feed = f"{place}: the feed {name} is also defined in {places[name]}"
-            listed.feeds.pop(name, None)
+            if earlier := listed.feeds.pop(name, None):
+                listed.outlines.append((name, earlier))
         places[name] = place
         if isinstance(feed, str):
             listed.mistakes[name] = feed
@@ -75,7 +82,7 @@ def list_feeds(workspace: Workspace, project: Project) -> FeedList:
             listed.feeds[name] = feed
 
     for name, feed in project.feeds.items():
-        add(name.lower(), "the project file", feed)
+        add(name.lower(), "the project file", feed, {})
     for table in project.feed_tables:
         try:
             for entry in _table_feeds(control_rows(workspace, project, table), table, project):
@@ -84,31 +91,47 @@ def list_feeds(workspace: Workspace, project: Project) -> FeedList:
             reason = error.strerror if isinstance(error, OSError) else str(error)
             is_placed = str(reason).startswith(str(table))
             listed.unread.append(str(table))
+            if not _is_of_other_source(table.defaults):
+                listed.outlines.append((str(table), None))
             listed.mistakes[str(table)] = str(reason) if is_placed else f"{table}: {reason}"
     return listed
 
 
+def _is_of_other_source(content: Content) -> bool:
+    return "file" not in content and ("database" in content or "pubsub" in content)
+
+
+def _outlines(content: Content, project: Project) -> list[Feed | None]:
+    if _is_of_other_source(content):
+        return []
+    try:
+        return [Feed.model_validate({"file": content.get("file")}, context=project.folder)]
+    except (ValidationError, LzError):
+        return [None]
+
+
 def _table_feeds(
     rows: list[ControlRow], table: FeedTable, project: Project
-) -> Iterator[tuple[str, str, Feed | str]]:
+) -> Iterator[tuple[str, str, Feed | str, Content]]:
     if not rows:
         raise DataError("the control table has no rows")
     keys = _column_keys(list(rows[0].cells), table)
     name_column = next(column for column, key in keys.items() if key.path == (NAME_COLUMN,))
     for row in rows:
         name = row.cells[name_column].lower() or row.place
+        content: Content = table.defaults if _is_of_other_source(table.defaults) else {}
         try:
             checked_feed_name(row.cells[name_column])
             content = _content(row, keys, table, row.cells[name_column])
-            yield name, row.place, Feed.model_validate(content, context=project.folder)
+            yield name, row.place, Feed.model_validate(content, context=project.folder), content
         except ValidationError as error:
             causes = (
                 ": ".join(filter(None, (".".join(map(str, each["loc"])), expectation(Feed, each))))
                 for each in error.errors()
             )
-            yield name, row.place, f"{row.place}: {'; '.join(causes)}"
+            yield name, row.place, f"{row.place}: {'; '.join(causes)}", content
         except LzError as error:
-            yield name, row.place, f"{row.place}: {error}"
+            yield name, row.place, f"{row.place}: {error}", content
 
 
 def _column_keys(columns: list[str], table: FeedTable) -> dict[str, _Key]:

@@ -93,7 +93,7 @@ class Increments:
 
     def _from_keys_alone(self, start: Start, kept: bytes) -> Start:
         """lz 0.1 knew a settled row by its key and watermark. The snapshots tell the rest."""
-        known_by, manifests = start.watermark.known_by, self._visible
+        known_by, manifests = start.watermark.known_by, self.visible
         columns = self._comparable(manifests)
         unmatched, newest = SeenRows(kept, known_by), bytearray()
         for manifest in reversed(manifests) if set(known_by) <= set(columns) else ():
@@ -120,7 +120,7 @@ class Increments:
         )
 
     def _all_landed(self, cause: str) -> SeenRows:
-        feed, manifests = self._request.feed, self._visible
+        feed, manifests = self._request.feed, self.visible
         columns = self._comparable(manifests)
         if not columns or not self._is_all_there():
             raise DataError(
@@ -140,7 +140,7 @@ class Increments:
         return [History.read(store, feed, day) for day in days]
 
     @property
-    def _visible(self) -> list[Manifest]:
+    def visible(self) -> list[Manifest]:
         return [manifest for history in self._histories for manifest in history.visible]
 
     def _is_all_there(self) -> bool:

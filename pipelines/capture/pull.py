@@ -24,10 +24,12 @@ from landing_zone.sources.watermark import Kept, Watermark, lookback_for
 from lz_core.errors import DataError, LzError
 from lz_core.names import column_name
 from lz_core.schema import Column, Schema
+from pipelines.capture.changed_rows import ChangedRows
 from pipelines.capture.increments import Increments
 from pipelines.capture.order import capturing_alone, following_last, has_later_capture
 from pipelines.landing.land import land_extract, recall, standing_snapshots
 from pipelines.landing.landed import Landed
+from pipelines.landing.steps import Check
 from pipelines.landing.store import snapshot_store
 from pipelines.project.connections import Connection
 from pipelines.project.database_source import DatabaseSource
@@ -117,15 +119,18 @@ class _Pull:
         if source.recheck:
             table = replace(table, row_hash=self._database.row_hash(table))
             kept = Kept.HASHES if table.row_hash else Kept.ROWS
-        increments = Increments(snapshot_store(self._workspace), request, table)
+        store = snapshot_store(self._workspace)
+        increments = Increments(store, request, table)
         start = increments.start(self._database, column, source.recheck)
         reached = start.watermark.advanced(self._database, table, lookback)
         increment = Increment(start, replace(reached, kept=kept))
         changes = replace(table, spans=start.spans)
         # A row that the watermark's change moves between ranges is read by the next capture.
         split = split or (column if source.table else None)
+        changed = ChangedRows(store, increments, self._database, changes, column)
+        check = changed.faults if request.kind is FeedKind.ADDITIVE else None
         # Captures that race from one watermark are the same capture.
-        landed = self._land(request, changes, split, increment, f"after {request.follows}")
+        landed = self._land(request, changes, split, increment, f"after {request.follows}", check)
         notes = filter(None, [start.note, _unannounced(increment)])
         return replace(landed, notes=(*landed.notes, *notes))
 
@@ -143,6 +148,7 @@ class _Pull:
         split: Column | None,
         increment: Increment | None = None,
         identity: str | None = None,
+        check: Check | None = None,
     ) -> Landed:
         source, database = self._source, self._database
         # A query may be costly, so it is not run just to be counted.
@@ -171,7 +177,7 @@ class _Pull:
         name, schema = f"{database.product} {self._table.relation}", landed_schema(selection.schema)
         extract = Extract(name, schema, pieces, identity, resume, min(source.sessions, len(pieces)))
         with database.frozen() if len(pieces) > 1 else nullcontext():
-            return land_extract(self._workspace, extract, request, self._run)
+            return land_extract(self._workspace, extract, request, self._run, check)
 
     def _key_to_split(self) -> Column | None:
         """A key does not change, so no row moves from one range to another."""

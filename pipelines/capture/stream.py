@@ -128,16 +128,18 @@ def _unlanded(store: Store, feed: str, window: Window) -> list[Message]:
     for manifest in newest_first(store, feed):
         if manifest.ended_at + _CLOCK_SKEW < first:
             break
-        if "first_published" not in manifest.state:
+        if not manifest.is_of_messages:
             continue
         start, end = (
             dt.datetime.fromisoformat(manifest.state[f"{e}_published"]) for e in ("first", "last")
         )
-        if start <= last and first <= end and not _is_purged(store, manifest):
+        if start <= last and first <= end and not _has_lost_ids(store, manifest):
             for landed in read_attachment(store, manifest).decode().split():
                 messages.pop(landed, None)
     return sorted(messages.values(), key=lambda message: message.published)
 
 
-def _is_purged(store: Store, manifest: Manifest) -> bool:
-    return manifest.snapshot in History.read(store, manifest.feed, manifest.business_date).purged
+def _has_lost_ids(store: Store, manifest: Manifest) -> bool:
+    """lz 0.1 purged them with the messages."""
+    purged = History.read(store, manifest.feed, manifest.business_date).purged
+    return manifest.snapshot in purged and not all(store.keys(f.key) for f in manifest.attachments)

@@ -28,7 +28,7 @@ from pipelines.landing.contract import contract_of, under_contract
 from pipelines.landing.earlier_files import EarlierFiles
 from pipelines.landing.landed import Landed
 from pipelines.landing.publish import publish
-from pipelines.landing.steps import FAILED_EXPORT, SnapshotLanding
+from pipelines.landing.steps import FAILED_EXPORT, Check, SnapshotLanding
 from pipelines.landing.store import snapshot_store
 from pipelines.project.file_format import FileFormatKeys
 from pipelines.workspace import Workspace
@@ -51,7 +51,7 @@ def land_input(
         business_date,
         FeedKind.ADDITIVE,
         Controls(max_rejects),
-        care=Care(sensitive=((EVERY_COLUMN, Method.TOKENISE),) if is_sensitive else ()),
+        care=Care(sensitive=((EVERY_COLUMN, Method.EXACT),) if is_sensitive else ()),
         follows_contract=True,
         each_layout_lands=True,
     )
@@ -167,12 +167,16 @@ def as_requested(files: Sequence[SourceFile], request: LandingRequest) -> Sequen
 
 
 def land_extract(
-    workspace: Workspace, extract: Extract, request: LandingRequest, run: Run | None = None
+    workspace: Workspace,
+    extract: Extract,
+    request: LandingRequest,
+    run: Run | None = None,
+    check: Check | None = None,
 ) -> Landed:
     """Returns only once the snapshot is committed and published."""
     request, run = under_contract(workspace, request), run or Run("land", request.business_date)
     with recording_failure(workspace, request, run, extract.schema, Exception):
-        landed = SnapshotLanding(workspace, ExtractDelivery(extract), request, run).land()
+        landed = SnapshotLanding(workspace, ExtractDelivery(extract), request, run, check).land()
     return _published(workspace, landed, [])
 
 

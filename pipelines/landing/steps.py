@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
@@ -11,7 +12,7 @@ from balance_control.events import Run, now
 from landing_zone.admission import Admission
 from landing_zone.attempt import Attempt, Delivery, identity_of
 from landing_zone.history import History, newest_first
-from landing_zone.manifest import FORMAT_VERSION, Manifest, Origin, commit
+from landing_zone.manifest import FORMAT_VERSION, Manifest, Origin, commit, with_present_defaults
 from landing_zone.parts import thread_pool
 from landing_zone.request import Controls, Declared, FeedKind, LandingRequest
 from landing_zone.store import ObjectExistsError
@@ -33,13 +34,20 @@ FAILED_EXPORT = (
     "`allow_empty: true` on the feed"
 )
 
+Check = Callable[[Manifest], Sequence[str]]  # a source's own faults with a snapshot that balances
+
 
 class SnapshotLanding:
     def __init__(
-        self, workspace: Workspace, delivery: Delivery, request: LandingRequest, run: Run
+        self,
+        workspace: Workspace,
+        delivery: Delivery,
+        request: LandingRequest,
+        run: Run,
+        check: Check | None = None,
     ) -> None:
         self._workspace, self._store = workspace, snapshot_store(workspace)
-        self._delivery, self._request = delivery, request
+        self._delivery, self._request, self._check = delivery, request, check
         self._origin, self._started = Origin(run.run_id, run.command, run.started_at), now()
         check_columns(delivery.schema)
         check_view(workspace, request.feed, delivery.schema)
@@ -74,6 +82,8 @@ class SnapshotLanding:
         )
         try:
             draft = self._draft(attempt)
+            if self._check and draft.balanced:
+                draft = replace(draft, faults=tuple(self._check(draft)))
         except BaseException:
             attempt.interrupt()
             raise
@@ -175,7 +185,7 @@ class SnapshotLanding:
         if manifest.snapshot in self._history().purged:
             note = "Retention has since purged that snapshot: `lz replay` or --supersede lands it."
             return Landed(self._store, manifest, repeated=True, notes=(note,), purged=True)
-        if self._is_read_as(manifest):
+        if self._is_read_as(manifest) or self._is_read_as(with_present_defaults(manifest)):
             return Landed(self._store, manifest, repeated=True)
         note = (
             "These bytes were landed with another schema or other options, which still stand: "

@@ -24,7 +24,8 @@ from landing_zone.raw_bytes import raw_bytes
 from landing_zone.request import LandingRequest
 from lz_core.arrow_types import arrow_schema
 from lz_core.errors import DataError, LzError
-from lz_warehouse.interface import Field
+from lz_core.names import TableName
+from lz_warehouse.interface import Field, Session
 from pipelines.capture.push import DropLanding
 from pipelines.landing.contract import Contract, Contracts
 from pipelines.landing.landed import Landed
@@ -38,15 +39,17 @@ _OF_SNAPSHOTS = ("lz_snapshot", "lz_business_date")
 
 
 class FeedFiles:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, targets: Sequence[TableName]) -> None:
+        self._targets = {str(target).lower() for target in targets}
         self._workspace, self._contracts = workspace, Contracts(workspace)
         self._store = snapshot_store(workspace)
 
     def admit(self, path: Path, business_date: dt.date | None) -> bool:
         """Refuses a feed's file that does not balance. Says whether it has sensitive columns."""
-        is_sensitive = False
+        is_sensitive, near = False, business_date or dt.date.today()
+        self._refuse_unknown_contract(path, near)
         for name, feed in self._contracts.listed.feeds.items():
-            if day := feed.date_of_file(path, business_date or dt.date.today()):
+            if day := feed.date_of_file(path, near):
                 if feed.care.protects:
                     self._require_memory_files(path, name)
                     is_sensitive = True
@@ -56,6 +59,16 @@ class FeedFiles:
                         f"for {day}: {fault}"
                     )
         return is_sensitive
+
+    def _refuse_unknown_contract(self, path: Path, near: dt.date) -> None:
+        listed = self._contracts.listed
+        for name, outline in listed.outlines:
+            fills_control_table = name in listed.unread and name.lower() in self._targets
+            if not fills_control_table and (outline is None or outline.date_of_file(path, near)):
+                raise LzError(
+                    f"{path.name} may belong to a feed whose contract cannot be read, so it is not "
+                    f"loaded: {listed.mistakes[name]}"
+                )
 
     def _require_memory_files(self, path: Path, name: str) -> None:
         if self._workspace.gcp or not hasattr(os, "memfd_create"):
@@ -90,13 +103,19 @@ class FeedFiles:
 
 
 @contextmanager
-def clear_records(landed: Landed) -> Iterator[tuple[Sequence[Field], Sequence[str]]]:
+def clear_records(
+    landed: Landed, session: Session
+) -> Iterator[tuple[Sequence[Field], Sequence[str]]]:
     """The fields and Parquet files of a load's input. Decrypted records stay in memory."""
     manifest = landed.manifest
     fields = [f for f in stored_fields(manifest.source_schema) if f.name not in _OF_SNAPSHOTS]
     if manifest.protected is None:
         yield fields, landed.parquet_uris
         return
+    from lz_warehouse.embedded.warehouse import EmbeddedSession
+
+    assert isinstance(session, EmbeddedSession)  # `admit` refuses any other
+    session.catalog.connection.keep_in_memory()
     (source,) = manifest.data_files
     assert source.file
     assert source.layout

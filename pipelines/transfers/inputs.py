@@ -62,7 +62,7 @@ class Inputs:
 
 
 def gather_inputs(spec: LoadSpec, context: TransferContext) -> Inputs:
-    inputs, feed_files = Inputs(), FeedFiles(context.workspace)
+    inputs, feed_files = Inputs(), FeedFiles(context.workspace, spec.targets)
     for number, source in enumerate(spec.sources, start=1):
         table = input_table(number)
         if source is None:
@@ -151,7 +151,7 @@ def _add_records(
     file: InputFile, table: str, is_first: bool, name_field: str | None, context: TransferContext
 ) -> None:
     is_whole = is_first and not file.offset and not name_field
-    with clear_records(file.landed) as (fields, uris):
+    with clear_records(file.landed, context.session) as (fields, uris):
         context.session.load_temporary(table if is_whole else "lz_file", fields, uris)
     if is_whole:
         return

@@ -28,7 +28,7 @@ class Connection:
         self._held: list[DatabaseFile] = []
         # An error aborts DuckDB's transaction and not BigQuery's, so its writes are kept to redo.
         self._journal: list[str] | None = None
-        self._aborted = False
+        self._aborted = self._holds_secrets = False
         self._streaming: tuple[Any, deque[Any]] | None = None
 
     @property
@@ -73,6 +73,13 @@ class Connection:
                 self._held.remove(file)
                 file.release()
 
+    def keep_in_memory(self) -> None:
+        """Until the session ends, work that does not fit in memory fails, and is not spilled."""
+        if not self._holds_secrets:
+            with self.reporting(""):
+                self.database.forbid_spilling()
+            self._holds_secrets = True
+
     def close(self) -> None:
         if self._streaming:
             self._streaming[1].append(LzError("the session ended before its rows were read"))
@@ -80,6 +87,9 @@ class Connection:
         self._cursor.close()
         while self._held:
             self._held.pop().release()
+        if self._holds_secrets:
+            self._holds_secrets = False
+            self.database.allow_spilling()
 
     @contextmanager
     def reporting(self, sql: str) -> Iterator[duckdb.DuckDBPyConnection]:

@@ -120,6 +120,7 @@ class Database:
         self._connection.execute("SET GLOBAL TimeZone = 'UTC'")
         self._turn = threading.Lock()
         self._calls_python = False
+        self._secret_holders = 0
         self.main = self._file(MAIN_FILE)
         self.shared = {dataset: self._file(dataset) for dataset in shared_datasets}
 
@@ -129,6 +130,18 @@ class Database:
     def connect(self) -> duckdb.DuckDBPyConnection:
         with self._turn:
             return self._connection.cursor()
+
+    def forbid_spilling(self) -> None:
+        """Until as many calls of `allow_spilling`. DuckDB cannot encrypt here what it spills."""
+        with self._turn:
+            self._connection.execute("SET GLOBAL max_temp_directory_size = '0KiB'")
+            self._secret_holders += 1
+
+    def allow_spilling(self) -> None:
+        with self._turn:
+            self._secret_holders -= 1
+            if not self._secret_holders:
+                self._connection.execute("RESET GLOBAL max_temp_directory_size")
 
     def allow_python_calls(self) -> None:
         """Left until it is needed, because DuckDB then imports numpy."""

@@ -137,3 +137,30 @@ def test_retention_purges_the_clear_files_of_a_replayed_snapshot(land_text, lz, 
     stored = everything_stored(workspace, query)
     assert not any(secret in stored for secret in SECRETS[1:])  # the first is its column's sum
     assert lz("verify", "--archive").code == 0
+
+
+def test_letter_case_is_declared_where_teradata_would_ignore_it(land_text, query):
+    def land(feed, value, method, column="VARCHAR(9)"):
+        text, columns = f"id,k\n1,{value}\n", f"id INTEGER, k {column}"
+        return land_text(text, "--sensitive", f"k:{method}", columns=columns, feed=feed)
+
+    for value in ("Ann", "ann "):
+        assert "`k: caseless`" in land("a", value, "tokenise").stderr
+    land("a", "ANN ", "caseless")
+    land("b", "ann", "tokenise")
+    land("c", "Ann", "exact")
+    land("d", "Ann", "tokenise", "VARCHAR(9) CASESPECIFIC")
+    tokens = [query(f"SELECT k FROM landing.{feed}")[0][0] for feed in "abcd"]
+    assert tokens == [piped(text, "protect") for text in ("ann", "ann", "Ann", "Ann")]
+
+
+def test_retention_removes_the_clear_archive_of_a_replayed_snapshot(
+    land_text, lz, workspace, query
+):
+    clear = land_text("id,email\n1,ann@example.com\n", "--kind", "additive").json
+    assert lz("retain", "--apply", "--days", 0).code == 0
+    assert "ann@" in everything_stored(workspace, query)
+    assert lz("replay", clear["snapshot"], "--sensitive", "email").code == 0
+    assert lz("retain", "--apply").code == 0
+    assert "ann@" not in everything_stored(workspace, query)
+    assert lz("verify", "--archive").code == 0

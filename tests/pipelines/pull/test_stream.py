@@ -7,13 +7,17 @@ from decimal import Decimal
 
 import pytest
 
+from landing_zone.care import RetentionPolicy
 from landing_zone.parts import read_rows
 from landing_zone.request import Controls, FeedKind, LandingRequest
+from landing_zone.retention import Action, FeedRetention
 from landing_zone.sources.pubsub import Subscription
 from lz_core.errors import LzError
 from lz_core.schema import Column, Schema
 from lz_core.types import ColumnType, TypeKind
 from pipelines.capture.stream import stream_feed
+from pipelines.care.retain import retain
+from pipelines.landing.publish import publish_partition
 from pipelines.project.pubsub_source import PubSubSource
 
 AMOUNT = Schema((Column("amount", ColumnType(TypeKind.DECIMAL, precision=38, scale=2)),))
@@ -62,8 +66,9 @@ def test_nothing_is_acknowledged_before_the_manifest_commits(capture, pubsub, mo
     assert values(capture()) == [b"two", b"\xff"]
 
 
+@pytest.mark.parametrize("is_purged", [False, True])
 def test_a_redelivery_is_recognised_on_a_later_date_and_an_equal_payload_is_not(
-    capture, pubsub, monkeypatch
+    capture, pubsub, monkeypatch, workspace, is_purged
 ):
     pubsub.publish(b"same")
     with monkeypatch.context() as patch:
@@ -74,6 +79,11 @@ def test_a_redelivery_is_recognised_on_a_later_date_and_an_equal_payload_is_not(
         patch.setattr("landing_zone.sources.pubsub.WINDOW_MESSAGES", 1)
         assert values(capture()) == [b"same"]
     monkeypatch.setattr("pipelines.capture.stream.now", lambda: dt.datetime.now(dt.UTC))
+    if is_purged:
+        monkeypatch.setattr(FeedRetention, "_needed", lambda self: {})  # as after a later window
+        publish_partition(workspace, "clicks", dt.date(2025, 2, 1))
+        retained = retain(workspace, lambda feed: RetentionPolicy(), dt.date.today(), apply=True)
+        assert [step.action for step in retained.steps] == [Action.ARCHIVE]
     later = pubsub.publish(b"same")
     landed = capture(day=2, supersede=True)
     assert values(landed, "pubsub_message_id") == later

@@ -42,8 +42,10 @@ def test_ties_late_commits_and_nulls(source, feed):
         assert t.pull(2, "v") == [value, value]
 
 
-@pytest.mark.parametrize("kind", ["delta", "additive"])
-@pytest.mark.parametrize("table", [TABLE, TABLE.replace(", PRIMARY KEY (id)", "")])
+KEYLESS = TABLE.replace(", PRIMARY KEY (id)", "")
+
+
+@pytest.mark.parametrize(("kind", "table"), [("delta", KEYLESS), ("additive", TABLE)])
 def test_a_row_later_than_the_lookback_lands_though_it_fills_a_gap(source, feed, kind, table):
     old = at("01 00:00:00")
     source.execute(table)
@@ -62,11 +64,26 @@ WIDE = """CREATE TABLE @t (id INTEGER NOT NULL, mark INTEGER, a VARCHAR(30), b V
     n INTEGER, m INTEGER, PRIMARY KEY (id))"""
 
 
-@pytest.mark.parametrize("kind", ["delta", "additive"])
-def test_a_row_that_changes_without_its_watermark_lands(source, feed, kind):
+@pytest.mark.parametrize("table", [TABLE, KEYLESS])
+@pytest.mark.parametrize("changed", ["id = 1", "id = 3", "id > 0"])
+def test_an_additive_feed_refuses_a_second_version_of_a_row(source, feed, table, changed):
+    old, new = at("01 00:00:00"), at("31 00:00:00")
+    source.execute(table)
+    source.insert("t", f"1, 0, {old}", f"2, 0, {at('02 00:00:00')}", f"3, 0, {new}")
+    t = feed(source, "additive", watermark="changed")
+    t.pull()
+    source.execute("DELETE FROM @t WHERE id = 2")
+    source.insert("t", f"4, 0, {old}", f"5, 0, {new}")
+    assert t.pull(2) == [4, 5]
+    source.execute(f"UPDATE @t SET v = 1 WHERE {changed}")
+    assert "would hold both versions" in t.capture(3).faults[0]
+    assert len(feed(source, "delta", watermark="changed").pull(3)) == (4 if ">" in changed else 1)
+
+
+def test_a_row_that_changes_without_its_watermark_lands(source, feed):
     source.execute(WIDE)
     source.insert("t", *(f"{n}, {n}, 'ab', 'cd', 1, 2" for n in (1, 2, 9000)))
-    t = feed(source, kind, watermark="mark")
+    t = feed(source, watermark="mark")
     t.pull()
     for change in (
         *("a = 'Ab'", "a = 'Ab '", "a = b, b = a", "a = ''", "a = NULL", "a = ''"),
@@ -137,6 +154,9 @@ def test_a_state_that_knew_old_rows_by_their_keys_carries_on(source, feed, kind,
         t.pull()
     source.execute("UPDATE @t SET a = 'x' WHERE id = 1")
     source.insert("t", "3, 3, 'ab', 'cd', 1, 2")
+    if kind == "additive":
+        assert "the key of 1 row" in t.capture(2).faults[0]
+        t = feed(source, watermark="mark")
     assert (t.pull(2), t.pull(2)) == ([1, 3], [])
 
 
@@ -295,7 +315,7 @@ def test_a_protected_feed_keeps_its_window_and_will_not_guess(
     sqlite.insert("t", "1, 'b'")
     assert t.pull(care=care) == [1]
     sqlite.execute("UPDATE t SET email = 'c' WHERE id = 1")
-    assert t.pull(care=care) == [1]
+    assert "both versions" in t.capture(care=care).faults[0]
     store, manifest = t.landed[0].store, t.landed[0].manifest
     with store.open(manifest.attachments[0].key) as stored:  # a guess could be held against them
         assert read_attachment(store, manifest)[:16] not in stored.read()

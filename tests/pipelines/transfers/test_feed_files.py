@@ -6,6 +6,8 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from lz_warehouse.embedded.storage.connection import Connection
+
 LOAD = """LOGON prod/etl,x;
 SET RECORD VARTEXT ",";
 DEFINE id (VARCHAR(10)), mail (VARCHAR(30)) FILE = pay_20250131.csv;
@@ -65,3 +67,45 @@ def test_a_sensitive_file_and_its_rejects_are_not_stored_in_clear(
     ]
     assert any(path.name.startswith("rejects-") for path in files)
     assert "secret" not in str([stored, loaded.stderr])
+
+
+@pytest.mark.parametrize(
+    ("table", "is_loaded"),
+    [
+        ("feed,file,kind\npay,pay_{date:%Y%m%d}.csv,ful", False),
+        ("feed,file\npay,pay_*.csv\npay,other.csv", False),
+        ("feed,file,sensitiv\npay,pay_*.csv,email", False),
+        ("feed,file,kind\nother,other.csv,ful", True),
+    ],
+)
+def test_a_file_whose_contract_may_be_unreadable_is_not_loaded(load, lz, query, table, is_loaded):
+    Path("feeds.csv").write_text(table)
+    Path("lz.yaml").write_text("feed_tables: [feeds.csv]")
+    assert ("contract cannot be read" in lz("run", "pay.fl").stderr) != is_loaded
+    assert query("SELECT COUNT(*) FROM stg.pay") == [(2 * is_loaded,)]
+
+
+@pytest.fixture
+def load_sensitive(load, lz, monkeypatch):
+    pytest.importorskip("tink")
+    if not hasattr(os, "memfd_create"):
+        pytest.skip("needs Linux")
+    lz("keys", "create", "keys.json")
+    monkeypatch.setenv("LZ_KEYSET", "keys.json")
+    Path("pay.ctl").write_text("rows=2")
+    return lambda: load(", sensitive: [email]")
+
+
+def test_a_sensitive_load_cannot_spill(load_sensitive, workspace, monkeypatch):
+    limits, close = [], Connection.close
+
+    def closing(connection):
+        limits.append(connection.read("SELECT current_setting('max_temp_directory_size')")[0][0])
+        close(connection)
+
+    monkeypatch.setattr(Connection, "close", closing)
+    workspace.warehouse.run("SELECT 1")
+    assert load_sensitive().code == 0
+    workspace.warehouse.run("SELECT 1")
+    assert "0 bytes" in limits
+    assert limits[-1] == limits[0] != "0 bytes"
