@@ -10,9 +10,10 @@ from pathlib import Path
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
 from balance_control.ledger_guard import refuse_ledger_changes
+from converters.emit.protocol import SUPPORT_HEADER
 from lz_core.errors import LzError, cause_of
 from lz_warehouse.interface import ResultSet
-from pipelines.conversion.output_names import refuse_former_tables
+from pipelines.conversion.output_names import refuse_former_tables, refuse_own_changes
 from pipelines.jobs.attempts import attempt_lock
 from pipelines.jobs.driver import Driver
 from pipelines.jobs.outputs import RunnableJob, plain_script, read_outputs
@@ -39,6 +40,8 @@ def exec_outputs(
     jobs = read_outputs(paths, options)
     for job in jobs:
         refuse_former_tables(job.name, job.script, workspace.warehouse)
+        if not job.script.startswith(SUPPORT_HEADER):
+            refuse_own_changes(job.name, job.files or {"job.sql": job.script}, workspace.warehouse)
     return run_jobs(workspace, jobs, options, run or Run("exec", options.business_date), show)
 
 

@@ -27,7 +27,6 @@ from converters.emit.placeholders import (
 )
 from lz_core.errors import LzError
 from lz_core.names import TableName
-from pipelines.conversion.output_names import refuse_own_datasets
 from pipelines.jobs.values import RunOptions
 
 _PART = re.compile(rf"^{protocol.PART_MARK}(\d+)[ \t]*$", re.MULTILINE)
@@ -102,7 +101,6 @@ def runnable(name: str, files: Mapping[str, str], support: str, options: RunOpti
     main = files[job.script if job else first]
     _refuse_blocked(name, main)
     _refuse_other_values(name, main, options.variables)
-    refuse_own_datasets(name, main, options.variables, options.names)
     spliced = options.variables.keys() & json.loads(
         protocol.marked(main, protocol.SPLICED_MARK) or "[]"
     )

@@ -46,7 +46,10 @@ def report_day(runner: Runner, states: Sequence[StepState]) -> DayReport:
     tables = [r.work for r in runner.results.values() if isinstance(r.work, Validated)]
     steps = [row for each in states for row in _rows(each, runner, history)]
     notes = list(_notes(runner, states, history))
-    found = reconciled(runner.actions.origins, runner.run, tables, steps, notes)
+    unfinished = [each.step.id for each in states if not each.state.is_finished]
+    skipped = [each.step.id for each in states if each.state is State.SKIPPED]
+    origins = runner.actions.origins
+    found = reconciled(origins, runner.run, tables, steps, notes, unfinished, skipped)
     return DayReport(runner.plan, found, states, runner.results)
 
 

@@ -65,7 +65,8 @@ class Rollback:
         if how is not Restore.NOTHING:
             self._check(attempts, jobs, how)
         undone = {each.process.name for each in attempts}
-        readers = self._readers(undone)
+        steps = self._plan.steps.values()
+        readers = [step for step in steps if any(self._has_read(step, each) for each in attempts)]
         self._undo(attempts, readers, run, how)
         return [*(step for name, step in self._steps.items() if name in undone), *readers]
 
@@ -123,16 +124,15 @@ class Rollback:
         is_unknown = step.caution or point.has_unknown_target or point.ran_os_command
         return bool(is_new and is_unknown) or _overlap(self._written(point.job), step.changes)
 
-    def _readers(self, jobs: set[str]) -> list[Step]:
-        """The models and validations that have read their work, whatever the plan now says."""
-        written = {each for name in jobs for each in self._written(name)}
-        return [
-            step
-            for step in self._plan.steps.values()
-            if step.kind in (Kind.MODEL, Kind.VALIDATE)
-            and self._history.of(ProcessKind.STEP, step.id)
-            and (_overlap(written, step.reads) if step.reads else written)  # unknown, so anything
-        ]
+    def _has_read(self, step: Step, attempt: Attempt) -> bool:
+        """Whether a model or validation has read its work, whatever the plan now says."""
+        rows = self._history.of(ProcessKind.STEP, step.id)
+        if not rows or rows[-1].ended_at < attempt.process.started_at:
+            return False
+        written = self._written(attempt.process.name)
+        if step.kind is Kind.VALIDATE and not step.reads:  # a query may read anything
+            return bool(written)
+        return not step.job and _overlap(written, step.reads)
 
     def _followers(self, jobs: Sequence[Step]) -> set[str]:
         """The jobs that the plan puts after them."""

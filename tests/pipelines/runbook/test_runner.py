@@ -220,3 +220,12 @@ def test_a_full_disk_is_no_fault_of_the_dates(shop, lz, monkeypatch, work):
 def test_a_file_that_the_jobs_rewrite_is_no_changed_input(shop, lz):
     shop.append("rates.btq", ".EXPORT REPORT FILE = rates.txt\nSEL 1;\n.EXPORT RESET\n")
     assert [lz("migrate", "--date", "2025-01-01").code for _ in range(2)] == [0, 0]
+
+
+def test_the_verdict_tells_of_steps_that_are_left_or_skipped(shop, lz):
+    shop.append("lz.yaml", "runbooks: {daily: {steps: {close: {sign_off: Finance agrees}}}}\n")
+    shop.runbook("step", "setup.btq")
+    shop.runbook("skip", "rates.btq", *WHO, "--reason", "late")
+    result = lz("migrate", "--date", "2025-01-01")
+    assert (result.code, "PASSED" in result.stdout) == (3, False)
+    assert re.search("UNFINISHED .*sign-off:close.*Skipped: job:rates.btq", result.stdout)
