@@ -34,7 +34,6 @@ from lz_core.errors import LzError
 VIEW_PASSES = 16  # BigQuery nests views no deeper
 _RUN_FILE = re.compile(r"""\.RUN[ \t]+(?:FILE\b)?[ \t=]*["']?([^\s"';,]+)""", re.IGNORECASE)
 _SHORTEST_WORD = 4  # a shorter password is met by chance
-_GIVEN_VARIABLE = re.compile(r"\$\{(?!lz_\d)")  # not a name that dynamic SQL computes
 _SIGNS_OF_NO_NUMBER = (SqlCode.VALUE_NEEDED, SqlCode.FAILING_CONSTANT)
 
 
@@ -148,10 +147,7 @@ def convert_source(source: Source, options: ConvertOptions, catalog: Catalog) ->
 
 def _name_marks(session: Session, files: Mapping[str, str]) -> dict[str, object]:
     """What can be checked of a job's names only when it runs."""
-    changed = {name.dataset or "" for name in session.unnamed_targets}
     return {
-        protocol.CHANGES_MARK: sorted(each for each in changed if _GIVEN_VARIABLE.search(each)),
-        protocol.STATEMENTS_MARK: sorted(session.lone_variables),
         protocol.FORMER_MARK: {
             str(current): str(former)
             for current, former in session.former_names.items()

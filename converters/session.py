@@ -44,7 +44,6 @@ class Session:
     types_variables: bool = False  # an unquoted ${NAME} has the type of a whole number
     integer_variables: set[str] = field(default_factory=set)  # those that must fit an INTEGER
     unnamed_targets: set[TableName] = field(default_factory=set)  # changed, and named by ${NAME}
-    lone_variables: set[str] = field(default_factory=set)  # each stands for a whole statement
     former_names: dict[TableName, TableName] = field(default_factory=dict)  # by today's name
     home_time_zone: str = field(init=False)  # what SET TIME ZONE LOCAL goes back to
 

@@ -122,7 +122,6 @@ class Translation:
             refuse_doubtful_names(text)
             with self._reporting_former_names(statement.line):
                 return convert_statement(statement.text, statement.line, self._session)
-        self._session.lone_variables.add(text)
         message = f"the value of {text} is not translated"
         self._session.report(ScriptCode.VARIABLE_STATEMENT, statement.line, message)
         return ConvertedStatement(StatementKind.DDL, f"EXECUTE IMMEDIATE {string_literal(text)}")

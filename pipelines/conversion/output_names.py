@@ -6,24 +6,11 @@ import json
 from collections.abc import Mapping
 
 from converters.emit import protocol
-from converters.emit.placeholders import PLACEHOLDER
-from converters.name_mapping import NameMapping
-from converters.own_datasets import USED_IDENTITIES, own_dataset_message, refuse_own_values
+from converters.own_datasets import USED_IDENTITIES, own_dataset_message
 from lz_core.errors import LzError
 from lz_core.names import TableName, is_own_dataset
 from lz_warehouse.interface import Namespace, ObjectName, Warehouse
 from lz_warehouse.targets import find_targets
-
-
-def refuse_own_datasets(
-    job: str, script: str, values: Mapping[str, str], names: NameMapping
-) -> None:
-    def filled(mark: str) -> list[str]:
-        texts = json.loads(protocol.marked(script, mark) or "[]")
-        return [PLACEHOLDER.sub(lambda use: values.get(use[1], ""), text) for text in texts]
-
-    datasets = map(names.dataset, filled(protocol.CHANGES_MARK))
-    refuse_own_values(job, datasets, filled(protocol.STATEMENTS_MARK))
 
 
 def refuse_own_changes(job: str, files: Mapping[str, str], warehouse: Warehouse) -> None:
@@ -35,8 +22,12 @@ def refuse_own_changes(job: str, files: Mapping[str, str], warehouse: Warehouse)
         state = warehouse.state(ObjectName(Namespace.ROUTINE, name))
         return state.ddl if state else None
 
-    scripts = (text for name, text in files.items() if name.endswith(".sql"))
-    for target in sorted(find_targets(scripts, stored_ddl).objects):
+    scripts = [text for name, text in files.items() if name.endswith(".sql")]
+    targets = find_targets(scripts, stored_ddl).objects
+    # A procedure that is only defined here can be called by any later job.
+    if calls := [f"CALL {t.name.sql}();" for t in targets if t.namespace is Namespace.ROUTINE]:
+        targets = find_targets([*scripts, *calls], stored_ddl).objects
+    for target in sorted(targets):
         dataset = target.name.dataset or ""
         if is_own_dataset(dataset) and target.name != USED_IDENTITIES:
             raise LzError(f"{job}: {own_dataset_message(dataset)}")

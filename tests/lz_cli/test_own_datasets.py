@@ -88,6 +88,7 @@ def test_no_value_given_to_an_output_opens_one(lz, feed_rows):
         "drop": "DROP VIEW ${DB}.f;",
         "empty": "DELETE DATABASE ${DB};",
         "whole": "SEL 1;\n${SQL};",
+        "later": "REPLACE MACRO d.m AS (DELETE FROM ${DB}.f;);",
         "read": "SEL id FROM ${DB}.f;",
     }
     for name, text in scripts.items():
@@ -95,10 +96,23 @@ def test_no_value_given_to_an_output_opens_one(lz, feed_rows):
     lz("convert", *(f"{name}.btq" for name in scripts), "--out", "out")
     values = ("--var", "DB=Landing", "--var", "SQL=DROP VIEW landing.f")
     codes = [lz("exec", f"out/{name}.sql", *values).code for name in scripts]
-    assert (codes, feed_rows()) == ([125, 125, 125, 0], [["1"]])
+    assert (codes, feed_rows()) == ([125, 125, 125, 125, 0], [["1"]])
     Path("lz.yaml").write_text("names:\n  databases:\n    landing: td_landing\n")
     lz("exec", "out/empty.sql", *values)
     assert feed_rows() == [["1"]]
+
+
+@pytest.mark.parametrize(
+    "script", ["DROP VIEW their.f;", "DELETE DATABASE their ALL;", LOAD.format("their.f", "")]
+)
+def test_no_output_that_an_earlier_lz_allowed_opens_one(lz, feed_rows, script):
+    Path("job.btq").write_text(script)
+    lz("convert", "job.btq", "--out", "out")
+    for output in Path("out").glob("job*"):
+        output.write_text(output.read_text().replace("their", "landing"))
+    refused = lz("exec", "out/job.sql")
+    assert "lz's own dataset" in refused.stderr
+    assert (refused.code, feed_rows()) == (125, [["1"]])
 
 
 def test_no_name_that_dynamic_sql_computes_opens_one(lz, feed_rows):
