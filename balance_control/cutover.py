@@ -9,6 +9,7 @@ from enum import StrEnum
 from itertools import islice
 from typing import Protocol
 
+from balance_control.compare.results import counted
 from balance_control.events import Process, ProcessKind, Status
 from balance_control.movement import changed_inputs
 from balance_control.recorded import RecordedComparison
@@ -269,9 +270,10 @@ class _Events:
         if self._was_made_otherwise(date, result):
             yield "a feed, job or definition behind it has changed since that date was run"
         if witness and is_last and (dates := self._restated_dates(witness)):
+            more = f" and {counted(len(dates) - 1, 'later date')}" if dates[1:] else ""
             yield (
-                f"the rows of {min(dates)}{f' and {len(dates) - 1} more dates' * (len(dates) > 1)}"
-                " have changed since they agreed: validate them again"
+                f"the rows of {min(dates)}{more} have changed since they agreed: "
+                "validate them again, or set `may_be_restated` if the jobs change such rows"
             )
         for name, until in self._gate.redefined.items():
             if date <= until:

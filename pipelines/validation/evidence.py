@@ -207,7 +207,7 @@ def _slice_fingerprints(
 ) -> dict[dt.date, str]:
     """Of the compared columns of each date's own rows. Empty unless `where` picks such rows."""
     warehouse, wanted = origins.workspace.warehouse, origins.project.compare[table]
-    filters = {day: found for day in days if (found := _slice_filters(wanted, day))}
+    filters = {day: own for day in days if (own := _slice_filters(wanted, day))}
     if not filters:
         return {}
     zone = wanted.time_zone or origins.project.site.time_zone
@@ -224,8 +224,8 @@ def _slice_fingerprints(
             return {}
         key = " || ',' || ".join(_slice_text(each, zone) for each in columns if each)
         names = {
-            day: ",".join(_slice_name(c, f.value) for c, f in zip(columns, own, strict=True) if c)
-            for day, own in filters.items()
+            day: ",".join(_slice_name(c, f.value) for c, f in zip(columns, each, strict=True) if c)
+            for day, each in filters.items()
         }
         compared = _compared(wanted, fields)
         found = slice_fingerprints(warehouse, relation, compared, key, set(names.values()))

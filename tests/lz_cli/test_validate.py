@@ -146,6 +146,7 @@ def test_a_rebaseline_takes_the_sources_rows_or_changes_nothing(lz, friday):
     for unfit in ("7,255", "n/a"):
         export(MONDAY, unfit)
         assert lz(*command).code == 1
+    export(MONDAY, "6,50")
     assert (totals(), lz("cutover", "--date", MONDAY).code) == ([["6.5"], ["6.5"]], 0)
 
     export(MONDAY, "7,25")
