@@ -44,6 +44,7 @@ class Verification:
     rows: int
     purged: int
     faults: tuple[Fault, ...]
+    accepted: tuple[str, ...] = ()  # damage to the ledger, with who accepted it and why
 
 
 def verify(workspace: Workspace, feed: str | None = None, archive: bool = False) -> Verification:
@@ -95,7 +96,8 @@ def verify(workspace: Workspace, feed: str | None = None, archive: bool = False)
         sum(not manifest.balanced for manifest in kept),
         sum(manifest.totals.rows for manifest in kept),
         len(purged),
-        (*faults, *(Fault(LEDGER, each.problem) for each in damages)),
+        (*faults, *(Fault(LEDGER, each.problem) for each in damages if not each.acceptance)),
+        tuple(str(each) for each in damages if each.acceptance),
     )
 
 

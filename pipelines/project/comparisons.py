@@ -36,6 +36,7 @@ class Incidentals(Section):
     days: int | None = Field(None, ge=1, le=1000)
     may_be_empty: bool = False
     may_be_unchanged: bool = False
+    may_be_restated: bool = False
 
 
 class TableComparison(ExportKeys, Incidentals):
