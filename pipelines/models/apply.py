@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
 from balance_control.ledger_schema import DATASET as LEDGER_DATASET
-from lz_core.errors import DataError, LzError, cause_of
+from lz_core.errors import DataError, LzError, cause_of, shortage_behind
 from lz_core.names import TableName, identifier, string_literal
 from lz_warehouse.interface import QueryError
 from pipelines.landing.view import DATASET as LANDING
@@ -60,6 +60,8 @@ def failed(
     identity = uuid.uuid4().hex, ProcessKind.APPLY, applied.table
     failure = Process(*identity, Status.FAILED, started_at, message=cause_of(error))
     workspace.ledger.record(run, [failure])
+    if shortage_behind(error):
+        raise error
     return replace(applied, failure=failure, could_not_work=not isinstance(error, DataError))
 
 

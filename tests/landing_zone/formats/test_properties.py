@@ -22,6 +22,7 @@ from lz_core.layouts import (
     Framing,
     Quoting,
     RecordLayout,
+    Spelling,
     csv_format,
 )
 from tests.landing_zone.reading import read, schema_of
@@ -84,7 +85,8 @@ def random_rows(chance, form, alphabet):
 
 def sample(name, chance):
     form, encoding, alphabet = CASES[name]
-    layout, stream = RecordLayout(SCHEMA, form, encoding), io.BytesIO()
+    spelling = Spelling(decimal_mark=".", century_break=0)
+    layout, stream = RecordLayout(SCHEMA, form, encoding, spelling=spelling), io.BytesIO()
     rows = list(random_rows(chance, form, alphabet))
     batch = pa.record_batch(list(map(list, zip(*rows, strict=True))), schema=arrow_schema(SCHEMA))
     write_records([batch.slice(0, 7), batch.slice(7)], layout, stream)

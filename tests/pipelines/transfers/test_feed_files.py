@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from lz_core.names import TableName
 from lz_warehouse.embedded.storage.connection import Connection
 
 LOAD = """LOGON prod/etl,x;
@@ -109,3 +110,10 @@ def test_a_sensitive_load_cannot_spill(load_sensitive, workspace, monkeypatch):
     workspace.warehouse.run("SELECT 1")
     assert "0 bytes" in limits
     assert limits[-1] == limits[0] != "0 bytes"
+
+
+def test_a_sensitive_record_is_not_written_to_an_error_table(load_sensitive, query, workspace):
+    Path("pay.fl").write_text(LOAD.replace("CHARACTER_LENGTH(:mail)", ":mail"))
+    assert "first at pay_20250131.csv, record 1" in load_sensitive().stderr
+    assert query("SELECT COUNT(*) FROM stg.pay") == [(0,)]
+    assert workspace.warehouse.describe(TableName("stg", "pay_e1")) is None
