@@ -165,7 +165,8 @@ def with_changed_files(runner: Runner, states: Sequence[StepState]) -> list[Step
     def judged(state: StepState) -> StepState:
         found = _changed_files(runner, state, history)
         faults = [words for path, words in found if path.name not in exported]
-        return replace(state, state=State.FAILED, detail="\n".join(faults)) if faults else state
+        detail = "\n".join([*faults, f"To keep what it loaded: {runner.plan.command('run')}"])
+        return replace(state, state=State.FAILED, detail=detail) if faults else state
 
     return list(map(judged, states))
 

@@ -229,3 +229,15 @@ def test_the_verdict_tells_of_steps_that_are_left_or_skipped(shop, lz):
     result = lz("migrate", "--date", "2025-01-01")
     assert (result.code, "PASSED" in result.stdout) == (3, False)
     assert re.search("UNFINISHED .*sign-off:close.*Skipped: job:rates.btq", result.stdout)
+
+
+def test_a_load_of_a_file_list_waits_for_every_feed(shop):
+    Path("rates.btq").write_text("""DEFINE JOB rates (
+DEFINE SCHEMA rate (rate VARCHAR(5));
+DEFINE OPERATOR files TYPE DATACONNECTOR PRODUCER SCHEMA rate
+ATTRIBUTES (VARCHAR FileName = 'list.txt', VARCHAR FileList = 'Y', VARCHAR Format = 'Delimited');
+DEFINE OPERATOR loader TYPE STREAM SCHEMA *;
+APPLY ('INSERT INTO mart.rates VALUES (:rate);') TO OPERATOR (loader)
+SELECT * FROM OPERATOR (files););""")
+    Path("orders_01.csv").unlink()
+    assert shop.unfinished("run")[1]["job:rates.btq"] == "blocked"
