@@ -99,7 +99,7 @@ def test_a_version_1_snapshot_opens_and_rebuilds_its_ledger_rows(lz, workspace):
     options = ("--feed", "sample", "--date", "2025-01-31", "--schema", SAMPLES / "sample.sql")
     landed = lz("land", raw, *options, "--json")
     assert (landed.json["repeated"], landed.json["rejects"][0]["line"]) == (True, 5)
-    assert "other options, which still stand" in landed.stderr
+    assert landed.stderr == ""
     assert lz("verify", "--json").json["ok"]
     rows = workspace.warehouse.run("SELECT id, note FROM landing.sample ORDER BY id")[0].rows
     assert rows == [(1, "Zoë\nsecond line"), (2, None)]
