@@ -79,6 +79,8 @@ class TableWitness:
     def changed_slices(self, results: Sequence[Process]) -> list[Process]:
         """Of the results that picked the same rows, the latest speaks."""
         wanted = self.origins.project.compare[self.table]
+        if wanted.may_be_restated:
+            return []
         latest = {
             tuple(_slice_filters(wanted, day)): (day, each)
             for each in results

@@ -165,3 +165,6 @@ def test_no_command_changes_the_ledger_and_each_can_read_it(lz, workspace):
     assert lz("verify").code == 0
     workspace.warehouse.run(deletion)
     assert (lz("verify").code, "the ledger: the record of" in lz("verify").stdout) == (1, True)
+    assert [lz("verify", "--accept-damage", why).code for why in (" ", "a slip")] == [2, 0]
+    later = lz("verify")
+    assert (later.code, "was removed (accepted by" in later.stdout) == (0, True)

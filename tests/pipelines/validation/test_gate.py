@@ -114,6 +114,8 @@ def test_an_earlier_dates_rows_are_held_though_no_later_date_compares_them(
     workspace.warehouse.run(f"{edit} WHERE v = 1")
     assert [lz("validate", "--date", day).code for day in ("2024-12-01", LAST)] == [1, 0]
     assert "the rows of 2024-12-01 have changed" in obstacle(lz)
+    project(", may_be_restated: true")
+    assert obstacle(lz) is None
     project()
     workspace.warehouse.run(f"{edit.replace('fin.t', 'td.t')} WHERE v = 1")
     assert lz("validate", "--date", "2024-12-01").code == 0
