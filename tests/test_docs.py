@@ -85,7 +85,8 @@ def test_options_that_stand_alone_exist(page):
     known = options(command()).union(*(options(command(name)) for name in ENTRIES))
     alone = {match[0] for span in SPAN.findall(prose(page)) if (match := OPTION.match(span))}
     benchmarked = OPTION.findall(" ".join(re.findall("python -m .*", page.read_text("utf-8"))))
-    assert alone - known - set(benchmarked) == set()
+    removed = OPTION.findall(" ".join(re.findall(r"\S+ is gone", prose(page))))
+    assert alone - known - {*benchmarked, *removed} == set()
 
 
 def test_the_readme_leads_to_every_page():
