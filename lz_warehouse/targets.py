@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cache
 
-from lz_core.names import TableName
+from lz_core.names import TableName, is_own_dataset
 from lz_warehouse.bigquery.script_text import Definition, ScriptText
-from lz_warehouse.interface import Namespace, ObjectName
+from lz_warehouse.interface import Namespace, ObjectName, Warehouse
 
 _DML = ("INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE")
 _AFTER_DYNAMIC_TEXT = ("", ";", "INTO", "USING")
@@ -28,6 +29,18 @@ def find_targets(scripts: Iterable[str], stored_ddl: Callable[[TableName], str |
         reader.read(ScriptText(script))
     reader.follow_calls()
     return reader.found
+
+
+def stored_procedures(warehouse: Warehouse) -> Callable[[TableName], str | None]:
+    """Looks up a procedure's DDL. lz's own procedures change nothing of a user's."""
+
+    @cache
+    def ddl(name: TableName) -> str | None:
+        is_own = is_own_dataset(name.dataset or "")
+        state = None if is_own else warehouse.state(ObjectName(Namespace.ROUTINE, name))
+        return state.ddl if state else None
+
+    return ddl
 
 
 class _Reader:

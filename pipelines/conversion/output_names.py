@@ -3,26 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 from converters.emit import protocol
 from converters.own_datasets import USED_IDENTITIES, own_dataset_message
 from lz_core.errors import LzError
 from lz_core.names import TableName, is_own_dataset
-from lz_warehouse.interface import Namespace, ObjectName, Warehouse
-from lz_warehouse.targets import find_targets
+from lz_warehouse.interface import Namespace, Warehouse
+from lz_warehouse.targets import find_targets, stored_procedures
 
 
-def refuse_own_changes(job: str, files: Mapping[str, str], warehouse: Warehouse) -> None:
-    """`files` have their variables' values, and may be edited or come from an earlier lz."""
-
-    def stored_ddl(name: TableName) -> str | None:
-        if name.dataset == USED_IDENTITIES.dataset:  # lz's own procedures
-            return None
-        state = warehouse.state(ObjectName(Namespace.ROUTINE, name))
-        return state.ddl if state else None
-
-    scripts = [text for name, text in files.items() if name.endswith(".sql")]
+def refuse_own_changes(job: str, scripts: Sequence[str], warehouse: Warehouse) -> None:
+    """They have their variables' values, and may be edited or come from an earlier lz."""
+    stored_ddl = stored_procedures(warehouse)
     targets = find_targets(scripts, stored_ddl).objects
     # A procedure that is only defined here can be called by any later job.
     if calls := [f"CALL {t.name.sql}();" for t in targets if t.namespace is Namespace.ROUTINE]:

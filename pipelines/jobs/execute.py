@@ -10,9 +10,10 @@ from pathlib import Path
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
 from balance_control.ledger_guard import refuse_ledger_changes
-from converters.emit.protocol import SUPPORT_HEADER
 from lz_core.errors import LzError, cause_of
-from lz_warehouse.interface import ResultSet
+from lz_core.names import is_own_dataset
+from lz_warehouse.interface import Namespace, ResultSet
+from lz_warehouse.targets import find_targets, stored_procedures
 from pipelines.conversion.output_names import refuse_former_tables, refuse_own_changes
 from pipelines.jobs.attempts import attempt_lock
 from pipelines.jobs.driver import Driver
@@ -40,8 +41,6 @@ def exec_outputs(
     jobs = read_outputs(paths, options)
     for job in jobs:
         refuse_former_tables(job.name, job.script, workspace.warehouse)
-        if not job.script.startswith(SUPPORT_HEADER):
-            refuse_own_changes(job.name, job.files or {"job.sql": job.script}, workspace.warehouse)
     return run_jobs(workspace, jobs, options, run or Run("exec", options.business_date), show)
 
 
@@ -93,8 +92,9 @@ def run_jobs(
     )
     finished = [each for each in earlier if each.status is Status.SUCCEEDED]
     for job in jobs:
-        transfers = (text for name, text in job.files.items() if name.endswith(".sql"))
-        refuse_ledger_changes(job.name, job.script, job.support, *transfers)
+        refuse_ledger_changes(job.name, job.support, *job.scripts)
+        if job.is_converted:
+            refuse_own_changes(job.name, job.scripts, workspace.warehouse)
         if done := next((each for each in finished if each.name == job.name), None):
             finished.remove(done)
             workspace.progress(f"{job.name} has run already")
@@ -107,10 +107,26 @@ def run_jobs(
         if job.support not in installed:
             workspace.warehouse.run(job.support)
             installed.add(job.support)
-        results.append(_run_job(workspace, job, options, run, show))
+        with _tables_locked(workspace, job):
+            results.append(_run_job(workspace, job, options, run, show))
         if not results[-1].succeeded:
             break
     return RunResult(run.run_id, tuple(results))
+
+
+def _tables_locked(workspace: Workspace, job: RunnableJob) -> ExitStack:
+    """BigQuery lets two jobs insert at once, and each would pass its guards of unique keys.
+
+    The embedded warehouse already gives its tables to one process at a time.
+    """
+    with ExitStack() as held:
+        if workspace.gcp:
+            found = find_targets(job.scripts, stored_procedures(workspace.warehouse))
+            tables = (each.name for each in found.objects if each.namespace is Namespace.TABLE)
+            for table in sorted(t for t in tables if not is_own_dataset(t.dataset or "")):
+                waiting = f"Waiting for another job that changes {table} to end"
+                held.enter_context(lock(workspace, f"table-{table}", waiting))
+        return held.pop_all()
 
 
 def _run_job(

@@ -45,12 +45,18 @@ class RunnableJob:
     files: Mapping[str, str] = field(default_factory=dict)
     revision: str | None = None  # of the Teradata script, if it is converted as it runs
     assumed: Mapping[TableName, str] = field(default_factory=dict)  # each table's fingerprint
+    is_converted: bool = True
+
+    @property
+    def scripts(self) -> list[str]:
+        """Its GoogleSQL, with that of its loads and exports."""
+        return [text for name, text in self.files.items() if name.endswith(".sql")] or [self.script]
 
 
 def plain_script(path: Path) -> RunnableJob:
     """GoogleSQL that runs as it is."""
     script = _read(path)
-    return RunnableJob(path.as_posix(), script, {1: script})
+    return RunnableJob(path.as_posix(), script, {1: script}, is_converted=False)
 
 
 def read_outputs(paths: Sequence[Path], options: RunOptions) -> list[RunnableJob]:

@@ -24,7 +24,7 @@ from converters.loads.specs import ExportSpec, read_spec
 from lz_core.errors import LzError
 from lz_core.names import TableName, string_literal
 from lz_warehouse.interface import Namespace, ObjectName, ObjectState, QueryError, Session
-from lz_warehouse.targets import find_targets
+from lz_warehouse.targets import find_targets, stored_procedures
 from pipelines.jobs.attempts import attempt_key
 from pipelines.jobs.outputs import RunnableJob
 from pipelines.jobs.values import RunOptions
@@ -213,14 +213,7 @@ class RestorePoints:
         self._run(statements)
 
     def _targets(self, job: RunnableJob) -> tuple[list[ObjectName], bool]:
-        def stored_ddl(name: TableName) -> str | None:
-            if name.dataset == _SUPPORT_DATASET:
-                return None
-            state = self._warehouse.state(ObjectName(Namespace.ROUTINE, name))
-            return state.ddl if state else None
-
-        scripts = [text for name, text in job.files.items() if name.endswith(".sql")]
-        found = find_targets(scripts or [job.script], stored_ddl)
+        found = find_targets(job.scripts, stored_procedures(self._warehouse))
         for dataset in found.emptied:
             bare = dataset.rpartition(".")[2]
             routines = (each for each in self._warehouse.routines() if each.name.dataset == bare)

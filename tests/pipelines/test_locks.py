@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from landing_zone.local_store import LocalStore
@@ -37,3 +39,13 @@ def test_a_lock_on_gcp_is_seen_from_another_machine(gcp, tmp_path):
     with lock(here, "runner", ""):
         assert (is_locked(there, "runner"), is_locked(there, "other")) == (True, False)
     assert not is_locked(there, "runner")
+
+
+def test_a_job_on_gcp_waits_for_another_that_changes_its_table(lz, gcp, gcp_yaml, monkeypatch):
+    Path("lz.yaml").write_text(gcp_yaml)
+    Path("job.btq").write_text("CREATE TABLE s.t (n INTEGER);")
+    other = lock(Workspace(Path("there"), gcp=gcp), "table-s.t", "")
+    other.__enter__()
+    monkeypatch.setattr(locks, "sleep", lambda seconds: other.__exit__(None, None, None))
+    result = lz("run", "job.btq", "--target", "gcp")
+    assert (result.code, "another job that changes s.t" in result.stderr) == (0, True)
