@@ -36,13 +36,14 @@ class Method(StrEnum):
     TOKENISE = "tokenise"  # one way; refuses text whose letter case may or may not count
     EXACT = "exact"  # the same tokens, and letter case counts
     CASELESS = "caseless"  # the token of the text in lower case, without trailing blanks
-    ENCRYPT = "encrypt"  # the key's holder can read it back
+    ENCRYPT = "encrypt"  # the key's holder can read it back; refuses the same text as TOKENISE
+    ENCRYPT_EXACT = "encrypt_exact"  # the same ciphertext, and letter case counts
     CLEAR = "clear"  # says that a column is no longer sensitive
 
     @property
     def alike(self) -> Method:
         """One name for the methods that store a value in the same way."""
-        return Method.TOKENISE if self is Method.EXACT else self
+        return {Method.EXACT: Method.TOKENISE, Method.ENCRYPT_EXACT: Method.ENCRYPT}.get(self, self)
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,7 @@ from lz_core.schema import Column, Schema
 from lz_core.totals import EXACT
 from lz_core.types import TEXT
 
+_EXACT_FORM = {Method.TOKENISE: Method.EXACT, Method.ENCRYPT: Method.ENCRYPT_EXACT}
 _QUOTED = re.compile(r"""(?<!\w)X?('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
 
 
@@ -49,8 +50,8 @@ class Protection:
     def apply(self, rows: pa.RecordBatch) -> pa.RecordBatch:
         for name, method in self.record.columns.items():
             distinct = rows[name].dictionary_encode()
-            if method is Method.TOKENISE:
-                _refuse_capitals(self.record.source_schema.find(name), distinct.dictionary)
+            if exact := _EXACT_FORM.get(method):
+                _refuse_capitals(self.record.source_schema.find(name), distinct.dictionary, exact)
             values = distinct.dictionary.to_pylist()
             hidden = pa.array([protect(self.keyset, method, v) for v in values], pa.string())
             rows = rows.set_column(
@@ -64,15 +65,16 @@ class Protection:
         return replace(column, type=TEXT, format=None, case_specific=True, uppercase=False)
 
 
-def _refuse_capitals(column: Column | None, values: pa.Array) -> None:
+def _refuse_capitals(column: Column | None, values: pa.Array, exact: Method) -> None:
     """Text in lower case has one token under either rule. Any other needs the rule declared."""
     if not column or not column.type.is_text or column.case_specific or column.type == TEXT:
         return
     if pc.any(pc.not_equal(values, pc.utf8_rtrim(pc.utf8_lower(values), " "))).as_py():
         raise LzError(
             f"column {column.name} is not CASESPECIFIC and has capitals or trailing blanks, which "
-            f"Teradata's joins ignore and tokens do not: mark it as `{column.name}: caseless` to "
-            "join as Teradata does, or as `exact`, which matches the tokens stored so far"
+            f"Teradata's joins ignore and protected values do not: mark it as "
+            f"`{column.name}: caseless` for tokens that join as Teradata does, or as `{exact}`, "
+            "which matches the values stored so far"
         )
 
 
@@ -81,7 +83,7 @@ def protect(keyset: Keyset, method: Method, value: object) -> str:
     if method is Method.CASELESS and isinstance(value, str):
         value = value.rstrip(" ").lower()
     data = value if isinstance(value, bytes) else _text(value).encode()
-    return keyset.encrypt(data).hex() if method is Method.ENCRYPT else keyset.token(data)
+    return keyset.encrypt(data).hex() if method.alike is Method.ENCRYPT else keyset.token(data)
 
 
 def reveal(keyset: Keyset, encrypted: str) -> str:

@@ -17,7 +17,8 @@ AllowEmptyOption = Annotated[
 SensitiveOption = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="COLUMN[:METHOD]", help="tokenise, exact, caseless or encrypt; needs LZ_KEYSET."
+        metavar="COLUMN[:METHOD]",
+        help="tokenise, exact, caseless, encrypt or encrypt_exact; needs LZ_KEYSET.",
     ),
 ]
 

@@ -146,6 +146,11 @@ def test_letter_case_is_declared_where_teradata_would_ignore_it(land_text, query
 
     for value in ("Ann", "ann "):
         assert "`k: caseless`" in land("a", value, "tokenise").stderr
+        assert "`encrypt_exact`" in land("a", value, "encrypt").stderr
+    land("e", "Ann ", "encrypt_exact")
+    land("f", "Ann ", "encrypt", "VARCHAR(9) CASESPECIFIC")
+    ((sealed,),) = query("SELECT k FROM landing.e JOIN landing.f USING (k)")
+    assert piped(sealed, "reveal") == "Ann"
     land("a", "ANN ", "caseless")
     land("b", "ann", "tokenise")
     land("c", "Ann", "exact")
