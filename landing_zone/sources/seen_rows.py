@@ -20,7 +20,9 @@ from lz_core.schema import Schema
 from lz_core.types import ColumnType
 
 _DIGEST = np.dtype("S16")
-HASHED_ROW = np.dtype([("row", _DIGEST), ("hash", _DIGEST)])
+KEPT_ROW = np.dtype([("row", _DIGEST), ("mark", "<f8"), ("key", "S8")])
+HASHED_ROW = np.dtype([*KEPT_ROW.descr, ("hash", _DIGEST)])
+REJECTED = -np.inf  # the mark of a row that did not fit; that of a NULL watermark is +inf
 
 
 def row_texts(rows: pa.RecordBatch) -> pa.Array:
@@ -60,6 +62,26 @@ def hash_digests(typed: TypedRows, row_hash: RowHash) -> NDArray[np.bytes_]:
         misfits[row] = not set(plain).isdisjoint(misfit.columns)
     arrays = [typed.hashes, pa.array(misfits), *typed.rows.select(plain).columns]
     return digests(pa.RecordBatch.from_arrays(arrays, ["hash", "misfit", *plain]))
+
+
+def kept_rows(
+    typed: TypedRows, watermark: str, key: Sequence[str], row_hash: RowHash | None
+) -> NDArray[np.void]:
+    """What the next capture's recheck knows of each row."""
+    kept = np.zeros(typed.rows.num_rows, HASHED_ROW if row_hash else KEPT_ROW)
+    marks = typed.rows[watermark]
+    if pa.types.is_temporal(marks.type):
+        marks = marks.view(pa.int32() if marks.type.bit_width == 32 else pa.int64())
+    if pa.types.is_decimal(marks.type):  # through text, equal numbers agree whatever their scales
+        marks = marks.cast(pa.string())
+    kept["row"] = row_digests(typed)
+    kept["mark"] = np.asarray(marks.cast(pa.float64(), safe=False).fill_null(np.inf))
+    kept["mark"][~typed.fitting] = REJECTED
+    if key:
+        kept["key"] = column_digests(typed.rows, key)
+    if row_hash:
+        kept["hash"] = hash_digests(typed, row_hash)
+    return kept
 
 
 def rows_with_hashes(kept: NDArray[np.void], found: NDArray[np.bytes_]) -> NDArray[np.void] | None:

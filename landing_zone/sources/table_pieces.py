@@ -16,9 +16,8 @@ from landing_zone.sources.database import Database
 from landing_zone.sources.seen_rows import (
     SeenRows,
     digests,
-    hash_digests,
+    kept_rows,
     misfit_digests,
-    row_digests,
 )
 from landing_zone.sources.tables import RowHash, Selection, Span
 from landing_zone.sources.values import TypedRows
@@ -38,6 +37,7 @@ class Start:
     spans: tuple[Span, ...] = ()  # what to read; none is the whole table
     unread: bytes = b""  # what is kept of the settled rows outside those spans
     note: str | None = None
+    before: NDArray[np.void] | None = None  # every row of the last capture, in today's columns
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +46,7 @@ class Increment:
 
     start: Start
     watermark: Watermark
+    key: tuple[str, ...] = ()  # of a feed whose rows may not change
     unannounced: list[int] = field(default_factory=list)  # each batch's new settled rows
 
     def recognise(self, typed: TypedRows) -> NDArray[np.bool_]:
@@ -67,8 +68,7 @@ class Increment:
             again, fitting = self.watermark.unsettled_rows(typed.rows), typed.fitting
             misfits = misfit_digests(typed)[again[~fitting]]
             return digests(typed.rows.filter(fitting & again)).tobytes() + misfits.tobytes()
-        found = [row_digests(typed), *([hash_digests(typed, row_hash)] if row_hash else [])]
-        return np.column_stack(found).tobytes()
+        return kept_rows(typed, self.watermark.column.name, self.key, row_hash).tobytes()
 
 
 def landed_schema(schema: Schema) -> Schema:

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from landing_zone.sources.database import Database
 from landing_zone.sources.ranges import whole
+from landing_zone.sources.seen_rows import HASHED_ROW, KEPT_ROW
 from landing_zone.sources.tables import Bound, Selection, Span, bound_of
 from landing_zone.sources.values import TypedRows
 from lz_core.errors import LzError
@@ -36,8 +37,12 @@ class Kept(StrEnum):
     """What a snapshot's attachment holds."""
 
     WINDOW = "window"  # the digest of each row that will be read again
-    ROWS = "rows"  # of every row
-    HASHES = "rows and hashes"  # of every row, each followed by a digest of the source's hash
+    ROWS = "rows"  # of every row, with its watermark and its key's digest
+    HASHES = "rows and hashes"  # the same, each followed by a digest of the source's hash
+
+    def rows(self, attachment: bytes) -> NDArray[np.void]:
+        """Of an attachment that holds every row."""
+        return np.frombuffer(attachment, HASHED_ROW if self is Kept.HASHES else KEPT_ROW)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from landing_zone.extract import read_attachment
 from landing_zone.manifest import Manifest
 from landing_zone.parts import read_rows
 from landing_zone.sources.database import Database
-from landing_zone.sources.seen_rows import row_texts
+from landing_zone.sources.seen_rows import REJECTED, SeenRows, row_texts
+from landing_zone.sources.table_pieces import Increment
 from landing_zone.sources.tables import Selection
+from landing_zone.sources.watermark import Kept
 from landing_zone.store import Store
 from lz_core.names import column_name
 from lz_core.schema import Column, Schema
@@ -30,21 +34,46 @@ class ChangedRows:
     increments: Increments
     database: Database
     table: Selection  # of the rows that the capture reads
-    watermark: Column
+    increment: Increment
+
+    @property
+    def watermark(self) -> Column:
+        return self.increment.watermark.column
 
     def faults(self, draft: Manifest) -> list[str]:
-        if not (draft.totals.rows and self.increments.visible):
+        is_first = not self.increments.visible and self.increment.start.before is None
+        if is_first or not draft.totals.rows:
             return []
         if draft.keys:
-            if not (rows := len(self._landed_like(self._stored(draft, draft.keys), draft.keys))):
+            again = self._landed_like(self._stored(draft, draft.keys), draft.keys)
+            if not (rows := len(again) or self._vanished(draft)):
                 return []
             return [f"the key of {_rows(rows)} that landed before has come again, and {_ADVICE}"]
-        if not (rows := self._replaced(draft)):
+        if not (rows := self._replaced(draft) or self._vanished(draft)):
             return []
         return [
-            f"{_rows(rows)} that landed before changed, or gave way to another with the same "
-            f"{self.watermark.name}. A `key` would tell which, and {_ADVICE}"
+            f"{_rows(rows)} that landed before changed, or went as others came. "
+            f"A `key` would tell which, and {_ADVICE}"
         ]
+
+    def _vanished(self, draft: Manifest) -> int:
+        """How many of the last capture's rows are gone, and may have come back changed.
+
+        It needs no earlier snapshot's rows, which may be purged.
+        """
+        before, kept = self.increment.start.before, self.increment.watermark.kept
+        if before is None or kept is Kept.WINDOW:
+            return 0
+        now = kept.rows(read_attachment(self.store, draft))
+        before, now = (rows[rows["mark"] != REJECTED] for rows in (before, now))
+        stays = SeenRows(now["row"].tobytes()).claim_digests(before["row"])
+        gone = before[~stays]
+        new = now[~SeenRows(before["row"].tobytes()).claim_digests(now["row"])]
+        if draft.keys:
+            return int(np.isin(gone["key"], new["key"]).sum())
+        # A source that purges takes its oldest rows.
+        oldest = before["mark"][stays].min(initial=np.inf)
+        return int(((gone["mark"] > oldest) | np.isin(gone["mark"], new["mark"])).sum())
 
     def _replaced(self, draft: Manifest) -> int:
         """How many more rows the feed would have than the source, at the new rows' watermarks."""

@@ -18,7 +18,6 @@ from landing_zone.parts import read_rows
 from landing_zone.request import FeedKind, LandingRequest
 from landing_zone.sources.database import Database
 from landing_zone.sources.seen_rows import (
-    HASHED_ROW,
     SeenRows,
     digests,
     hash_digests,
@@ -63,15 +62,16 @@ class Increments:
                 return self._whole_table(column, "A column is new")
             return Start(saved, spans=saved.unsettled)
         kept = read_attachment(self._store, last)
-        hashed = np.frombuffer(kept, HASHED_ROW) if saved.kept is Kept.HASHES else None
-        start = Start(saved, SeenRows(kept if hashed is None else hashed["row"].tobytes(), columns))
+        rows = None if saved.kept is Kept.WINDOW else saved.kept.rows(kept)
+        seen = SeenRows(kept if rows is None else rows["row"].tobytes(), columns)
+        start = Start(saved, seen, before=rows if columns == self._schema.names else None)
         if not rechecks or saved.start is None:
             return replace(start, spans=saved.unsettled)
         if saved.known_by:
             return self._from_keys_alone(start, kept)
-        if hashed is None or columns != self._schema.names:
+        if saved.kept is not Kept.HASHES or start.before is None:
             return start
-        return self._rechecked(start, database, hashed)
+        return self._rechecked(start, database, start.before)
 
     def _rechecked(self, start: Start, database: Database, kept: NDArray[np.void]) -> Start:
         """Read only the window, if the source's hashes show nothing new below it.

@@ -123,12 +123,13 @@ class _Pull:
         increments = Increments(store, request, table)
         start = increments.start(self._database, column, source.recheck)
         reached = start.watermark.advanced(self._database, table, lookback)
-        increment = Increment(start, replace(reached, kept=kept))
+        is_additive = request.kind is FeedKind.ADDITIVE
+        increment = Increment(start, replace(reached, kept=kept), request.keys * is_additive)
         changes = replace(table, spans=start.spans)
         # A row that the watermark's change moves between ranges is read by the next capture.
         split = split or (column if source.table else None)
-        changed = ChangedRows(store, increments, self._database, changes, column)
-        check = changed.faults if request.kind is FeedKind.ADDITIVE else None
+        changed = ChangedRows(store, increments, self._database, changes, increment)
+        check = changed.faults if is_additive else None
         # Captures that race from one watermark are the same capture.
         landed = self._land(request, changes, split, increment, f"after {request.follows}", check)
         notes = filter(None, [start.note, _unannounced(increment)])

@@ -73,11 +73,49 @@ def test_an_additive_feed_refuses_a_second_version_of_a_row(source, feed, table,
     t = feed(source, "additive", watermark="changed")
     t.pull()
     source.execute("DELETE FROM @t WHERE id = 2")
+    assert t.pull(2) == []
     source.insert("t", f"4, 0, {old}", f"5, 0, {new}")
     assert t.pull(2) == [4, 5]
     source.execute(f"UPDATE @t SET v = 1 WHERE {changed}")
     assert "would hold both versions" in t.capture(3).faults[0]
     assert len(feed(source, "delta", watermark="changed").pull(3)) == (4 if ">" in changed else 1)
+
+
+@pytest.mark.parametrize("moved", [2, 3, 4])
+def test_a_keyless_row_may_be_purged_but_may_not_move(source, feed, moved):
+    source.execute(KEYLESS)
+    source.insert("t", *(f"{n}, 0, {at(f'1{n} 00:00:00')}" for n in range(4)), "4, 0, NULL")
+    t = feed(source, "additive", watermark="changed")
+    t.pull()
+    source.execute("DELETE FROM @t WHERE id = 0")
+    source.insert("t", f"5, 0, {at('20 00:00:00')}")
+    assert t.pull(2) == [5]
+    source.execute(f"UPDATE @t SET v = 1, changed = {at('21 00:00:00')} WHERE id = {moved}")
+    assert "1 row that landed before changed" in t.capture(3).faults[0]
+
+
+@pytest.mark.parametrize(
+    ("key", "change"),
+    [
+        ("PRIMARY KEY", "mark = 9 WHERE id = 2"),
+        ("", "v = 1 WHERE id = 2"),
+        ("", "mark = 9 WHERE id = 3"),
+    ],
+)
+def test_a_row_may_not_change_though_its_snapshot_is_purged(lz, sqlite, tmp_path, key, change):
+    sqlite.execute(f"CREATE TABLE t (id INTEGER {key}, v INTEGER, mark INTEGER)")
+    sqlite.insert("t", "1, 0, 1", "2, 0, 2", "3, 0, 3")
+    t = {"kind": "additive", "database": {"connection": "db", "table": "t", "watermark": "mark"}}
+    project = {"connections": {"db": sqlite.settings}, "feeds": {"t": t}}
+    (tmp_path / "lz.yaml").write_text(json.dumps(project))
+    for day in ("2025-01-01", "2025-01-02"):
+        lz("capture", "--date", day)
+    assert lz("retain", "--apply", "--date", "2025-06-01").code == 0
+    sqlite.execute("DELETE FROM t WHERE id = 1", "INSERT INTO t VALUES (4, 0, 4)")
+    assert lz("capture", "--date", "2025-01-03").code == 0
+    sqlite.execute(f"UPDATE t SET {change}")
+    changed = lz("capture", "--date", "2025-01-04")
+    assert (changed.code, "both versions" in changed.stdout + changed.stderr) == (1, True)
 
 
 def test_a_row_that_changes_without_its_watermark_lands(source, feed):
