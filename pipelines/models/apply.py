@@ -158,6 +158,9 @@ class _Build:
 
     def carry_out(self) -> Iterator[Process | str]:
         warehouse, table = self._warehouse, self._design.table
+        traits = self._design.traits
+        if self._plan.batches and traits.reads == "rows" and not traits.keeps_history:
+            self._plan.batches[-1].check_has_rows()
         for layout in layouts(self._design, self._target, self._build):
             if self._plan.is_new_build:
                 warehouse.run(layout.anew())

@@ -36,6 +36,13 @@ class Batch:
                 "date again, or list it under the feed's `skip_dates` if it has no changes"
             )
 
+    def check_has_rows(self) -> None:
+        if self.is_full and self.open_rejects and not any(m.totals.rows for m in self.manifests):
+            raise DataError(
+                f"every record of {self.day} was rejected, which would empty the table: "
+                "`lz rejects` shows them. Recycle them, or land that date again"
+            )
+
     @property
     def manifests(self) -> list[Manifest]:
         return [manifest for part in self.parts for manifest in part]

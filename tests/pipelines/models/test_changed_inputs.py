@@ -96,3 +96,21 @@ def test_assembling_drops_a_record_that_the_keys_lack(land, apply, rows, key, co
     land(2, f"{key} {kept}", feed="f__keys", columns=columns)
     land(2, f"{key},v {later},later", "--kind", "delta", **delta)
     assert assembled() == "kept later"
+
+
+@pytest.mark.parametrize("pattern", ["merge", "scd2", "overwrite"])
+@pytest.mark.parametrize("feed", ["f", "f__keys"])
+def test_a_full_snapshot_of_rejects_alone_deletes_nothing(
+    land, land_text, apply, rows, pattern, feed
+):
+    land(1, "id 1 2", columns="id INTEGER")
+    assert apply(pattern, "dw.t", key="id").is_good
+    before = rows("SELECT * FROM dw.t")
+    rejected = land_text(
+        "id\n1x\n2x\n", "--max-rejects", 9, columns="id INTEGER", date="2025-01-02", feed=feed
+    )
+    assert rejected.json["rejected"] == 2
+    apply(pattern, "dw.t", key="id")
+    assert rows("SELECT * FROM dw.t") == before
+    land(3, "id 1", columns="id INTEGER")
+    assert apply(pattern, "dw.t", key="id").is_good

@@ -117,3 +117,14 @@ def test_a_sensitive_record_is_not_written_to_an_error_table(load_sensitive, que
     assert "first at pay_20250131.csv, record 1" in load_sensitive().stderr
     assert query("SELECT COUNT(*) FROM stg.pay") == [(0,)]
     assert workspace.warehouse.describe(TableName("stg", "pay_e1")) is None
+
+
+def test_an_empty_control_table_does_not_block_the_load_that_fills_it(load, lz, query):
+    Path("ddl.sql").write_text("CREATE TABLE stg.feeds (feed VARCHAR(9), file VARCHAR(30));")
+    assert lz("run", "ddl.sql").code == 0
+    Path("lz.yaml").write_text("feed_tables: [{table: stg.feeds}]")
+    Path("pay_20250131.csv").write_text("a,a.csv\n")
+    script = LOAD.replace("stg.pay", "stg.feeds").replace("CHARACTER_LENGTH(:mail)", ":mail")
+    Path("pay.fl").write_text(script)
+    loaded = lz("run", "pay.fl")
+    assert query("SELECT * FROM stg.feeds") == [("a", "a.csv")], loaded.stderr
