@@ -49,7 +49,9 @@ class Published:
             return PieceEnd()
 
         how = {"supersede": supersede, "care": Care().accepting_drift()}
-        request = LandingRequest(self.feed, dt.date(2024, 3, day), FeedKind(kind), **how)
+        request = LandingRequest(
+            self.feed, dt.date(2024, 3, day), FeedKind(kind), **how, allows_empty=True
+        )
         landed = land_extract(self.workspace, Extract("test", schema, [Piece("", read)]), request)
         assert landed.balanced
         return landed.manifest
