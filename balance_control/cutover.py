@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import islice
 from typing import Protocol
@@ -67,6 +67,10 @@ class Witness(Protocol):
 
     def changed_slices(self, results: Sequence[Process]) -> list[Process]: ...
 
+    def last_of_slices(self, results: Sequence[Process]) -> dict[dt.date, Process]: ...
+
+    def coverage(self, results: Sequence[Process]) -> tuple[int, int] | None: ...
+
 
 @dataclass(frozen=True, slots=True)
 class Gate:
@@ -91,6 +95,9 @@ class Gate:
     may_be_unchanged: bool = False
     project_jobs: frozenset[str] = frozenset()  # all, so that any other name is a former one
     witness: Witness | None = None  # without one, only the ledger speaks
+    # By daily job, a digest of the feeds, views and routines that it would now use on a date.
+    job_inputs: Mapping[str, Callable[[dt.date], str]] = field(default_factory=dict)
+    has_lost_rows: bool = False  # the ledger has, and they may have been the jobs'
 
     def window(self, last: dt.date) -> list[dt.date]:
         """The business dates to judge and show, newest first."""
@@ -116,6 +123,7 @@ class Standing:
     days: tuple[Day, ...]  # newest first
     baselines: tuple[Process, ...]
     judged_on: dt.date
+    coverage: tuple[int, int] | None = None  # the rows that the counted dates compared, and all
 
     @property
     def run(self) -> list[Day]:
@@ -151,6 +159,8 @@ class Standing:
     def summary(self) -> str:
         count = f"{len(self.run)} of {self.gate.days} dates"
         count += f", {self.waived} waived" if self.waived else ""
+        if self.coverage:
+            count += ", which cover {:,} of its {:,} rows".format(*self.coverage)
         return count if self.is_ready else f"{count}; {self.obstacle}"
 
     def on(self, date: dt.date) -> Day | None:
@@ -165,7 +175,16 @@ def standing(gate: Gate, history: Sequence[Process], until: dt.date, today: dt.d
     first = min(window, default=last)
     dates = sorted({*window, *(d for d in events.results if first <= d <= last)}, reverse=True)
     days = (events.judge(date, date == dates[0]) for date in dates)
-    return Standing(gate, tuple(days), tuple(events.baselines), events.judged_on)
+    found = Standing(gate, tuple(days), tuple(events.baselines), events.judged_on)
+    if not (gate.witness and gate.is_sliced and found.is_ready):
+        return found
+    results = [events.results[day.date] for day in reversed(found.run)]
+    return replace(found, coverage=gate.witness.coverage(results))
+
+
+def _rows_of(dates: Sequence[dt.date]) -> str:
+    more = f" and {counted(len(dates) - 1, 'later date')}" if dates[1:] else ""
+    return f"the rows of {min(dates)}{more}"
 
 
 class _Events:
@@ -263,17 +282,21 @@ class _Events:
         if witness and witness.has_other_export(result):
             yield "its export has been replaced since: validate it again"
         # Where the ledger knows no jobs, they are run elsewhere.
-        if self.job_runs or self._former:
+        if self.job_runs or self._former or self._gate.has_lost_rows:
             yield from self._doubts_of_jobs(date)
         if result.revision != self._gate.revision(date):
             yield "the comparison's settings, or a feed, job or definition behind it, have changed"
         if self._was_made_otherwise(date, result):
             yield "a feed, job or definition behind it has changed since that date was run"
         if witness and is_last and (dates := self._restated_dates(witness)):
-            more = f" and {counted(len(dates) - 1, 'later date')}" if dates[1:] else ""
             yield (
-                f"the rows of {min(dates)}{more} have changed since they agreed: "
+                f"{_rows_of(dates)} have changed since they agreed: "
                 "validate them again, or set `may_be_restated` if the jobs change such rows"
+            )
+        if witness and is_last and (dates := self._differing_dates(witness)):
+            yield (
+                f"{_rows_of(dates)} differed, and no later date compares them: "
+                "validate them again, or waive the difference"
             )
         for name, until in self._gate.redefined.items():
             if date <= until:
@@ -288,7 +311,11 @@ class _Events:
                 )
 
     def _was_made_otherwise(self, date: dt.date, result: Process) -> bool:
-        """The first validation after a date's work knows what did that work."""
+        """A job's row says what it used. The first validation after a date's work adds the rest."""
+        for name, inputs_on in self._gate.job_inputs.items():
+            last = self._last_run(name, date)
+            if last and (used := last.evidence.makers_revision) and used != inputs_on(date):
+                return True
         ends = [each.ended_at for each in self._changes if each.business_date == date]
         seen = (
             each.evidence.makers_revision
@@ -309,6 +336,11 @@ class _Events:
             for each in witness.changed_slices(agreed)
             if (day := each.business_date) and each.revision == self._gate.revision(day)
         ]
+
+    def _differing_dates(self, witness: Witness) -> list[dt.date]:
+        compared = [each for each in self._validations if each.status is not Status.FAILED]
+        last = witness.last_of_slices(compared)
+        return [day for day, p in last.items() if self._outcome(day, p)[0] is DayState.DIFFERENT]
 
     def _doubts_of_jobs(self, date: dt.date) -> Iterator[str]:
         for name, revision_on in self._gate.jobs.items():

@@ -60,6 +60,11 @@ class RecordedComparison:
         return sum(int(max(each.value, each.expected or 0)) for each in self._totals("rows"))
 
     @property
+    def own_rows(self) -> int:
+        """Of the warehouse's side."""
+        return sum(int(each.value) for each in self._totals("rows"))
+
+    @property
     def tolerated(self) -> bool:
         return any(each.value for each in self._totals("tolerated"))
 

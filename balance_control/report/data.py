@@ -68,6 +68,7 @@ def standing_json(found: Standing) -> Json:
         "required": found.gate.days,
         "waived": found.waived,
         "obstacle": found.obstacle,
+        "coverage": found.coverage and {"covered": found.coverage[0], "rows": found.coverage[1]},
         "days": [{"date": str(d.date), "state": d.state, "detail": d.detail} for d in found.days],
         "waivers": [
             {

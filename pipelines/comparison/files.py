@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from balance_control.compare.columns import Family, SideColumn, arrow_column, text_file_column
 from balance_control.compare.results import MASK, counted
 from balance_control.compare.sides import Batches, Side, UnreadableRowError, parquet_side
-from landing_zone.formats.casts import cast_text, first_ambiguous
+from landing_zone.formats.casts import cast_text, doubt_points, first_ambiguous
 from landing_zone.formats.column_names import listed, name_key
 from landing_zone.formats.numbers import GROUP_DIGITS
 from landing_zone.formats.reading import first_line, read_records, resolve_layout
@@ -122,6 +122,7 @@ class RecordReader:
         self._layout = layout
         self._respelled: dict[int, Column] = {}
         self._typed: dict[int, Column] = {}
+        self._numbers: dict[int, Column] = {}
         self._empty_rows = 0
 
     def read_as(self, columns: Mapping[int, SideColumn]) -> None:
@@ -131,6 +132,8 @@ class RecordReader:
                 self._respelled[position] = typed
             if typed := _column_of_few_places(column) or typed:
                 self._typed[position] = typed
+            if column.family in (Family.EXACT, Family.FLOAT):
+                self._numbers[position] = Column(column.name, _WIDEST_TYPES[column.family])
 
     def __call__(self) -> Iterator[pa.RecordBatch]:
         with self._file.path.open("rb") as stream:
@@ -153,17 +156,20 @@ class RecordReader:
             yield f"Passed over {counted(self._empty_rows, 'empty line')} in {path}."
 
     def _refuse_ambiguous(self, records: Records) -> None:
+        for position, row, reason in self._ambiguous(records.rows):
+            place, name = self._place(records.numbers[row].as_py()), records.rows.schema.names
+            raise UnreadableRowError(f"{self._file.path}, {place}, column {name[position]}", reason)
+
+    def _ambiguous(self, rows: pa.RecordBatch) -> Iterator[tuple[int, int, str]]:
+        form, spelling = self._layout.format, self._layout.spelling
         for position, column in self._typed.items():
-            if found := first_ambiguous(
-                records.rows.column(position), column, self._layout.spelling
-            ):
-                number, name = (
-                    records.numbers[found[0]].as_py(),
-                    records.rows.schema.names[position],
-                )
-                raise UnreadableRowError(
-                    f"{self._file.path}, {self._place(number)}, column {name}", found[1]
-                )
+            if found := first_ambiguous(rows.column(position), column, spelling):
+                yield position, *found
+        if isinstance(form, Delimited) and form.delimiter == ";" and not spelling.has_marks:
+            for position, column in self._numbers.items():
+                values, reasons = rows.column(position), dict[int, str]()
+                doubt_points([values], [column], [(values, reasons)], is_suspect=True)
+                yield from ((position, *each) for each in reasons.items())
 
     def _place(self, record: int) -> str:
         """A quoted value may span lines, so only reading the file again tells a record's line."""

@@ -64,6 +64,11 @@ class Revisions:
                 pending += body.names
         return used
 
+    def daily_definitions(self, day: dt.date) -> set[str]:
+        """The views and routines that daily jobs define anew, in lower case."""
+        found = (self._through(job, day)[-1].emitted for job in self._order if not job.once)
+        return {name.lower() for each in found if each for name in each.definitions}
+
     def match(self, job: ProjectJob, day: dt.date, recorded: str | None) -> Match:
         """`day` is the business date of the run that recorded it."""
         if not (recorded and recorded.startswith(PREFIX)):

@@ -20,7 +20,7 @@ from pipelines.jobs.project_jobs import job_name
 from pipelines.models.redefinitions import redefined_models
 from pipelines.project.comparisons import TableComparison
 from pipelines.project.file import Project
-from pipelines.validation.evidence import TableWitness, settings_revision
+from pipelines.validation.evidence import TableWitness, inputs_revision, settings_revision
 from pipelines.validation.origins import Origins
 from pipelines.workspace import Workspace
 
@@ -108,7 +108,8 @@ def _standings(
     if sliced := {gate.table for gate in gates if gate.is_sliced and gate.witness}:
         earlier = (p for p in ledger.processes(ProcessKind.COMPARISON) if p.name in sliced)
         history[:0] = [each for each in earlier if (each.business_date or since) < since]
-    writes = (each.write for each in damages if each.write)
+    writes = [each.write for each in damages if each.write]
+    gates = [replace(gate, has_lost_rows=bool(writes)) for gate in gates]
     untrusted = {row["process_id"] for write in writes for row in write.processes}
     trusted = [each for each in history if each.process_id not in untrusted]
     return [standing(gate, trusted, until, _today(origins.project)) for gate in gates]
@@ -157,6 +158,10 @@ def _gate(origins: Origins, table: str, redefined: dict[str, dt.date]) -> Gate:
         is_sliced=wanted.is_sliced,
         may_be_unchanged=wanted.may_be_unchanged,
         project_jobs=frozenset(job_name(project, job) for job in project.jobs),
+        job_inputs={
+            name: partial(inputs_revision, origins, name)
+            for name in origins.daily_jobs_behind(table)
+        },
     )
 
 

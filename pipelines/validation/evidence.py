@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import hashlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,12 +12,13 @@ from balance_control.compare.options import Filter
 from balance_control.cutover import ONE_DAY
 from balance_control.events import Evidence, Process
 from balance_control.fingerprint import fingerprint, slice_fingerprints
+from balance_control.recorded import RecordedComparison
 from landing_zone.formats.column_names import name_key
 from lz_core.errors import LzError
 from lz_core.names import TableName, identifier, string_literal
-from lz_warehouse.interface import Field, QueryError, TableInfo, Warehouse
+from lz_warehouse.interface import Field, Namespace, ObjectName, QueryError, TableInfo, Warehouse
 from pipelines.comparison.files import FileSide
-from pipelines.comparison.sides import Comparable, SnapshotSide, TableSide
+from pipelines.comparison.sides import LANDING_DATASET, Comparable, SnapshotSide, TableSide
 from pipelines.jobs.emitted_revision import digest
 from pipelines.landing.schema_file import read_schema
 from pipelines.project.comparisons import Incidentals, TableComparison
@@ -77,18 +78,34 @@ class TableWitness:
         return _file_digest(project.folder / dated(name, day)) not in (None, recorded)
 
     def changed_slices(self, results: Sequence[Process]) -> list[Process]:
-        """Of the results that picked the same rows, the latest speaks."""
-        wanted = self.origins.project.compare[self.table]
-        if wanted.may_be_restated:
-            return []
-        latest = {
-            tuple(_slice_filters(wanted, day)): (day, each)
-            for each in results
-            if (day := each.business_date) and each.evidence.slice_fingerprint
-        }
-        held = dict(latest.values())
+        held = self.last_of_slices([each for each in results if each.evidence.slice_fingerprint])
         found = _slice_fingerprints(self.origins, self.table, held)
         return [p for day, p in held.items() if found.get(day) != p.evidence.slice_fingerprint]
+
+    def last_of_slices(self, results: Sequence[Process]) -> dict[dt.date, Process]:
+        """Of the results that picked the same rows, the latest speaks. None if rows may change."""
+        wanted = self.origins.project.compare[self.table]
+        latest = {
+            tuple(filters): (day, each)
+            for each in results
+            if (day := each.business_date) and (filters := _slice_filters(wanted, day))
+        }
+        return {} if wanted.may_be_restated else dict(latest.values())
+
+    def coverage(self, results: Sequence[Process]) -> tuple[int, int] | None:
+        """The rows that these compared, and all. Only dates that `=` keeps apart are added up."""
+        wanted, day = self.origins.project.compare[self.table], self.origins.day
+        warehouse, rows = self.origins.workspace.warehouse, dict[object, int]()
+        for each in results:
+            day = each.business_date or day
+            apart = tuple(f for f in _slice_filters(wanted, day) if f.operator == "=")
+            rows[apart] = max(rows.get(apart, 0), RecordedComparison(each).own_rows)
+        try:
+            relation, _ = _rows_of(self.origins, self.table, day)
+            ((total,),) = warehouse.run(f"SELECT COUNT(*) FROM {relation}")[0].rows
+        except QueryError:
+            return None
+        return min(sum(rows.values()), total), total
 
 
 def settings_revision(origins: Origins, table: str, day: dt.date) -> str:
@@ -106,10 +123,39 @@ def settings_revision(origins: Origins, table: str, day: dt.date) -> str:
 def _makers_revision(origins: Origins, table: str, day: dt.date) -> str:
     _, of_feeds = _undated_settings(origins, table)
     jobs = origins.daily_jobs_behind(table).values()
-    revisions = origins.revisions
-    return digest(
-        of_feeds, [(revisions.of(j, day), revisions.of_definitions(j, day)) for j in jobs]
-    )
+    used = [(origins.revisions.of(j, day), origins.revisions.of_definitions(j, day)) for j in jobs]
+    names = origins.tables_behind(table).union(*(defined for _, defined in used))
+    return digest(of_feeds, used, _stored_versions(origins, names, day))
+
+
+def inputs_revision(origins: Origins, job: str, day: dt.date) -> str:
+    """A digest of the feeds, views and routines that a job uses, which its run records."""
+    tables = origins.tables_read_by(job)
+    defined = origins.revisions.of_definitions(origins.job(job), day)
+    stored = _stored_versions(origins, {*tables, *defined}, day)
+    return digest(_feeds_revision(origins, tables), defined, stored)
+
+
+def _stored_versions(origins: Origins, names: Iterable[str], day: dt.date) -> dict[str, str]:
+    """Of the views and routines among them, but for those that each date defines anew."""
+    warehouse, known = origins.workspace.warehouse, origins.versions
+    renewed = {*origins.revisions.daily_definitions(day), *origins.models}
+    lasting = [
+        name
+        for name in names
+        if "." in name and name.lower() not in renewed
+        if not name.startswith(f"{LANDING_DATASET}.")
+    ]
+    for name in set(lasting) - known.keys():
+        if info := _described(warehouse, name):
+            state = (
+                warehouse.state(ObjectName(Namespace.TABLE, info.name)) if info.is_view else None
+            )
+        else:
+            state = warehouse.state(ObjectName(Namespace.ROUTINE, TableName.parse(name)))
+        if info or state:  # what is missing may yet be made
+            known[name] = state.version if state else None
+    return {name: version for name in lasting if (version := known.get(name))}
 
 
 def _undated_settings(origins: Origins, table: str) -> tuple[str, str]:
@@ -121,14 +167,18 @@ def _undated_settings(origins: Origins, table: str) -> tuple[str, str]:
     # The site's settings bear only on how a date or a time is read.
     is_timeless = info and not any("DATE" in f.type or "TIME" in f.type for f in info.fields)
     clock = None if is_timeless else (wanted.time_zone or site.time_zone, site.century_break)
-    feeds = (origins.feeds.get(name) for name in sorted(origins.feeds_behind(table)))
-    models = (origins.models.get(name) for name in sorted(origins.tables_behind(table)))
-    of_feeds = digest(
+    of_feeds = _feeds_revision(origins, origins.tables_behind(table))
+    return origins.settings.setdefault(table, (digest(_columns(origins, wanted), clock), of_feeds))
+
+
+def _feeds_revision(origins: Origins, tables: Collection[str]) -> str:
+    feeds = (origins.feeds.get(name) for name in sorted(origins.feeds_among(tables)))
+    models = (origins.models.get(name) for name in sorted(tables))
+    return digest(
         [_reading(origins, feed) for feed in feeds if feed],
         # Other models keep their definitions in their journals.
         [m.model_dump(include=_OF_SHREDDING) for m in models if m and m.pattern in OWN_KEYS],
     )
-    return origins.settings.setdefault(table, (digest(_columns(origins, wanted), clock), of_feeds))
 
 
 def _reading(origins: Origins, feed: Feed) -> list[object]:
@@ -187,6 +237,15 @@ def _query_rows(warehouse: Warehouse, query: str) -> tuple[str, Sequence[Field]]
     return relation, warehouse.run(f"SELECT * FROM {relation} LIMIT 0")[0].fields
 
 
+def _rows_of(origins: Origins, table: str, day: dt.date) -> tuple[str, Sequence[Field]]:
+    """The relation that is compared, and its columns. A table that is gone has none."""
+    warehouse, query = origins.workspace.warehouse, origins.project.compare[table].query
+    if query:
+        return _query_rows(warehouse, dated(query, day))
+    info = _described(warehouse, table)
+    return (info.name.sql, info.fields) if info else (TableName.parse(table).sql, ())
+
+
 def _compared(wanted: TableComparison, fields: Sequence[Field]) -> tuple[Field, ...]:
     ignored = {_own_name(wanted, name) for name in wanted.ignore}
     return tuple(field for field in fields if name_key(field.name) not in ignored)
@@ -212,14 +271,12 @@ def _slice_fingerprints(
     filters = {day: own for day in days if (own := _slice_filters(wanted, day))}
     if not filters:
         return {}
+    if len(filters) > 1 and "{date" in (wanted.query or ""):
+        singly = (_slice_fingerprints(origins, table, [day]) for day in filters)
+        return {day: found for each in singly for day, found in each.items()}
     zone = wanted.time_zone or origins.project.site.time_zone
     try:
-        if wanted.query and "{date" not in wanted.query:
-            relation, fields = _query_rows(warehouse, wanted.query)
-        elif info := _described(warehouse, table):
-            relation, fields = info.name.sql, info.fields
-        else:
-            return {}
+        relation, fields = _rows_of(origins, table, next(iter(filters)))
         by_name = {name_key(field.name): field for field in fields}
         columns = [by_name.get(_own_name(wanted, f.column)) for f in next(iter(filters.values()))]
         if not any(columns):

@@ -44,6 +44,7 @@ class Origins:
         self._texts: dict[str, str] = {}
         self.revisions = Revisions(workspace, project)
         self.settings: dict[str, tuple[str, str]] = {}  # by table, once `evidence` has read them
+        self.versions: dict[str, str | None] = {}  # of views and routines, likewise
 
     @property
     def failure(self) -> str | None:
@@ -94,8 +95,20 @@ class Origins:
         hops = self._lineage.upstream(Item(table_node(table.lower())))
         return {table.lower(), *(hop.item.node.name for hop in hops)}
 
+    def job(self, name: str) -> ProjectJob:
+        return self._jobs[name]
+
+    def tables_read_by(self, job: str) -> set[str]:
+        """With all that they are made from."""
+        read = {node for flow in self._lineage.jobs.get(job, ()) for node in flow.reads}
+        tables = (node.name for node in read if node.kind is NodeKind.TABLE)
+        return {name for table in tables for name in self.tables_behind(table)}
+
     def feeds_behind(self, table: str) -> set[str]:
-        names = (name for name in self.tables_behind(table) if name.startswith(_FEED_PREFIX))
+        return self.feeds_among(self.tables_behind(table))
+
+    def feeds_among(self, tables: Iterable[str]) -> set[str]:
+        names = (name for name in tables if name.startswith(_FEED_PREFIX))
         unsure = self.project.feeds if self.failure else ()
         return {*(name.removeprefix(_FEED_PREFIX) for name in names), *map(str.lower, unsure)}
 

@@ -209,3 +209,64 @@ def test_a_day_without_a_comparison_is_not_passed(lz, compare):
     last = lz("migrate", "--date", LAST, "--json").json
     assert last["outcome"] == ("passed" if compare else "not_compared")
     assert last["uncompared"] == unseen.split(", ")
+
+
+VIEWED = FILES | {
+    "ddl.sql": FILES["ddl.sql"]
+    + """REPLACE VIEW fin.one AS SELECT 1 AS id;
+    REPLACE MACRO fin.fill AS (INSERT INTO fin.t SELECT id, 'a' FROM fin.one;);""",
+    "daily.btq": "DELETE FROM fin.t; EXEC fin.fill;",
+}
+
+
+@pytest.mark.parametrize("edit", ["VIEW fin.one AS SELECT 2 id", "PROCEDURE fin.fill() BEGIN END"])
+def test_a_view_or_routine_that_is_redefined_by_hand_shows(lz, workspace, edit):
+    write(VIEWED)
+    migrate(lz, FIRST, LAST)
+    assert obstacle(lz) is None
+    workspace.warehouse.run(f"CREATE OR REPLACE {edit}")
+    assert "definition behind it" in (obstacle(lz) or "")
+
+
+@pytest.mark.parametrize(
+    "damage", ["DELETE FROM %s WHERE kind = 'job'", "UPDATE %s SET message = '' WHERE kind = 'job'"]
+)
+def test_jobs_whose_rows_were_damaged_are_not_taken_to_run_elsewhere(lz, workspace, damage):
+    write(FILES)
+    migrate(lz, FIRST, LAST)
+    workspace.warehouse.run(damage % "balance_control.process_history")
+    lz("verify", "--accept-damage", "a slip")
+    write({"lz.yaml": JOBS + COMPARE.replace("key:", "may_be_unchanged: true, key:")})
+    assert [lz("validate", "--date", day).code for day in (FIRST, LAST)] == [0, 0]
+    assert "daily.btq has not succeeded" in (obstacle(lz) or "")
+
+
+@pytest.mark.parametrize("query", ["", ", query: \"SELECT * FROM fin.u WHERE d <= '{date}'\""])
+def test_the_gate_accounts_for_the_rows_of_dates_before_the_count(lz, workspace, query):
+    table = f'fin.t: {{expected: td.t, where: "d={{date}}"{query}}}'
+    write({"lz.yaml": f"compare:\n  {table}\ncutover: {{days: 1}}"})
+    own, run = "fin.u" if query else "fin.t", workspace.warehouse.run
+    rows = f"SELECT d, 1 AS v FROM UNNEST([DATE '2024-11-01', '2024-12-01', '{LAST}']) AS d"
+    run(f"CREATE TABLE td.t AS {rows}; CREATE TABLE {own} AS {rows}")
+    edit = f"UPDATE {own} SET v = %d WHERE d = '2024-12-01'"
+
+    def validated(value, *days):
+        run(edit % value)
+        return [lz("validate", "--date", day).code for day in days]
+
+    assert validated(2, "2024-12-01", LAST) == [1, 0]
+    assert "the rows of 2024-12-01 differed" in (obstacle(lz) or "")
+    assert validated(1, "2024-12-01", LAST) == [0, 0]
+    ready = lz("cutover", "--date", LAST)
+    assert (ready.code, "1 of its 3 rows" in ready.stdout) == (0, True)
+    assert validated(2, LAST) == [0]
+    assert "the rows of 2024-12-01 have changed" in (obstacle(lz) or "")
+
+
+def test_a_point_in_a_file_of_semicolons_proves_nothing_until_it_is_declared(lz, workspace):
+    workspace.warehouse.run("CREATE TABLE fin.t AS SELECT 1 AS id, NUMERIC '1.234' AS v")
+    write({"td.csv": "id;v\n1;1.234\n"})
+    command = ("compare", "td.csv", "fin.t", "--delimiter", ";")
+    refused = lz(*command)
+    assert (refused.code, "line 2, column v" in refused.stderr) == (2, True)
+    assert [lz(*command, mark, ".").code for mark in ("--decimal-mark", "--group-mark")] == [0, 1]
