@@ -16,7 +16,7 @@ from converters.routines.place import CurrentRow, Cursor, Place
 from converters.sql.block import Item
 from converters.sql.googlesql import indent, subquery
 from converters.sql.grammar.nodes import Select, children
-from converters.sql.keys import comparison_key
+from converters.sql.keys import order_key
 from converters.sql.sources import Output
 from converters.sql.translator import Query
 from converters.sql.values import BIGINT, Value
@@ -183,9 +183,7 @@ def _numbered(tree: exp.Expr, source: Source) -> Query:
         raise unsupported("an ordered cursor over `*` of a table without DDL", source.line)
     block = block.wrapped()
     columns = tuple(block.outputs)
-    keys = [
-        comparison_key(block.items[sort.item].value).sql + sort.direction for sort in block.order
-    ]
+    keys = [order_key(block.items[sort.item].value).sql + sort.direction for sort in block.order]
     window = f"ORDER BY {', '.join(keys)}" if keys else ""
     number = Item(Output(POSITION, Value(f"ROW_NUMBER() OVER ({window})", BIGINT)))
     block.items, block.order = [*block.visible, number], []

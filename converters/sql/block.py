@@ -9,7 +9,7 @@ from converters.findings import UntranslatableError
 from converters.sql.codes import SqlCode
 from converters.sql.context import invalid
 from converters.sql.googlesql import comment_lines, fits, indent, quoted, subquery
-from converters.sql.keys import comparison_key
+from converters.sql.keys import order_key
 from converters.sql.sources import Output
 from converters.sql.values import Precedence, Value
 from lz_core.names import column_name
@@ -187,9 +187,9 @@ class Block:
     def _sort_key(self, index: int) -> str:
         item = self.items[index]
         if item.hidden:
-            return comparison_key(item.value).sql
+            return order_key(item.value).sql
         reference = item.output.reference().value
-        key = comparison_key(reference)
+        key = order_key(reference)
         if key is reference and not item.output.named and not self.has_star:
             return str(index + 1)
         item.aliased = True

@@ -91,6 +91,11 @@ class SqlCode(FindingCode):
         "A view was created when a column of its table had another type, and still shows that one.",
         "Run the view's REPLACE VIEW again.",
     )
+    NUMBER_PRECISION = (
+        Severity.REVIEW,
+        "A NUMBER is computed to 38 places after the point, where Teradata keeps 38 digits.",
+        "If the last digits or very small values matter, round the result or cast it to a DECIMAL.",
+    )
     DIFFERENT_HASH = (
         Severity.REVIEW,
         "HASHROW and its kin give other values on BigQuery, though equal rows still hash alike.",

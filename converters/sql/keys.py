@@ -14,6 +14,25 @@ def comparison_key(value: Value) -> Value:
     return text_key(value, not value.case_specific) if value.is_text else value
 
 
+def order_key(value: Value) -> Value:
+    """What BigQuery sorts as Teradata does, which pads the shorter text with blanks."""
+    if not value.is_text or is_printable(value):
+        return comparison_key(value)
+    return padded_key(value, not value.case_specific)
+
+
+def is_printable(value: Value) -> bool:
+    """Whether it is known to hold nothing below the blank, so that trimming equals padding."""
+    if isinstance(value.constant, str):
+        return all(character >= " " for character in value.constant)
+    return value.printable or value.is_null
+
+
+def padded_key(value: Value, case_blind: bool) -> Value:
+    text = in_upper_case(value) if case_blind else value
+    return Value(f"lz.order_key{bracketed([text])}", TEXT)
+
+
 def partition_key(value: Value) -> Value:
     """BigQuery cannot partition by FLOAT64. Adding 0 makes -0 and 0 one value."""
     if value.kind is TypeKind.FLOAT:

@@ -115,7 +115,7 @@ class _WithTables:
         seed = within_ranges(context, self._named(node, combined(context, seeds, operators)))
         for item in seed.items:  # later rows need not be as tidy as the first
             item.output = replace(
-                item.output, value=replace(item.value, trimmed=False, upper=False)
+                item.output, value=replace(item.value, trimmed=False, upper=False, printable=False)
             )
         self.sources[name] = query_source(seed, node.alias)
         # Each round feeds the next, so no bound on a counter's size holds unless it is enforced.

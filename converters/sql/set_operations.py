@@ -91,6 +91,7 @@ def _chain(operator: str, blocks: list[Block]) -> Block:
         value = replace(
             item.value,
             trimmed=all(output.value.trimmed for output in column),
+            printable=all(output.value.printable for output in column),
             upper=all(output.value.upper for output in column),
             largest=excess(*(output.value for output in column)),
             is_null=all(output.value.is_null for output in column) and item.value.is_null,

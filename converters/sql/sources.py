@@ -46,6 +46,7 @@ class Output:
             title=value.title,
             trimmed=value.trimmed,
             upper=value.upper,
+            printable=value.printable,
             zone=value.zone,
             largest=excess(value),
         )

@@ -70,21 +70,23 @@ def _exists(block: Block) -> Value:
     return Value(f"EXISTS {_in_brackets(block)}", BOOLEAN)
 
 
-def _keyed(scope: Scope, left: list[Value], block: Block) -> tuple[list[Value], Block]:
+def _keyed(
+    scope: Scope, left: list[Value], block: Block, equality: bool
+) -> tuple[list[Value], Block]:
     """Both sides in the forms in which they are compared."""
     if block.has_star:
         return left, block
     context, keys = scope.context, list(left)
 
     def key(index: int, value: Value) -> Value:
-        ((keys[index], right),) = aligned(context, left[index], [value])
+        ((keys[index], right),) = aligned(context, left[index], [value], equality)
         return right
 
     return keys, projected(block, key)
 
 
 def _membership(scope: Scope, left: list[Value], block: Block, operator: str) -> Value:
-    keys, block = _keyed(scope, left, block)
+    keys, block = _keyed(scope, left, block, equality=True)
     if len(keys) == 1:
         return predicate(keys[0], f"{operator} {_in_brackets(block)}")
     if not block.has_star and not block.can_take([Value("", None)] * len(keys)):
@@ -106,7 +108,7 @@ def _against_extremes(
 
     BigQuery refuses an EXISTS that is tied to the outer query by an inequality alone.
     """
-    (key,), block = _keyed(scope, [left], block)
+    (key,), block = _keyed(scope, [left], block, equality=operator in ("=", "<>"))
     outer = block.opened()
     column, every = outer.outputs[0].value, quantifier == "ALL"
 

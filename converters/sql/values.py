@@ -53,6 +53,7 @@ class Value:
     title: str | None = None
     trimmed: bool = False  # text that cannot end in a blank
     upper: bool = False  # text that cannot hold a lower-case letter
+    printable: bool = False  # text that cannot hold a control character
     padded: Value | None = None  # a CHAR with its padding, where that is simpler than adding it
     amount: Value | None = None  # an interval as a count of its last field
     zone: str | None = None  # GoogleSQL: the zone that a timestamp is shown in

@@ -11,7 +11,7 @@ from converters.sql.functions.aggregates import AGGREGATES, Aggregation
 from converters.sql.functions.ordered import ORDERED_FUNCTIONS, ordered_function
 from converters.sql.googlesql import fits, function, subquery
 from converters.sql.grammar.nodes import children
-from converters.sql.keys import comparison_key, partition_key
+from converters.sql.keys import order_key, partition_key
 from converters.sql.scope import Scope
 from converters.sql.values import FLOAT, INTEGER, Precedence, Value, unbounded
 
@@ -50,8 +50,7 @@ def translate_window(node: exp.Expr, scope: Scope) -> Value:
     keys = [partition_key(value) for value in inner.values(children(node, "partition"))]
     partition = [key.sql for key in keys if key.constant is None and not key.is_null]
     order = [
-        comparison_key(inner.value(key.this)).sql + direction(key)
-        for key in children(node, "order")
+        order_key(inner.value(key.this)).sql + direction(key) for key in children(node, "order")
     ]
     if reset := node.args.get("reset"):
         assert scope.layers is not None

@@ -9,14 +9,16 @@ from decimal import Decimal
 from converters.sql.context import Context, invalid, unsupported
 from converters.sql.functions.signatures import Function, check_arguments
 from converters.sql.googlesql import Argument, call, function, infix, predicate
-from converters.sql.keys import comparison_key
+from converters.sql.keys import comparison_key, is_printable, order_key
 from converters.sql.typed.arithmetic import as_float, precision_cap
 from converters.sql.typed.conversions import as_number, convert
 from converters.sql.typed.formats import as_padded_text
 from converters.sql.typed.intervals import amount_of, interval
-from converters.sql.typed.numbers import decimal_type, retyped, scale_of
+from converters.sql.typed.numbers import MAX_DIGITS, decimal_type, note_places, retyped, scale_of
 from converters.sql.values import BIGINT, FLOAT, INTEGER, NUMBER, Value, literal, unbounded
 from lz_core.types import TEXT, ColumnType, TypeKind
+
+_ROW_COUNT_DIGITS = 12  # that a sum can have beyond its terms
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +61,8 @@ def _sum(use: Aggregation, value: Value) -> Value:
         return retyped(total, decimal_type(precision_cap(use.context, type_), scale_of(type_)))
     if type_.is_integer:
         return unbounded(replace(total, type=INTEGER))
+    if (type_.precision or MAX_DIGITS) > MAX_DIGITS - _ROW_COUNT_DIGITS:
+        note_places(use.context)
     return retyped(total, NUMBER)
 
 
@@ -74,6 +78,8 @@ def _average(use: Aggregation, value: Value) -> Value:
         return use.call("AVG", FLOAT if value.type else None, value)
     # BigQuery's AVG of a NUMERIC keeps only nine places.
     type_ = NUMBER if value.kind is TypeKind.NUMBER else FLOAT
+    if type_ == NUMBER:
+        note_places(context)
     total = retyped(use.call("SUM", value.type, value), type_)
     return infix(total, "/", use.call("COUNT", BIGINT, value), type_)
 
@@ -81,9 +87,10 @@ def _average(use: Aggregation, value: Value) -> Value:
 def _extreme(use: Aggregation, value: Value) -> Value:
     name = use.name[:3]
     use = replace(use, distinct=False)
-    if value.is_text and not (value.case_specific or value.upper or value.constant is not None):
-        keyed = use.context.support("case_blind", value.type, value)
-        result = use.context.support("spelling", value.type, use.call(name, None, keyed))
+    case_blind = not (value.case_specific or value.upper)
+    if value.is_text and value.constant is None and (case_blind or not is_printable(value)):
+        keyed = use.context.support("keyed" if case_blind else "keyed_with_case", value.type, value)
+        result = use.context.support("unkeyed", value.type, use.call(name, None, keyed))
     else:
         result = replace(use.call(name, value.type, value), largest=value.largest)
     return replace(
@@ -137,6 +144,8 @@ def _percentile(use: Aggregation, fraction: Value) -> Value:
     value = as_number(context, value) if value.is_text else value
     if value.type is not None and not value.is_number:
         raise unsupported(f"{use.name} of a {value.type}")
+    if value.type == NUMBER and use.name == "PERCENTILE_CONT":
+        note_places(context)
     ordered = _sorted(use, convert(context, value, NUMBER))
     result = context.support(use.name.lower(), NUMBER, ordered, convert(context, fraction, NUMBER))
     return convert(context, result, value.type) if value.type else result
@@ -159,7 +168,7 @@ def _joined_text(use: Aggregation, value: Value) -> Value:
     """XMLAGG of plain text, the usual way to list a group's values, with a blank between."""
     if use.window or use.distinct:
         raise unsupported("XMLAGG with DISTINCT or over a window")
-    keys = ", ".join(comparison_key(key).sql + direction for key, direction in use.order)
+    keys = ", ".join(order_key(key).sql + direction for key, direction in use.order)
     separator = f"' ' ORDER BY {keys}" if keys else "' '"
     return function("STRING_AGG", TEXT, as_padded_text(use.context, value), separator)
 

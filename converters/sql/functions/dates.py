@@ -19,7 +19,7 @@ from converters.sql.typed.moments import (
     truncated,
     zone_of,
 )
-from converters.sql.typed.numbers import decimal_type
+from converters.sql.typed.numbers import decimal_type, note_places
 from converters.sql.values import (
     DATE,
     INTEGER,
@@ -137,6 +137,7 @@ def _months_between(context: Context, later: Value, earlier: Value) -> Value:
         convert(context, as_date(context, v) if v.is_text else v, TIMESTAMP)
         for v in (later, earlier)
     ]
+    note_places(context)
     return context.support("months_between", NUMBER, *ends)
 
 

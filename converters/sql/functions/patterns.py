@@ -16,7 +16,14 @@ from converters.sql.typed.conversions import convert
 from converters.sql.typed.formats import as_bare_text, as_text, formatted_number, with_full_years
 from converters.sql.typed.intervals import moved
 from converters.sql.typed.moments import local_moment, zone_of
-from converters.sql.typed.numbers import as_exact, is_floating, retyped, scale_of
+from converters.sql.typed.numbers import (
+    MAX_DIGITS,
+    as_exact,
+    is_floating,
+    note_places,
+    retyped,
+    scale_of,
+)
 from converters.sql.typed.text import concatenated
 from converters.sql.values import (
     DATE,
@@ -182,15 +189,18 @@ def _styled(token: str, text: Value, compact: bool) -> Value | None:
 def _to_number(context: Context, value: Value, pattern: Value | None = None) -> Value:
     """Unlike a cast, it gives NULL for text that is no number."""
     if value.is_number:
-        return retyped(as_exact(context, value), NUMBER)
+        return convert(context, value, NUMBER)
     text = as_text(context, value)
     if pattern is None:
+        note_places(context)
         return context.support("plain_number", NUMBER, text)
     layout = constant_text(pattern, "the pattern of TO_NUMBER")
     found = _NUMBER_PATTERN.fullmatch(layout.upper())
     if found is None:
         raise _refused(layout)
     whole = sum(letter in "90" for letter in found["whole"])
+    if whole + len(found["fraction"] or "") > MAX_DIGITS:
+        note_places(context)
     comma = ",?" * bool(re.search("[,G]", found["whole"]))
     fraction = "" if found["fraction"] is None else rf"(\.[0-9]{{0,{len(found['fraction'])}}})?"
     digits = r"\$?" * bool(found["currency"]) + f"([0-9]{comma}){{0,{whole}}}{fraction}"

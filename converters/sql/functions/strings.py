@@ -50,7 +50,7 @@ def _trim(context: Context, value: Value, characters: Value = _BLANK, *, name: s
     elif (name == "RTRIM" or value.is_number) and ends_clean:
         result = text
     else:
-        result = Value(call(name, text, _BLANK), None, upper=text.upper)
+        result = Value(call(name, text, _BLANK), None, upper=text.upper, printable=text.printable)
     trimmed = name != "LTRIM" or ends_clean
     type_ = varchar(text.length)
     return replace(

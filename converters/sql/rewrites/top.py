@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from converters.sql.block import Block, Condition
 from converters.sql.googlesql import compared, infix
-from converters.sql.keys import comparison_key
+from converters.sql.keys import order_key
 from converters.sql.rewrites.subject import Subject
 from converters.sql.values import BIGINT, Value
 from converters.sql.windows import over
@@ -22,7 +22,7 @@ def top(subject: Subject, block: Block) -> Block:
         return block
     if block.computed or block.distinct:
         block = block.wrapped()
-    keys = [comparison_key(block.items[s.item].value).sql + s.direction for s in block.order]
+    keys = [order_key(block.items[s.item].value).sql + s.direction for s in block.order]
     place = ("RANK()" if ties else "ROW_NUMBER()") + over([], keys)
     if node.args["percent"]:
         # The rows before this one are under the percentage: that rounds up, with no division.

@@ -74,14 +74,24 @@ CREATE OR REPLACE FUNCTION lz.upper(text STRING) RETURNS STRING AS (
   )
 );
 
--- Text that sorts without regard to case, and still holds its spelling.
-CREATE OR REPLACE FUNCTION lz.case_blind(text STRING) RETURNS STRING AS (
-  lz.upper(RTRIM(text, ' ')) || '\x01' || text || LPAD(CAST(LENGTH(text) AS STRING), 9, '0')
+-- Text that sorts as if blanks followed it without end. Its end, a blank and a line feed, sorts
+-- after blanks that lead to a control character, which tabs mark, and before all other blanks.
+CREATE OR REPLACE FUNCTION lz.order_key(text STRING) RETURNS STRING AS (
+  REGEXP_REPLACE(RTRIM(text, ' '), r'( +)([\x00-\x1f])', ' \t\\1\t\\2') || ' \n'
 );
 
--- The text that went into lz's case_blind.
-CREATE OR REPLACE FUNCTION lz.spelling(keyed STRING) RETURNS STRING AS (
-  RIGHT(LEFT(keyed, LENGTH(keyed) - 9), CAST(RIGHT(keyed, 9) AS INT64))
+-- Text that sorts without regard to case, and still holds its spelling.
+CREATE OR REPLACE FUNCTION lz.keyed(text STRING) RETURNS STRING AS (
+  lz.order_key(lz.upper(text)) || text
+);
+
+CREATE OR REPLACE FUNCTION lz.keyed_with_case(text STRING) RETURNS STRING AS (
+  lz.order_key(text) || text
+);
+
+-- The text that follows its order key.
+CREATE OR REPLACE FUNCTION lz.unkeyed(keyed STRING) RETURNS STRING AS (
+  SUBSTR(keyed, STRPOS(keyed, ' \n') + 2)
 );
 
 -- Each delimiter character splits, and empty tokens do not count.

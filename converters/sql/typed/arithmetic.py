@@ -11,8 +11,10 @@ from converters.sql.typed import intervals
 from converters.sql.typed.conversions import as_date, as_integer, as_number, convert
 from converters.sql.typed.moments import fraction_digits
 from converters.sql.typed.numbers import (
+    MAX_DIGITS,
     decimal_type,
     is_floating,
+    note_places,
     number_literal,
     retyped,
     rounded,
@@ -54,6 +56,8 @@ def arithmetic(context: Context, left: Value, operator: str, right: Value) -> Va
             return function("MOD", None, left, right)
         return infix(left, operator, right, None)
     type_ = _result_type(context, left.type, operator, right.type)
+    if type_ == NUMBER and _may_round(left.type, operator, right.type):
+        note_places(context)
     if operator in ("+", "-", "*"):
         if context.lenient:
             return _tried(context, left, operator, right, type_)
@@ -122,6 +126,17 @@ def _result_type(
     return decimal_type(
         min(cap, scale + (sum(wholes) if operator == "*" else 1 + max(wholes))), scale
     )
+
+
+def _may_round(left: ColumnType, operator: str, right: ColumnType) -> bool:
+    """Whether the exact result can have more digits than a NUMBER holds."""
+    if operator == "MOD":
+        return False
+    if operator == "/" or is_floating(left) or is_floating(right):
+        return True
+    wholes, scales = (whole_digits(left), whole_digits(right)), (scale_of(left), scale_of(right))
+    digits = sum(wholes) + sum(scales) if operator == "*" else 1 + max(wholes) + max(scales)
+    return digits > MAX_DIGITS
 
 
 def _sized(result: Value, left: Value, operator: str, right: Value) -> Value:

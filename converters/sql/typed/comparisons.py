@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from converters.sql.context import Context, invalid, unsupported
 from converters.sql.googlesql import bracketed, call, compared, logical, predicate
-from converters.sql.keys import in_upper_case, text_key
+from converters.sql.keys import in_upper_case, is_printable, padded_key, text_key
 from converters.sql.typed.conversions import as_number, convert
 from converters.sql.typed.formats import as_padded_text, as_text
 from converters.sql.typed.moments import integer_to_date
@@ -74,7 +74,8 @@ def aligned(
     plainly = equality and any(
         all(_lacks(v, "S[ST]|F[FIL]") for v in side) for side in ([left], others)
     )
-    return [_pair(context, left, other, letterless, plainly) for other in others]
+    pads = not (equality or all(map(is_printable, [left, *others])))
+    return [_pair(context, left, other, letterless, plainly, pads) for other in others]
 
 
 def like(
@@ -126,7 +127,9 @@ def _lacks(value: Value, pattern: str) -> bool:
     return isinstance(text, str) and text.isascii() and not re.search(pattern, text.upper())
 
 
-def _pair(context: Context, left: Value, right: Value, letterless: bool, plainly: bool) -> Pair:
+def _pair(
+    context: Context, left: Value, right: Value, letterless: bool, plainly: bool, pads: bool
+) -> Pair:
     if left.is_null or right.is_null:
         return NULL if left.is_null else left, NULL if right.is_null else right
     if left.type is None or right.type is None:
@@ -136,6 +139,8 @@ def _pair(context: Context, left: Value, right: Value, letterless: bool, plainly
         left, right = as_text(context, left), as_text(context, right)
     if left.is_text and right.is_text:
         case_blind = not (letterless or left.case_specific or right.case_specific)
+        if pads:
+            return padded_key(left, case_blind), padded_key(right, case_blind)
         return text_key(left, case_blind, plainly), text_key(right, case_blind, plainly)
     if left.is_number and right.is_number:
         return left, right

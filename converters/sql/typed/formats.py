@@ -42,7 +42,8 @@ def as_text(context: Context, value: Value) -> Value:
     if isinstance(bare.constant, str):
         return _cased(context, string(bare.constant.rjust(width)))
     justified = function("LPAD", varchar(width), bare, width)
-    return _cased(context, replace(justified, trimmed=bare.trimmed, upper=bare.upper))
+    justified = replace(justified, trimmed=bare.trimmed, upper=bare.upper, printable=bare.printable)
+    return _cased(context, justified)
 
 
 def as_bare_text(context: Context, value: Value) -> Value:
@@ -92,7 +93,8 @@ def _untyped_text(context: Context, value: Value) -> Value:
 def _formatted(context: Context, value: Value) -> tuple[Value, int]:
     assert value.type is not None
     if value.is_number:
-        return _number_text(context, value, value.type)
+        text, width = _number_text(context, value, value.type)
+        return replace(text, printable=True), width
     if value.is_moment:
         text = _moment_text(context, value, value.type)
     elif value.kind is TypeKind.INTERVAL:
@@ -162,4 +164,10 @@ def _moment_text(context: Context, value: Value, type_: ColumnType) -> Value:
     else:
         sql = call(name, layout, value)
     names = {"%B", "%b", "%A", "%a"} & set(pattern.parts)
-    return Value(sql, varchar(pattern.width), trimmed=pattern.parts[-1:] != (" ",), upper=not names)
+    return Value(
+        sql,
+        varchar(pattern.width),
+        trimmed=pattern.parts[-1:] != (" ",),
+        upper=not names,
+        printable=(value.format or "").isprintable(),
+    )

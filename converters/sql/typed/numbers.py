@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 
+from converters.sql.codes import SqlCode
 from converters.sql.context import Context, Failure, invalid
 from converters.sql.googlesql import call, cast, compared, function, predicate
 from converters.sql.values import BIGINT, FLOAT, INTEGER, NUMBER, Value, excess, literal, reach
@@ -32,6 +33,12 @@ def is_floating(type_: ColumnType) -> bool:
 
 def scale_of(type_: ColumnType) -> int:
     return type_.digits[1] if type_.is_decimal else 0
+
+
+def note_places(context: Context) -> None:
+    """Report a NUMBER that may need more than 38 digits or places, and so round differently."""
+    message = "a NUMBER is computed to 38 places, not to 38 significant digits"
+    context.session.report(SqlCode.NUMBER_PRECISION, context.line, message)
 
 
 def number_literal(text: str) -> Value:
@@ -75,6 +82,8 @@ def text_to_number(
         return _folded(context, number, target)
     if target.kind is TypeKind.FLOAT:
         return context.fallible("to_float", FLOAT, Failure.BAD_NUMBER, text)
+    if target == NUMBER:
+        note_places(context)
     if context.lenient and target.bigquery_name in ("INT64", "NUMERIC"):
         return _tried(context, text, target)
     return to_number(
@@ -114,6 +123,8 @@ def to_number(context: Context, value: Value, target: ColumnType) -> Value:
     assert source is not None
     if isinstance(value.constant, int | float | Decimal):
         return _folded(context, Decimal(value.constant), target)
+    if target == NUMBER and source.kind is TypeKind.FLOAT:
+        note_places(context)
     if is_floating(target):
         return retyped(value if target == FLOAT else as_exact(context, value), target)
     if target.is_integer:
@@ -161,6 +172,8 @@ def _folded(context: Context, number: Decimal, target: ColumnType) -> Value:
         return literal(int(number), target) if fits else context.failing(target, Failure.OVERFLOW)
     if is_floating(target):
         exact = EXACT.quantize(number, Decimal(1).scaleb(-MAX_DIGITS))
+        if exact != number or len(EXACT.normalize(exact).as_tuple().digits) > MAX_DIGITS:
+            note_places(context)
         return literal(EXACT.normalize(exact), target)
     rounding = ROUND_HALF_UP if context.settings.round_halfway_mag_up else ROUND_HALF_EVEN
     number = EXACT.plus(number.quantize(Decimal(1).scaleb(-scale_of(target)), rounding, EXACT))

@@ -55,6 +55,7 @@ def fitted(context: Context, value: Value, target: ColumnType, may_fail: bool = 
         text.precedence,
         case_specific=value.case_specific,
         trimmed=text.trimmed,
+        printable=value.printable,
         upper=value.upper,
         padded=shown,
     )

@@ -1,8 +1,11 @@
 """Each fixture's GoogleSQL is as recorded, passes Google's analyzer, and gives Teradata's rows."""
 
+from itertools import product
+
 import pytest
 
 from converters.sql.support import definitions, support_script
+from lz_core.names import string_literal
 from lz_warehouse.embedded import EmbeddedWarehouse
 from lz_warehouse.interface import QueryError
 from lz_warehouse.results import value_text
@@ -81,3 +84,12 @@ def test_googles_evaluator_gives_the_rows_too(case, contents):
             evaluate(case.text, contents, FUNCTIONS)
     else:
         assert lines(evaluate(case.text, contents, FUNCTIONS)) == case.rows
+
+
+def test_the_order_key_sorts_every_short_text_as_padding_does(session):
+    texts = ["".join(each) for size in range(5) for each in product("\x01\t\n !", repeat=size)]
+    listed = ", ".join(map(string_literal, texts))
+    order = "lz.keyed_with_case(t)"
+    query = f"SELECT lz.unkeyed({order}) FROM UNNEST([{listed}]) AS t ORDER BY {order}"
+    (result,) = session.run(query)
+    assert [text for (text,) in result.rows] == sorted(texts, key=lambda t: (t.ljust(4), t))

@@ -160,3 +160,29 @@ def test_support_functions_come_after_those_they_call():
     assert support_statements(["to_number"])[1:] == [
         definitions()[name] for name in ("number_digits", "try_to_number", "to_number")
     ]
+
+
+@pytest.mark.parametrize(
+    ("expression", "reported"),
+    [
+        ("CAST(n AS NUMBER) / 3", True),
+        ("CAST(a AS NUMBER) * a", True),
+        ("CAST(n AS NUMBER(38)) + a", True),
+        ("AVG(CAST(a AS NUMBER(7,2)))", True),
+        ("SUM(CAST(a AS NUMBER))", True),
+        ("MEDIAN(CAST(a AS NUMBER))", True),
+        ("CAST(f AS NUMBER)", True),
+        ("CAST(s AS NUMBER)", True),
+        ("CAST('1e-50' AS NUMBER)", True),
+        ("TO_NUMBER(s)", True),
+        ("MONTHS_BETWEEN(d, d)", True),
+        ("CAST(n AS NUMBER)", False),
+        ("CAST(a AS NUMBER(7,2)) * a", False),
+        ("SUM(CAST(a AS NUMBER(7,2)))", False),
+        ("a / 3", False),
+    ],
+)
+def test_a_number_that_may_round_differently_is_reported(expression, reported):
+    session = new_session()
+    translate(f"SELECT {expression} FROM trees", session)
+    assert set(codes(session)) == ({"number-precision"} if reported else set())
