@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from balance_control.events import Process, ProcessKind, Run, Status, now
+from balance_control.events import Evidence, Process, ProcessKind, Run, Status, now
 from balance_control.ledger_guard import refuse_ledger_changes
 from lz_core.errors import LzError, cause_of
 from lz_core.names import is_own_dataset
@@ -143,6 +143,7 @@ def _run_job(
         started_at,
         run.business_date,
         revision=job.revision,
+        evidence=Evidence(makers_revision=options.inputs_revision),
     )
     attempt = replace(start, process_id=uuid.uuid4().hex, status=Status.FAILED)
     liveness = attempt_lock(job.name, started_at)

@@ -41,6 +41,7 @@ class RunOptions:
     script_paths: bool = False  # data files are where the script says, not in `data_dir`
     names: NameMapping = field(default_factory=NameMapping)  # for variables that name databases
     keeper: Keeper | None = None
+    inputs_revision: str | None = None  # of the feeds and definitions that a project's job uses
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from balance_control.events import Process, ProcessKind, Run, Status, now
 from lz_core.errors import LzError, cause_of, shortage_behind
 from pipelines.capture.due_feeds import Capture, Captured, CaptureOptions
-from pipelines.jobs.project_jobs import convert_options, job_source, run_options
+from pipelines.jobs.project_jobs import convert_options, job_name, job_source, run_options
 from pipelines.jobs.restore_points import PointKeeper, RestorePoints
 from pipelines.jobs.run import run_sources
 from pipelines.models.project_models import apply_project_model
@@ -21,6 +21,7 @@ from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
 from pipelines.runbook.steps import Kind, Step
 from pipelines.validation.cutover import cutover
+from pipelines.validation.evidence import inputs_revision
 from pipelines.validation.origins import Origins
 from pipelines.validation.validate import Validated, validate_table
 from pipelines.workspace import Workspace
@@ -100,10 +101,13 @@ class Actions:
             return [each for each in ends if each.started_at >= started_at]
 
         try:
+            inputs = (
+                None if job.once else inputs_revision(self.origins, job_name(project, job), day)
+            )
             run_sources(
                 self.workspace,
                 [job_source(project, job, day)],
-                replace(run_options(project, job, day), keeper=keeper),
+                replace(run_options(project, job, day), keeper=keeper, inputs_revision=inputs),
                 convert_options(project, job, day),
                 self.run,
                 revision=self.origins.revisions.of(job, day),
