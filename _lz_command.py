@@ -6,9 +6,9 @@ from pathlib import Path
 
 def main() -> None:
     sys.path.insert(0, str(Path(__file__).parent))
-    import lz_cli  # noqa: F401  (it finds lz's other packages beside itself)
+    import lz  # noqa: F401  (it finds lz's other packages beside itself)
 
     del sys.path[0]
-    from lz_cli import app
+    from lz.cli import app
 
     app.main()

@@ -31,7 +31,7 @@ def bare(left: str, right: str, memory: int) -> int:
 
 
 def lz(left: str, right: str, memory: int) -> int:
-    from lz_cli.app import app
+    from lz.cli.app import app
 
     folder = Path(left).parent
     words = ["compare", left, right, "--key", ",".join(KEYS), f"--memory={memory}", "--json"]

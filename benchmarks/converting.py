@@ -39,7 +39,7 @@ STATEMENTS_IN_A_JOB = 20
 JOBS_FOR_A_WRAPPER = 5
 CHECK = ".IF ERRORCODE <> 0 THEN .QUIT 8"
 
-_LZ = "from lz_cli.app import main; main()"
+_LZ = "from lz.cli.app import main; main()"
 _PEER = """
 import json, sys, sqlglot
 with open(sys.argv[1]) as statements, open(sys.argv[2], "w") as out:

@@ -44,7 +44,7 @@ class Outcome:
 @pytest.fixture
 def lz(tmp_path, monkeypatch):
     """Call `lz` with these arguments in an empty folder, whose workspace is `.lz`."""
-    from lz_cli.app import app
+    from lz.cli.app import app
 
     monkeypatch.chdir(tmp_path)
 

@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from lz_cli.app import app
-from lz_cli.menu import ENTRIES
+from lz.cli.app import app
+from lz.cli.menu import ENTRIES
 from pipelines.project.file import Project
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(
     page
-    for pattern in ("*.md", "docs/*.md", "terraform/*.md", "lz_examples/*/*.md")
+    for pattern in ("*.md", "docs/*.md", "terraform/*.md", "lz/examples/*/*.md")
     for page in ROOT.glob(pattern)
 )
 FENCED = re.compile(r"^ *```.*?^ *```", re.MULTILINE | re.DOTALL)

@@ -29,7 +29,7 @@ def copy_example(folder: Path) -> Project:
     """The copy is the user's to play with, so a folder that holds anything is left alone."""
     if folder.exists() and any(folder.iterdir()):
         raise LzError(f"{folder} is not empty: remove it, or name another folder")
-    with as_file(files("lz_examples")) as examples:
+    with as_file(files("lz.examples")) as examples:
         leave_out = shutil.ignore_patterns("__pycache__", ".lz")
         shutil.copytree(examples / "retail", folder, ignore=leave_out, dirs_exist_ok=True)
     return read_project(folder / PROJECT_FILE_NAME)

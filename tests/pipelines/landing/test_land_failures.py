@@ -104,7 +104,7 @@ def test_a_disk_that_fills_during_a_write_leaves_nothing_behind(workspace, file,
 
 def test_processes_that_race_with_the_same_bytes_all_succeed(workspace, file):
     words = ["land", file, "--feed=f", "--date=2025-01-31", f"--workspace={workspace.folder}"]
-    command = [sys.executable, "-c", "from lz_cli.app import main; main()", *words, "--json"]
+    command = [sys.executable, "-c", "from lz.cli.app import main; main()", *words, "--json"]
     racers = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(3)]
     reports = [json.loads(racer.communicate()[0]) for racer in racers]
     assert [racer.returncode for racer in racers] == [0, 0, 0]

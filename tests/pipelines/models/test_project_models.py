@@ -17,7 +17,7 @@ from pipelines.project.file import Project, read_project
 def advance(tmp_path, monkeypatch):
     """Copy the shop example here, and give the function that plays its source system."""
     pytest.importorskip("sqlalchemy")
-    shutil.copytree(files("lz_examples") / "shop", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(files("lz.examples") / "shop", tmp_path, dirs_exist_ok=True)
 
     def call(day):
         monkeypatch.setattr(sys, "argv", ["advance.py", day])

@@ -1,0 +1,71 @@
+"""A profile as text."""
+
+from __future__ import annotations
+
+from balance_control.compare.results import MASK, counted
+from lz.cli.output import print_table, visible
+from pipelines.profiling.data import Json, percentage
+
+_LONGEST_VALUE, _MOST_KEYS = 26, 5
+
+
+def print_profile(report: Json) -> None:
+    for table in report["tables"]:
+        _print_table(table)
+    if report["joins"]:
+        titles = ["Likely join from", "To", "Cardinality", "Rows matched", "Evidence"]
+        print_table(titles, map(_join, report["joins"]), right_aligned={3})
+    elif len(report["tables"]) > 1:
+        print("No likely joins.")
+    if report["checks"]:
+        print()
+        checks = [
+            [each["name"], each["table"], f"{each['failures']:,}", each["stored_in"]]
+            for each in report["checks"]
+        ]
+        print_table(["Check", "Table", "Failures", "Stored in"], checks, right_aligned={2})
+    if bridge := report.get("bridge"):
+        print(f"\nThe bridge {bridge['table']} has {counted(bridge['rows'], 'row')}.")
+
+
+def _print_table(table: Json) -> None:
+    when = f" {'up to' if table['cumulative'] else 'on'} {table['business_date']}"
+    when *= bool(table["business_date"])
+    print(visible(f"{table['name']}: {counted(table['rows'], 'row')}{when}"))
+    print_table(
+        ["Column", "Filled", "Distinct", "Lowest", "Highest", "Fits", "Suggested"],
+        [_column(column, table["rows"]) for column in table["columns"]],
+        right_aligned={1, 2},
+    )
+    keys = [f"({', '.join(key)})" for key in table["candidate_keys"]]
+    more = f" and {len(keys) - _MOST_KEYS} more" * (len(keys) > _MOST_KEYS)
+    lines = [f"Candidate keys: {', '.join(keys[:_MOST_KEYS]) or 'none'}{more}", *table["notes"]]
+    earlier = counted(len(table["earlier_dates"]), "earlier date")
+    for each in table["outliers"]:
+        what = " ".join(filter(None, (each["column"], each["measure"])))
+        lines.append(f"Outlier: {what} {each['value']}, against {each['usual']} on {earlier}")
+    if table["earlier_dates"] and not table["outliers"]:
+        lines.append(f"No outliers against {earlier}.")
+    print(*map(visible, lines), "", sep="\n")
+
+
+def _column(column: Json, rows: int) -> list[str]:
+    fits = column["fits"][0]
+    if near := column["nearly_fits"]:
+        fits += f" ({near['type']} but for {counted(near['misfits'], 'row')})"
+    ends = (MASK if column["masked"] else _value(column[end]) for end in ("min", "max"))
+    figures = percentage(column["filled"], rows), f"{column['distinct']:,}"
+    return [column["name"], *figures, *ends, fits, column["suggested_type"]]
+
+
+def _value(text: str | None) -> str:
+    if text is None:
+        return ""
+    text = text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 1]}…"
+    return text if text and text == text.strip() else f"'{text}'"
+
+
+def _join(join: Json) -> list[str]:
+    matched = percentage(join["matched_rows"], join["rows"])
+    cardinality = join["cardinality"].replace("_", " ")
+    return [join["from"], join["to"], cardinality, matched, join["evidence"]]
