@@ -12,10 +12,11 @@ from pathlib import PurePosixPath, PureWindowsPath
 from converters.assumed_tables import AssumedTables
 from converters.catalog import Catalog, Table
 from converters.codes import ScriptCode
-from converters.emit import protocol
-from converters.emit.placeholders import PLACEHOLDER, unset_variables
+from converters.dispatch import learn_statement
 from converters.emit.script import emit
 from converters.findings import Finding, Severity, UntranslatableError, findings_moved_to
+from converters.googlesql import protocol
+from converters.googlesql.placeholders import PLACEHOLDER, unset_variables
 from converters.job import Blocked, Include, Job, Kind, NewSession, Request, SetSession, Step, walk
 from converters.name_mapping import NameMapping
 from converters.own_faults import own_faults_as_findings
@@ -27,7 +28,6 @@ from converters.settings import SiteSettings
 from converters.shell.inputs import Piece
 from converters.shell.wrapper import Outputs, Wrapper, refuse_other_languages, unreadable_wrapper
 from converters.sql.codes import SqlCode
-from converters.statements.dispatch import learn_statement
 from converters.variables import Variables, sql_of, with_values
 from lz_core.errors import LzError
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from converters.bteq.statement_end import COMMENT
 from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
+from converters.lexing.statement_end import COMMENT
 from lz_core.names import column_name
 
 _NAME = r'(?:[\w$\#{}]+|"(?:[^"]|"")*")'

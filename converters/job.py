@@ -8,8 +8,8 @@ from enum import StrEnum
 from typing import Literal
 
 from converters.findings import Finding, FindingCode
-from converters.loads.steps import TransferStep
 from converters.settings import SiteSettings
+from converters.transfer_steps import TransferStep
 
 
 class Kind(StrEnum):

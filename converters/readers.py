@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from converters.bteq.commands import NAMES
 from converters.bteq.reader import looks_like_bteq, read_bteq
-from converters.bteq.statement_end import COMMENT
 from converters.job import Kind
+from converters.lexing.commands import NAMES
+from converters.lexing.statement_end import COMMENT
 from converters.reading import Reader
 from converters.sql_words import STATEMENT_START
 from converters.tpt.reader import looks_like_tpt, read_tpt

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from landing_zone.care import Care, Rule
+from landing_zone.policies import Care, Rule
 from lz_core.schema import Column, Schema
 from lz_core.types import ColumnType, TypeKind
 

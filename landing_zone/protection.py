@@ -11,8 +11,8 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from landing_zone.care import Care, Method
 from landing_zone.keyset import KEYSET_VARIABLE, Keyset
+from landing_zone.policies import Care, Method
 from lz_core.errors import DataError, LzError
 from lz_core.schema import Column, Schema
 from lz_core.totals import EXACT

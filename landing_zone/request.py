@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 
-from landing_zone.care import Care
+from landing_zone.policies import Care
 from lz_core.errors import LzError
 from lz_core.totals import EXACT
 

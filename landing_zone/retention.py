@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from landing_zone.care import RetentionPolicy
 from landing_zone.history import History, newest_first
 from landing_zone.holds import Hold, read_holds
 from landing_zone.manifest import Manifest, feed_dates, partition
+from landing_zone.policies import RetentionPolicy
 from landing_zone.request import KEYS_SUFFIX, FeedKind
 from landing_zone.store import Listed, Store
 

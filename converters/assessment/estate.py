@@ -21,7 +21,7 @@ from converters.lineage.flows import CHANGES, Action, NodeKind, table_node
 from converters.lineage.graph import Lineage
 from converters.lineage.order import Wave, bookkeeping_tables, dependencies, footprints, waves
 from converters.lineage.scripts import Script
-from converters.loads.steps import TransferStep
+from converters.transfer_steps import TransferStep
 
 FAMILY_FROM = 3
 _BUILT_IN = ("dbc.", "sys_calendar.")

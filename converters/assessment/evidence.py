@@ -26,7 +26,7 @@ from converters.job import (
 from converters.lineage.flows import Action, Flow, NodeKind, Trait
 from converters.lineage.graph import Lineage
 from converters.lineage.scripts import Script
-from converters.loads.steps import TransferStep
+from converters.transfer_steps import TransferStep
 from lz_core.names import TableName
 
 

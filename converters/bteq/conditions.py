@@ -7,9 +7,9 @@ from collections import deque
 from collections.abc import Callable
 from typing import Literal
 
-from converters.bteq.commands import Command
 from converters.findings import UntranslatableError
 from converters.job import Combination, Comparison, Condition, StatusValue
+from converters.lexing.commands import Command
 
 MAX_TOKENS = 100
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field, replace
 
-from converters.bteq.commands import PAGE_LAYOUT, WITHOUT_EFFECT, Command, unquoted
 from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
 from converters.job import SetMaxError, SetSession, SetSeverity, Step
-from converters.loads.steps import ReportFormat
+from converters.lexing.commands import PAGE_LAYOUT, WITHOUT_EFFECT, Command, unquoted
+from converters.transfer_steps import ReportFormat
 from lz_core.errors import LzError
 from lz_core.layouts import codec_name
 

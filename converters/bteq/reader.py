@@ -6,12 +6,10 @@ import re
 from collections import deque
 from dataclasses import replace
 
-from converters.bteq.commands import NAMES, Command, unquoted
 from converters.bteq.conditions import number_or_variable, read_condition, status_value
 from converters.bteq.options import Options
 from converters.bteq.requests import Requests
 from converters.bteq.scanner import Item, RequestText, Scanner
-from converters.bteq.statement_end import Ending
 from converters.bteq.stray_text import without_stray_text
 from converters.bteq.transfers import named_file
 from converters.codes import ScriptCode
@@ -32,6 +30,8 @@ from converters.job import (
     SetSession,
     Step,
 )
+from converters.lexing.commands import NAMES, Command, unquoted
+from converters.lexing.statement_end import Ending
 from converters.reading import ReadContext
 from lz_core.errors import LzError
 from lz_core.layouts import codec_name

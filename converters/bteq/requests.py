@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from converters.bteq.commands import Command
 from converters.bteq.options import Options
 from converters.bteq.scanner import RequestText
 from converters.bteq.transfers import ExportFile, ImportFile, Repeat, read_repeat
@@ -13,10 +12,11 @@ from converters.bteq.using import split_using
 from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
 from converters.job import Request, Statement, Step
-from converters.loads.steps import ReportFormat
+from converters.lexing.commands import Command
 from converters.routines.naming import without_comments
 from converters.session import Session
 from converters.statements.column_grammar import read_fields
+from converters.transfer_steps import ReportFormat
 
 _QUERY = re.compile(
     r"(?:LOCK(?:ING)?\s[^;(]{0,200}?\b(?:ACCESS|READ|WRITE|EXCLUSIVE|SHARE)\b(?:\s+MODE)?\s*)*"

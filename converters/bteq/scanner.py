@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from converters.bteq.commands import Command
-from converters.bteq.statement_end import COMMENT, Ending, statement_end
 from converters.job import Comment, Statement
+from converters.lexing.commands import Command
+from converters.lexing.statement_end import COMMENT, Ending, statement_end
 from converters.secrets import PROMPTED_PASSWORD
 
 _FLAGS = re.IGNORECASE | re.DOTALL

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from converters.bteq.commands import Command
 from converters.bteq.scanner import Item
 from converters.job import Comment
+from converters.lexing.commands import Command
 
 _ENDS = ("QUIT", "EXIT")
 _RESUMES = ("LOGON", "RUN", "LABEL", "ELSE", "ELSEIF", "ENDIF")

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
-from converters.bteq.commands import Command, unquoted
 from converters.bteq.options import Options
 from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
 from converters.job import Statement
-from converters.loads.steps import (
+from converters.lexing.commands import Command, unquoted
+from converters.transfer_steps import (
     Apply,
     Dml,
     ExportStep,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from converters.bteq.statement_end import COMMENT
 from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
 from converters.job import Statement
+from converters.lexing.statement_end import COMMENT
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _GAP = rf"(?>\s|{COMMENT})*"

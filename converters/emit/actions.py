@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from converters.emit.job_file import Shell, Transfer
+from converters.googlesql.job_file import Shell, Transfer
 from converters.job import Condition, FailureRule, SetMaxError, SetSeverity, StatusValue
 from converters.statements.converted import ConvertedStatement
 

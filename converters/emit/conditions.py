@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 
-from converters.emit.protocol import Variable
+from converters.googlesql.protocol import Variable
 from converters.job import Comparison, Condition, StatusValue
 
 _COMPARE = {

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from converters.emit.transactions import ROLL_BACK
-from converters.emit.tree import Block, Leave, Node, Prose, walk
+from converters.googlesql.tree import Block, Leave, Node, Prose, walk
 
 
 @dataclass(frozen=True, slots=True)

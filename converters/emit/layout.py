@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from converters.emit.actions import Action, Branch, Driven, Jump, Sql, Target
-from converters.emit.protocol import Variable
-from converters.emit.tree import Assign, Node, Prose, When, labelled, labels_left
 from converters.emit.writer import END, Writer, block_name
+from converters.googlesql.protocol import Variable
+from converters.googlesql.tree import Assign, Node, Prose, When, labelled, labels_left
 from converters.session import Session
 from lz_core.names import string_literal
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from converters.emit.actions import Action, Branch, Driven, Jump, Sql, Stop, Target
 from converters.emit.conditions import tests_for_failure, values_read
-from converters.emit.job_file import Transfer
+from converters.googlesql.job_file import Transfer
 from converters.job import StatusValue
 
 Values = frozenset[StatusValue]

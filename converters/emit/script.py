@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from converters.emit import protocol
 from converters.emit.arrange import arrange
-from converters.emit.comments import commented_out
-from converters.emit.job_file import SUFFIX, JobFile, Shell, SqlPart, Transfer, job_file_text
 from converters.emit.layout import Layout, lay_out
-from converters.emit.protocol import Variable
 from converters.emit.state import NO_MAXERROR
 from converters.emit.transactions import ROLL_BACK
 from converters.emit.translate import Translation
-from converters.emit.tree import Assign, Code, Node, Prose, When, render, variables_read, walk
 from converters.findings import Finding, Severity
+from converters.googlesql import protocol
+from converters.googlesql.comments import commented_out
+from converters.googlesql.job_file import SUFFIX, JobFile, Shell, SqlPart, Transfer, job_file_text
+from converters.googlesql.protocol import Variable
+from converters.googlesql.tree import Assign, Code, Node, Prose, When, render, variables_read, walk
 from converters.job import Job
 from converters.secrets import Secrets
 from converters.session import Session

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from converters.emit.conditions import answer
-from converters.emit.protocol import Variable
+from converters.googlesql.protocol import Variable
 from converters.job import Condition, FailureRule, SetSeverity, StatusValue
 from lz_core.names import string_literal
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from converters.codes import ScriptCode
 from converters.emit.actions import Sql
-from converters.emit.protocol import Variable
 from converters.emit.state import State
-from converters.emit.tree import Assign, Block, Code, Loop, Node, When
+from converters.googlesql.protocol import Variable
+from converters.googlesql.tree import Assign, Block, Code, Loop, Node, When
 from converters.routines.calls import WANTED
 from converters.session import Session
 from converters.statements.codes import StatementCode, error_text

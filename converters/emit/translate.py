@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from converters import job as steps
 from converters.catalog import Lifetime
 from converters.codes import ScriptCode
+from converters.dispatch import convert_statement
 from converters.doubtful_names import refuse_doubtful_names
 from converters.emit.actions import (
     Action,
@@ -24,15 +25,14 @@ from converters.emit.actions import (
     Stop,
     Target,
 )
-from converters.emit.comments import as_comment, commented_out
-from converters.emit.job_file import Shell, Transfer
 from converters.findings import UntranslatableError, findings_moved_to
-from converters.loads.steps import ExportStep, LoadStep, TransferStep, Utility
+from converters.googlesql.comments import as_comment, commented_out
+from converters.googlesql.job_file import Shell, Transfer
 from converters.own_faults import own_faults_as_findings
 from converters.secrets import Secrets
 from converters.session import Session
 from converters.statements.converted import ConvertedStatement, StatementKind
-from converters.statements.dispatch import convert_statement
+from converters.transfer_steps import ExportStep, LoadStep, TransferStep, Utility
 from lz_core.names import string_literal
 
 _LONE_VARIABLE = re.compile(r"\$\{\w+\}")

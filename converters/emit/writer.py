@@ -9,12 +9,12 @@ from converters.codes import ScriptCode
 from converters.emit.actions import Action, Branch, Driven, Jump, Note, Reconnect, Say, Sql, Stop
 from converters.emit.conditions import condition_sql, tests_for_failure, variable_of
 from converters.emit.handlers import Guarded, Piece, under_handlers
-from converters.emit.job_file import Shell
 from converters.emit.liveness import values_read_after
-from converters.emit.protocol import HIGHEST_GOOD_EXIT, REMARK_COLUMN, Variable
 from converters.emit.state import NO_MAXERROR, Severities, State
 from converters.emit.transactions import ROLL_BACK, RequestBody, commit_if_open
-from converters.emit.tree import Assign, Block, Code, Leave, Loop, Node, Prose, When
+from converters.googlesql.job_file import Shell
+from converters.googlesql.protocol import HIGHEST_GOOD_EXIT, REMARK_COLUMN, Variable
+from converters.googlesql.tree import Assign, Block, Code, Leave, Loop, Node, Prose, When
 from converters.job import SetMaxError, SetSeverity, StatusValue
 from converters.session import Session
 from converters.statements.converted import StatementKind

@@ -16,9 +16,9 @@ from converters.lineage.queries import Scope, Tracer
 from converters.lineage.relations import Relation
 from converters.lineage.statements import failure_as_gap, trace_statement
 from converters.routines import syntax as st
+from converters.routines.constant_propagation import Template, known_texts
 from converters.routines.definitions import CREATE_STARTS, read_body, read_heading
 from converters.routines.grammar import BodyParser
-from converters.routines.known_text import Template, known_texts
 from converters.statements.parser import StatementParser, resolve_permanent
 
 _MAY_BE_ROUTINE = re.compile(

@@ -15,9 +15,9 @@ from converters.lineage.context import Context
 from converters.lineage.graph import Lineage
 from converters.lineage.routines import trace_routine_or_statement
 from converters.lineage.transfers import file_layouts, trace_transfer, trace_unread_loads
-from converters.loads.steps import TransferStep
 from converters.secrets import Secrets
 from converters.session import Session
+from converters.transfer_steps import TransferStep
 
 _OF_SQL = (Kind.BTEQ, Kind.SQL)
 

@@ -22,7 +22,9 @@ from converters.lineage.statements import (
 )
 from converters.loads.error_tables import error_table_names
 from converters.loads.labels import insert_of_all
-from converters.loads.steps import (
+from converters.statements.dml_grammar import DML_WORDS, read_dml
+from converters.statements.parser import StatementParser
+from converters.transfer_steps import (
     DeleteTask,
     ExportStep,
     FileSource,
@@ -32,8 +34,6 @@ from converters.loads.steps import (
     QuerySource,
     TransferStep,
 )
-from converters.statements.dml_grammar import DML_WORDS, read_dml
-from converters.statements.parser import StatementParser
 from lz_core.layouts import RecordLayout
 from lz_core.names import TableName
 

@@ -13,7 +13,12 @@ from converters.loads.exports import convert_query, exported_format, report_spel
 from converters.loads.load_sql import LoadSql, load_sql
 from converters.loads.script import Part, join_parts
 from converters.loads.specs import FORMAT_VERSION, ExportSpec, LoadSpec, Spec, spec_text
-from converters.loads.steps import (
+from converters.loads.utilities import RULES
+from converters.secrets import Secrets
+from converters.session import Session
+from converters.statements.codes import StatementCode, TeradataError
+from converters.statements.parser import StatementParser, resolve
+from converters.transfer_steps import (
     DeleteTask,
     ExportStep,
     FileSource,
@@ -22,11 +27,6 @@ from converters.loads.steps import (
     QuerySource,
     TransferStep,
 )
-from converters.loads.utilities import RULES
-from converters.secrets import Secrets
-from converters.session import Session
-from converters.statements.codes import StatementCode, TeradataError
-from converters.statements.parser import StatementParser, resolve
 from lz_core.names import string_literal
 
 _LOAD_HEADER = """\

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from converters.dispatch import convert_statement
 from converters.loads import clauses
 from converters.loads.load_sql import LoadSql
 from converters.loads.operations import INPUT
 from converters.loads.records import declare_input, fields_in_scope
 from converters.loads.script import OUTCOMES, RECORD, Part, input_table
-from converters.loads.steps import DeleteTask
 from converters.session import Session
-from converters.statements.dispatch import convert_statement
+from converters.transfer_steps import DeleteTask
 
 
 def delete_task_sql(task: DeleteTask, session: Session) -> LoadSql:

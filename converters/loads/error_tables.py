@@ -9,14 +9,14 @@ from converters.catalog import Table
 from converters.loads import clauses
 from converters.loads.operations import INPUT, NEW_ROW, Records, Target
 from converters.loads.script import RECORD
-from converters.loads.steps import ErrorTables, LoadStep
 from converters.loads.utilities import RULES
 from converters.session import Session
 from converters.sql.googlesql import indent, quoted
 from converters.sql.translator import Translator
 from converters.statements.bigquery_table import create_statement
+from converters.statements.context import Source
 from converters.statements.parser import StatementParser, resolve
-from converters.statements.source import Source
+from converters.transfer_steps import ErrorTables, LoadStep
 from lz_core.names import TableName
 from lz_core.schema import Column, Schema
 from lz_core.types import ColumnType, TypeKind

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from converters.loads.codes import LoadCode
 from converters.loads.specs import ExportedQuery, ReportColumn
-from converters.loads.steps import ExportStep, ReportFormat, Utility
 from converters.session import Session
 from converters.sql.grammar.parser import parse_query
 from converters.sql.translator import Translator
 from converters.sql.values import column_value
+from converters.transfer_steps import ExportStep, ReportFormat, Utility
 from lz_core.layouts import Binary, Delimited, FixedWidth, Framing, RecordLayout
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT, ColumnType, TypeKind

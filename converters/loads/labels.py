@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from converters import transfer_steps as steps
 from converters.catalog import Table
 from converters.findings import UntranslatableError
-from converters.loads import steps
 from converters.loads.codes import LoadCode
 from converters.loads.constraints import row_rules
 from converters.loads.dml import ChangeTranslator, trees_of
@@ -17,7 +17,6 @@ from converters.loads.merges import as_upsert
 from converters.loads.operations import INPUT, Operation, Target, turn_of
 from converters.loads.records import PreparedInput, fields_in_scope
 from converters.loads.script import RECORD
-from converters.loads.steps import LoadStep, Utility
 from converters.session import Session
 from converters.sql.translator import Translator
 from converters.statements.dml_grammar import (
@@ -33,6 +32,7 @@ from converters.statements.dml_grammar import (
 from converters.statements.parser import StatementParser, resolve
 from converters.statements.rules import uniqueness_rules
 from converters.statements.through_views import on_base_table
+from converters.transfer_steps import LoadStep, Utility
 from lz_core.names import TableName, column_name
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from converters.emit.protocol import Variable
+from converters.dispatch import convert_statement
 from converters.findings import UntranslatableError
+from converters.googlesql.protocol import Variable
 from converters.loads import clauses, inserts, rounds
 from converters.loads.codes import LoadCode
 from converters.loads.constraints import ties_rows_together
@@ -17,16 +18,15 @@ from converters.loads.operations import Target
 from converters.loads.ordering import ordering_key
 from converters.loads.records import PreparedInput, declare_input, fields_in_scope, prepare_input
 from converters.loads.script import OUTCOMES, RECORD, REQUEST, Part, input_table
-from converters.loads.steps import LoadStep, QuerySource, Utility
 from converters.loads.utilities import RULES
 from converters.session import Session
 from converters.sql.grammar.parser import parse_query
 from converters.sql.translator import Translator
-from converters.statements.dispatch import convert_statement
 from converters.statements.dml_grammar import DML_WORDS, Insert
 from converters.statements.identities import remember_identity
 from converters.statements.insert_query import nestable
 from converters.statements.parser import StatementParser
+from converters.transfer_steps import LoadStep, QuerySource, Utility
 from lz_core.names import TableName
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT

@@ -10,13 +10,13 @@ from converters.loads import clauses
 from converters.loads.operations import INPUT, Records
 from converters.loads.record_errors import INVALID_DATE
 from converters.loads.script import RECORD, input_table
-from converters.loads.steps import DateReformat, FileSource, Input
 from converters.session import Parameter, Session
 from converters.sql.googlesql import quoted
 from converters.sql.grammar.parser import parse_expression
 from converters.sql.translator import Translator
 from converters.sql.typed.formats import with_full_years
 from converters.sql.values import excess
+from converters.transfer_steps import DateReformat, FileSource, Input
 from lz_core.arrow_types import stored_bigquery_type, typed_sql
 from lz_core.names import column_name, string_literal
 from lz_core.schema import Column

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from converters.loads.steps import FileSource, OdbcSource, ReportFormat, Utility
+from converters.transfer_steps import FileSource, OdbcSource, ReportFormat, Utility
 from lz_core.errors import LzError
 from lz_core.layouts import RecordLayout
 from lz_core.names import TableName

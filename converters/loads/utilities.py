@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from converters.loads.steps import Utility
+from converters.transfer_steps import Utility
 
 
 @dataclass(frozen=True, slots=True)

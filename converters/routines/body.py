@@ -7,18 +7,18 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from converters.emit.comments import as_comment
-from converters.emit.tree import Block, Code, Leave, Loop, Node, Prose, When, labels_left
 from converters.findings import UntranslatableError
+from converters.googlesql.comments import as_comment
+from converters.googlesql.tree import Block, Code, Leave, Loop, Node, Prose, When, labels_left
 from converters.job import Statement
 from converters.own_faults import own_faults_as_findings
+from converters.routine_codes import invalid
 from converters.routines import cursors, dynamic, handlers, positioned, status
 from converters.routines import syntax as st
 from converters.routines.calls import declaration
-from converters.routines.codes import invalid
 from converters.routines.fallibility import FallibleLoop, FallibleWhen, SafeCode
-from converters.routines.place import Frame, Place
 from converters.routines.requests import Part, request, sql_part
+from converters.routines.scope import Frame, Place
 from converters.routines.transactions import raising
 from converters.session import Parameter
 from converters.sql.googlesql import quoted, subquery

@@ -8,19 +8,19 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.catalog import Routine, RoutineKind, RoutineParameter
-from converters.emit.protocol import Variable
-from converters.emit.tree import Block, Code, render
 from converters.findings import UntranslatableError
-from converters.routines.codes import RoutineCode, invalid, unsupported
+from converters.googlesql.protocol import Variable
+from converters.googlesql.tree import Block, Code, render
+from converters.routine_codes import RoutineCode, invalid, unsupported
 from converters.session import Parameter, Session
 from converters.sql.googlesql import quoted
 from converters.sql.translator import Translator
 from converters.sql.values import NULL, Value, column_value
 from converters.statements.codes import TeradataError
+from converters.statements.context import Source
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.layout import bracketed, select
 from converters.statements.parser import StatementParser, resolve_permanent
-from converters.statements.source import Source
 from converters.statements.trees import parse_stored
 from lz_core.names import TableName, column_name
 from lz_core.schema import Column

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from converters.emit.tree import Block, Code, Node, When
+from converters.googlesql.tree import Block, Code, Node, When
 from converters.job import Statement
+from converters.routine_codes import invalid, unsupported
 from converters.routines import dynamic, handlers, positioned, status
 from converters.routines import syntax as st
-from converters.routines.codes import invalid, unsupported
-from converters.routines.place import CurrentRow, Cursor, Place
+from converters.routines.scope import CurrentRow, Cursor, Place
 from converters.sql.block import Item
 from converters.sql.googlesql import indent, subquery
 from converters.sql.grammar.nodes import Select, children
@@ -21,9 +21,9 @@ from converters.sql.sources import Output
 from converters.sql.translator import Query
 from converters.sql.values import BIGINT, Value
 from converters.statements.codes import error_text
+from converters.statements.context import Source
 from converters.statements.insert_query import nestable
 from converters.statements.layout import lines, select
-from converters.statements.source import Source
 from converters.statements.trees import has_aggregate
 from lz_core.names import TableName
 

@@ -6,16 +6,17 @@ import re
 from dataclasses import replace
 
 from converters.catalog import Lifetime, Routine, RoutineKind, Table
-from converters.emit.tree import Block, Code, Loop, Node, Prose, render
 from converters.findings import UntranslatableError
+from converters.googlesql.tree import Block, Code, Loop, Node, Prose, render
+from converters.lexing.tokens import in_database
+from converters.routine_codes import RoutineCode, unsupported
 from converters.routines import limits, status
 from converters.routines import syntax as st
 from converters.routines.body import write_steps
 from converters.routines.calls import MACRO_COUNT
-from converters.routines.codes import RoutineCode, unsupported
 from converters.routines.grammar import BodyParser
 from converters.routines.naming import Names, without_comments
-from converters.routines.place import Conversion, Convert, Place
+from converters.routines.scope import Conversion, Convert, Place
 from converters.routines.signatures import read_signature, routine_description
 from converters.routines.transactions import DEPTH
 from converters.session import Parameter, Session
@@ -23,12 +24,11 @@ from converters.sql.googlesql import indent
 from converters.sql.support import called_in
 from converters.sql.translator import Translator
 from converters.statements.codes import error_text
+from converters.statements.context import Source
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.layout import bracketed, lines
-from converters.statements.notes import tuning_note
+from converters.statements.no_ops import tuning_note
 from converters.statements.parser import StatementParser, resolve_permanent
-from converters.statements.source import Source
-from converters.utilities.tokens import in_database
 from lz_core.names import DEFAULT_DATASET, TableName, object_name, string_literal
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT

@@ -13,15 +13,15 @@ from functools import reduce
 
 from sqlglot import exp
 
-from converters.bteq.statement_end import COMMENT
-from converters.emit.tree import Code, Node, Prose, When
 from converters.findings import UntranslatableError
+from converters.googlesql.tree import Code, Node, Prose, When
 from converters.job import Statement
+from converters.lexing.statement_end import COMMENT
+from converters.routine_codes import RoutineCode
 from converters.routines import status
 from converters.routines import syntax as st
-from converters.routines.codes import RoutineCode
-from converters.routines.known_text import Template
-from converters.routines.place import Place
+from converters.routines.constant_propagation import Template
+from converters.routines.scope import Place
 from converters.routines.transactions import raising
 from converters.session import Parameter
 from converters.sql.googlesql import indent

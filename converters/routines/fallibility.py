@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from converters.emit.tree import Code, Loop, Node, When, walk
+from converters.googlesql.tree import Code, Loop, Node, When, walk
 from converters.session import Session
 from converters.sql.grammar import nodes
 from converters.sql.translator import Translator

@@ -8,13 +8,13 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from converters.bteq.statement_end import COMMENT
 from converters.catalog import Table
 from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
 from converters.job import Statement
+from converters.lexing.statement_end import COMMENT
+from converters.routine_codes import invalid, unsupported
 from converters.routines import syntax as st
-from converters.routines.codes import invalid, unsupported
 from converters.secrets import Secrets, passwords_in
 from converters.session import Session
 from converters.sql.grammar.nodes import Comparison

@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from converters.emit.tree import Block, Code, Leave, Node, Prose, When
+from converters.googlesql.tree import Block, Code, Leave, Node, Prose, When
+from converters.routine_codes import invalid
 from converters.routines import status
 from converters.routines import syntax as st
-from converters.routines.codes import invalid
 from converters.routines.fallibility import SafeCode, can_fail
-from converters.routines.place import Frame, Handler, Place
+from converters.routines.scope import Frame, Handler, Place
 from converters.routines.transactions import DEPTH
 from converters.sql.typed.text import concatenated
 from converters.sql.values import string, varchar

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from converters.codes import ScriptCode
-from converters.emit.tree import Node, When, children
 from converters.findings import UntranslatableError
+from converters.googlesql.tree import Node, When, children
 from converters.routines import syntax as st
 from converters.sql.scope import MAX_EXPRESSION_LENGTH
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from itertools import count
 
-from converters.bteq.statement_end import COMMENT
+from converters.lexing.statement_end import COMMENT
 from converters.session import Session
 from lz_core.names import RESERVED, column_name
 

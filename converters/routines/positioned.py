@@ -8,14 +8,14 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.job import Statement
+from converters.routine_codes import invalid, unsupported
 from converters.routines import syntax as st
-from converters.routines.codes import invalid, unsupported
-from converters.routines.place import CurrentRow, Place
+from converters.routines.scope import CurrentRow, Place
 from converters.session import Parameter
 from converters.sql.grammar.nodes import children
+from converters.statements.context import Source
 from converters.statements.dml_grammar import Delete, Update, parse_dml
 from converters.statements.parser import StatementParser, resolve, teradata_name
-from converters.statements.source import Source
 from converters.statements.through_views import is_writable
 
 KEY = "lz_key_"

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from converters.catalog import RoutineKind
-from converters.emit.tree import Code, Loop, Node, Prose, When
+from converters.googlesql.tree import Code, Loop, Node, Prose, When
 from converters.job import Statement
+from converters.routine_codes import RoutineCode, invalid, unsupported
 from converters.routines import handlers, status
 from converters.routines.calls import MACRO_COUNT, WANTED, nested_call
-from converters.routines.codes import RoutineCode, invalid, unsupported
-from converters.routines.place import Place
+from converters.routines.scope import Place
 from converters.routines.transactions import as_request, main_nodes
 from converters.sql.googlesql import subquery
 from converters.statements.converted import ConvertedStatement, StatementKind

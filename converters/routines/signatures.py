@@ -13,7 +13,7 @@ from dataclasses import astuple, replace
 
 from converters.catalog import Lifetime, Routine, RoutineKind, RoutineParameter, Table
 from converters.findings import UntranslatableError
-from converters.routines.codes import invalid, unsupported
+from converters.routine_codes import invalid, unsupported
 from converters.session import Session
 from converters.statements import record
 from converters.statements.column_grammar import read_fields, with_column

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from converters.emit.tree import Code, Node
+from converters.googlesql.tree import Code, Node
 from converters.routines import syntax as st
 from converters.routines.fallibility import SafeCode
 from converters.session import Parameter

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from converters.codes import ScriptCode
-from converters.emit.tree import Code, Node, Prose, When
-from converters.routines.place import Place
+from converters.googlesql.tree import Code, Node, Prose, When
+from converters.routines.scope import Place
 from converters.statements.codes import TeradataError, error_text
 from converters.statements.converted import ConvertedStatement
 from converters.statements.converted import StatementKind as Kind

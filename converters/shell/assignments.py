@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from converters.emit.placeholders import PLACEHOLDER
 from converters.findings import UntranslatableError
+from converters.googlesql.placeholders import PLACEHOLDER
 from converters.shell.expansion import Expansion
 from converters.shell.scanner import scan
 from converters.shell.syntax import ASSIGNMENT, Command, ShellScript

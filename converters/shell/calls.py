@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from converters.bteq.reader import looks_like_bteq
-from converters.emit.placeholders import PLACEHOLDER
 from converters.findings import Finding
+from converters.googlesql.placeholders import PLACEHOLDER
 from converters.shell.assignments import Assignments
 from converters.shell.codes import ShellCode
 from converters.shell.syntax import ASSIGNMENT, Command, ShellScript, Word

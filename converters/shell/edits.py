@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from converters.emit import protocol
+from converters.googlesql import protocol
 from converters.shell.calls import Call, utility_named
 from converters.shell.inputs import Piece
 from converters.shell.syntax import Command, Redirection

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from converters.emit.placeholders import PLACEHOLDER
+from converters.googlesql.placeholders import PLACEHOLDER
 from converters.shell.scanner import expansion_end
 from converters.shell.syntax import Redirection
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from converters.emit.placeholders import PLACEHOLDER
 from converters.findings import Finding
+from converters.googlesql.placeholders import PLACEHOLDER
 from converters.shell.assignments import Assignments
 from converters.shell.calls import Call
 from converters.shell.codes import ShellCode

@@ -8,10 +8,15 @@ from dataclasses import replace
 
 from converters.catalog import Catalog
 from converters.codes import ScriptCode
-from converters.emit.placeholders import PLACEHOLDER, as_spliced, fill_placeholders, unset_variables
-from converters.emit.protocol import INTEGERS_MARK
 from converters.findings import Finding, Severity
-from converters.routines.codes import RoutineCode
+from converters.googlesql.placeholders import (
+    PLACEHOLDER,
+    as_spliced,
+    fill_placeholders,
+    unset_variables,
+)
+from converters.googlesql.protocol import INTEGERS_MARK
+from converters.routine_codes import RoutineCode
 from converters.shell.assignments import Assignments
 from converters.shell.inputs import KnownOnlyWhenRunError, Piece
 from converters.sql.codes import SqlCode

@@ -10,10 +10,10 @@ from pathlib import PurePosixPath
 
 from converters.catalog import Catalog
 from converters.codes import ScriptCode
-from converters.emit import protocol
-from converters.emit.job_file import SUFFIX
-from converters.emit.placeholders import PLACEHOLDER, unset_variables
 from converters.findings import Finding, Severity, UntranslatableError, findings_moved_to
+from converters.googlesql import protocol
+from converters.googlesql.job_file import SUFFIX
+from converters.googlesql.placeholders import PLACEHOLDER, unset_variables
 from converters.secrets import Secrets
 from converters.shell.assignments import Assignments
 from converters.shell.calls import Call, find_calls

@@ -8,8 +8,8 @@ from sqlglot import exp
 
 from converters.sql.googlesql import Argument, call, case, logical, predicate
 from converters.sql.scope import Scope
-from converters.sql.typed.choices import chosen, unified
 from converters.sql.typed.comparisons import aligned, compare
+from converters.sql.typed.supertypes import chosen, unified
 from converters.sql.values import Value
 
 

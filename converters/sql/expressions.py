@@ -26,9 +26,9 @@ from converters.sql.scope import Scope
 from converters.sql.subqueries import exists, scalar_subquery
 from converters.sql.typed.arithmetic import arithmetic, negation
 from converters.sql.typed.conversions import convert, explicit_cast
+from converters.sql.typed.datetimes import moment_literal
 from converters.sql.typed.formats import as_text
 from converters.sql.typed.intervals import difference, interval_literal
-from converters.sql.typed.moments import moment_literal
 from converters.sql.typed.numbers import number_literal
 from converters.sql.typed.text import concatenated
 from converters.sql.unset_values import as_operands, text_with_variables

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from converters.emit.placeholders import PLACEHOLDER
+from converters.googlesql.placeholders import PLACEHOLDER
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context
 from converters.sql.values import BIGINT, INTEGER, Value, string

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 
 from converters.statements.alteration import Alteration
 from converters.statements.codes import StatementCode
+from converters.statements.context import Source
 from converters.statements.identities import remember_identity
 from converters.statements.parser import StatementParser
 from converters.statements.partition_levels import Level, Span, levels, read_ranges
 from converters.statements.partition_rules import within
-from converters.statements.source import Source
 from converters.statements.trees import parse_stored
 from lz_core.names import identifier
 

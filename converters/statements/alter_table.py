@@ -23,9 +23,9 @@ from converters.statements.constraint_grammar import (
     spelled,
     with_constraint,
 )
+from converters.statements.context import Source
 from converters.statements.converted import ConvertedStatement
-from converters.statements.notes import tuning_note
-from converters.statements.source import Source
+from converters.statements.no_ops import tuning_note
 from converters.statements.table_grammar import skip_storage_option
 from lz_core.names import column_name
 

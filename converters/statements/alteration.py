@@ -9,13 +9,13 @@ from converters.statements import rules
 from converters.statements.bigquery_table import declared_primary_key, options, primary_key_clause
 from converters.statements.codes import StatementCode
 from converters.statements.constraint_grammar import column_of, with_spelled_rules
+from converters.statements.context import Source
 from converters.statements.converted import ConvertedStatement
 from converters.statements.create_table import ddl_kind
 from converters.statements.guarding import Effect, guards
-from converters.statements.notes import existence_test
+from converters.statements.no_ops import existence_test
 from converters.statements.record import column_description, table_description
 from converters.statements.rules import Guard
-from converters.statements.source import Source
 from converters.statements.spellings import refuse_other_spellings, with_spellings
 from converters.statements.stale_views import report_stale_views
 from lz_core.names import TableName, identifier

@@ -8,13 +8,13 @@ from converters.catalog import ForeignKey, Lifetime, Table
 from converters.findings import UntranslatableError
 from converters.sql.googlesql import comment_lines, indent
 from converters.statements.codes import StatementCode
+from converters.statements.context import Source
 from converters.statements.layout import lines
 from converters.statements.partition_levels import levels
 from converters.statements.partition_rules import can_test, refusal
 from converters.statements.partitioning import cluster_by, partition_by
 from converters.statements.record import column_description, table_description
 from converters.statements.rows import default_value
-from converters.statements.source import Source
 from lz_core.names import identifier, string_literal
 from lz_core.schema import Column
 from lz_core.types import TypeKind

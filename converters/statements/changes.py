@@ -12,6 +12,7 @@ from converters.sql.grammar.nodes import Statement
 from converters.sql.scope import Scope
 from converters.statements.codes import TeradataError
 from converters.statements.constraint_grammar import column_of
+from converters.statements.context import Source
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.dml_grammar import Assignment, Delete, Update
 from converters.statements.guarding import Effect, guarded
@@ -19,7 +20,6 @@ from converters.statements.insert_row import plain
 from converters.statements.layout import bracketed, clause, lines, select
 from converters.statements.parser import resolve
 from converters.statements.rows import stored_value, untyped_value
-from converters.statements.source import Source
 from converters.statements.trees import conjuncts, equated, exposed_name
 from lz_core.names import TableName, identifier
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.statements.codes import error_text
+from converters.statements.context import Source
 from converters.statements.converted import ConvertedStatement
 from converters.statements.layout import bracketed, lines, select
-from converters.statements.source import Source
 
 _COUNTED = "lz_hidden_rows"
 

@@ -11,11 +11,11 @@ from converters.statements.alteration import alter_statement, column_record_acti
 from converters.statements.bigquery_table import options
 from converters.statements.codes import StatementCode
 from converters.statements.constraint_grammar import column_of
+from converters.statements.context import Source
 from converters.statements.converted import ColumnComment, ConvertedStatement, StatementKind
 from converters.statements.databases import schema_name
-from converters.statements.notes import NOTHING, described, tuning_note
+from converters.statements.no_ops import NOTHING, described, tuning_note
 from converters.statements.record import table_description
-from converters.statements.source import Source
 from lz_core.names import TableName
 from lz_core.schema import Schema
 

@@ -13,13 +13,13 @@ from converters.sql.values import NUMBER, excess
 from converters.statements import rules
 from converters.statements.bigquery_table import create_statement
 from converters.statements.codes import StatementCode, TeradataError
+from converters.statements.context import Source
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.guarding import Effect, guards
 from converters.statements.identities import restart_identity
 from converters.statements.insert_query import distinct_rows, nestable
 from converters.statements.layout import bracketed, conditional, lines
 from converters.statements.parser import resolve
-from converters.statements.source import Source
 from converters.statements.spellings import with_spellings
 from converters.statements.stale_views import report_stale_views
 from converters.statements.table_grammar import CreateTable, is_set_by_default

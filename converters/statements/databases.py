@@ -5,8 +5,8 @@ from __future__ import annotations
 from converters.doubtful_names import refuse_placeholder
 from converters.session import Session
 from converters.statements.codes import StatementCode
+from converters.statements.context import Source
 from converters.statements.converted import ConvertedStatement, StatementKind
-from converters.statements.source import Source
 from lz_core.names import TableName, former_dataset_name, identifier
 
 DATABASE_STARTS = (

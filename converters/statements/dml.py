@@ -7,13 +7,13 @@ from sqlglot import exp
 from converters.statements.changes import convert_delete, convert_update
 from converters.statements.checked_views import with_view_check
 from converters.statements.codes import StatementCode
+from converters.statements.context import Source
 from converters.statements.converted import ConvertedStatement
 from converters.statements.dml_grammar import Delete, Dml, Insert, Merge, Update, Upsert, read_dml
 from converters.statements.insert_query import insert_query
 from converters.statements.insert_row import insert_row
 from converters.statements.merge import convert_merge, convert_upsert
 from converters.statements.parser import resolve
-from converters.statements.source import Source
 from converters.statements.through_views import on_base_table
 from converters.statements.trees import both
 

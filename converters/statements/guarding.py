@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from converters.catalog import Table
 from converters.statements import rules
 from converters.statements.codes import StatementCode, TeradataError
+from converters.statements.context import Source
 from converters.statements.converted import ROW_COUNT, ConvertedStatement, StatementKind
 from converters.statements.identities import remember_identity
 from converters.statements.rules import Guard, Rows, Uniqueness
-from converters.statements.source import Source
 from lz_core.names import TableName
 
 _TRIAL = "lz_trial"

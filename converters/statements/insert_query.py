@@ -11,6 +11,7 @@ from converters.catalog import Table
 from converters.sql.googlesql import indent, quoted, subquery
 from converters.sql.values import Value, column_value, typed_null
 from converters.statements import rules
+from converters.statements.context import Source
 from converters.statements.converted import ROW_COUNT, ConvertedStatement, StatementKind
 from converters.statements.dml_grammar import Row
 from converters.statements.guarding import Effect, guarded, guards
@@ -18,7 +19,6 @@ from converters.statements.insert_row import with_stored_rows
 from converters.statements.layout import bracketed, clause, lines, select
 from converters.statements.partitioning import partition_column
 from converters.statements.rows import GENERATED, completed, listed_columns, numbered
-from converters.statements.source import Source
 from lz_core.names import TableName, identifier
 from lz_core.schema import Column
 

@@ -12,12 +12,12 @@ from converters.sql.scope import Scope
 from converters.sql.values import Value, column_value, typed_null
 from converters.statements import rules
 from converters.statements.codes import TeradataError
+from converters.statements.context import Source
 from converters.statements.converted import ROW_COUNT, ConvertedStatement, RowInsert, StatementKind
 from converters.statements.dml_grammar import Row
 from converters.statements.layout import bracketed, lines, select
 from converters.statements.rows import row_values, untyped_value
 from converters.statements.rules import Guard, Rows, Uniqueness
-from converters.statements.source import Source
 from lz_core.names import TableName, identifier
 from lz_core.schema import Column
 

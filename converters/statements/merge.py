@@ -12,16 +12,16 @@ from converters.sql.grammar.nodes import Derived, Select, Statement
 from converters.sql.scope import Scope
 from converters.sql.values import Value
 from converters.statements.changes import Join
+from converters.statements.context import Source
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.dml_grammar import Merge, Row, Upsert
 from converters.statements.guarding import Effect, guarded
 from converters.statements.insert_row import plain, untyped_row
 from converters.statements.layout import bracketed, lines
 from converters.statements.merge_keys import settled_keys
-from converters.statements.namesakes import trees_of
 from converters.statements.parser import resolve, unsupported
 from converters.statements.rows import GENERATED, numbered, row_values
-from converters.statements.source import Source
+from converters.statements.target_alias import trees_of
 from converters.statements.trees import conjuncts, equated
 from lz_core.names import identifier
 from lz_core.schema import Column

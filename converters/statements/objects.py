@@ -14,12 +14,12 @@ from converters.statements.bigquery_table import (
 )
 from converters.statements.codes import StatementCode, TeradataError
 from converters.statements.column_grammar import read_fields
+from converters.statements.context import Source
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.create_table import created, ddl_kind, define_new
 from converters.statements.identities import move_identity
-from converters.statements.notes import existence_test
+from converters.statements.no_ops import existence_test
 from converters.statements.parser import resolve_permanent
-from converters.statements.source import Source
 from converters.statements.views import view_statement
 from lz_core.names import (
     FormerName,

@@ -14,10 +14,10 @@ from converters.sql.translator import Translator
 from converters.sql.values import column_value
 from converters.statements.codes import StatementCode, error_text
 from converters.statements.constraint_grammar import column_of
+from converters.statements.context import Source
 from converters.statements.layout import bracketed, clause, select
 from converters.statements.partition_levels import levels
 from converters.statements.partition_rules import can_test, refusal
-from converters.statements.source import Source
 from converters.statements.trees import parse_stored
 from lz_core.names import identifier
 from lz_core.schema import Column

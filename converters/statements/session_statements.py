@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from converters.sql.time_zones import ZONES
 from converters.statements.codes import StatementCode
+from converters.statements.context import Source
 from converters.statements.converted import ConvertedStatement
-from converters.statements.notes import NOTHING, tuning_note
-from converters.statements.source import Source
+from converters.statements.no_ops import NOTHING, tuning_note
 
 SESSION_STARTS = ("DATABASE", "SET SESSION", "SS", "SET TIME ZONE")
 _RESULT_SETTINGS = (

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from converters.catalog import Table
 from converters.doubtful_names import clash, column_spellings, may_be_doubtful
-from converters.statements.source import Source
+from converters.statements.context import Source
 from lz_core.names import column_name
 
 

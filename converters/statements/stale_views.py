@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from converters.catalog import Table
 from converters.sql.codes import SqlCode
-from converters.statements.source import Source
+from converters.statements.context import Source
 
 
 def report_stale_views(table: Table, source: Source) -> None:

@@ -23,8 +23,8 @@ from converters.statements.dml_grammar import (
     Update,
     Upsert,
 )
-from converters.statements.namesakes import alias_target
 from converters.statements.parser import resolve, unsupported
+from converters.statements.target_alias import alias_target
 from converters.statements.trees import both, exposed_name, has_aggregate, joined_tables
 
 MAX_VIEW_DEPTH = 16

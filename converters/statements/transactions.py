@@ -5,9 +5,9 @@ from __future__ import annotations
 from sqlglot import exp
 
 from converters.sql.grammar.nodes import Call, Select, Statement
+from converters.statements.context import Source
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.layout import bracketed, clause, select
-from converters.statements.source import Source
 from converters.statements.trees import has_aggregate
 
 _BOUNDARIES = {

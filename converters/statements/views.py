@@ -10,12 +10,12 @@ from converters.catalog import Lifetime, Table, ViewSource
 from converters.sql.googlesql import indent
 from converters.sql.grammar.nodes import Derived, Select, Statement
 from converters.statements.bigquery_table import options
+from converters.statements.context import Source
 from converters.statements.converted import ConvertedStatement
 from converters.statements.create_table import created, define_new, named_query
 from converters.statements.layout import lines
 from converters.statements.parser import StatementParser, resolve_permanent
 from converters.statements.record import column_description, table_description
-from converters.statements.source import Source
 from converters.statements.spellings import with_spellings
 from converters.statements.through_views import is_writable
 from lz_core.names import DEFAULT_DATASET, TableName, column_name, identifier

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from converters.lexing.tokens import Kind
 from converters.tpt.cursor import TptCursor
 from converters.tpt.syntax import (
     ApplyStatement,
@@ -18,7 +19,6 @@ from converters.tpt.syntax import (
 )
 from converters.utilities.cursor import invalid
 from converters.utilities.dml_options import read_dml_options
-from converters.utilities.tokens import Kind
 
 
 def parse_apply(cursor: TptCursor, step: str | None) -> ApplyStatement:

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 
 from converters.job import Comment
+from converters.lexing.tokens import Kind, scan
 from converters.secrets import HIDDEN
 from converters.tpt.syntax import Attribute, Script
-from converters.utilities.tokens import Kind, scan
 
 _CREDENTIALS = "UserPassword|LogonMechData|ConnectionString|AccessModuleInitStr"
 _ASSIGNED = re.compile(rf"((?:{_CREDENTIALS})\s*=\s*)'(?:[^']|'')*'", re.IGNORECASE)

@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from converters.job import FailureRule, Request, Statement, Step
-from converters.loads.steps import Apply, Dml, LoadStep, Utility
+from converters.lexing.tokens import quote_name
 from converters.tpt.exporting import file_export
 from converters.tpt.operators import Operator
 from converters.tpt.producers import QUERY_OPERATORS, Branch, branch_inputs, selected_fields
+from converters.transfer_steps import Apply, Dml, LoadStep, Utility
 from converters.utilities.cursor import unsupported
 from converters.utilities.fields import Field
 from converters.utilities.script_state import ScriptState
-from converters.utilities.tokens import quote_name
 
 _TABLE = "lz_copied"
 _LONGEST_TEXT = 32_000

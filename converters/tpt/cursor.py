@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from converters.lexing.tokens import Kind, code_tokens
 from converters.tpt.syntax import Attribute, SchemaDefinition, TableSchema, Text
 from converters.utilities.cursor import Cursor
-from converters.utilities.tokens import Kind, code_tokens
 
 _ATTRIBUTE_TYPES = ("VARCHAR", "INTEGER", "INT", "CHARACTER VARYING", "CHAR VARYING", "CHAR")
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from converters.loads.steps import FileSource
 from converters.tpt.operators import Operator
+from converters.transfer_steps import FileSource
 from converters.utilities.codes import UtilityCode
 from converters.utilities.cursor import unsupported
 from converters.utilities.fields import Field

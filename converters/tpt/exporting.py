@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from converters.loads.steps import ExportStep, QuerySource, Utility
+from converters.lexing.tokens import code_tokens, quote_name
 from converters.tpt.data_connector import file_layout, file_path, record_format
 from converters.tpt.operators import Operator
 from converters.tpt.producers import Branch, copied_name, item_sql, selected_fields
+from converters.transfer_steps import ExportStep, QuerySource, Utility
 from converters.utilities.codes import UtilityCode
 from converters.utilities.conditions import condition_sql
 from converters.utilities.cursor import Cursor, unsupported
 from converters.utilities.fields import Field
 from converters.utilities.script_state import ScriptState
-from converters.utilities.tokens import code_tokens, quote_name
 
 _ALIAS = "exported"
 

@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from converters.loads.steps import (
+from converters.lexing.tokens import in_database, split_statements
+from converters.tpt.operators import Operator, OperatorKind
+from converters.tpt.producers import Branch, branch_inputs, selected_fields
+from converters.tpt.syntax import DmlGroup, GeneratedInsert, Target, Text
+from converters.transfer_steps import (
     Apply,
     DeleteTask,
     Dml,
@@ -14,14 +18,10 @@ from converters.loads.steps import (
     LoadStep,
     Utility,
 )
-from converters.tpt.operators import Operator, OperatorKind
-from converters.tpt.producers import Branch, branch_inputs, selected_fields
-from converters.tpt.syntax import DmlGroup, GeneratedInsert, Target, Text
 from converters.utilities.conditions import condition_sql
 from converters.utilities.cursor import invalid, unsupported
 from converters.utilities.dml_options import dml_with_options
 from converters.utilities.fields import Field
-from converters.utilities.tokens import in_database, split_statements
 
 LOADERS = {
     OperatorKind.LOAD: Utility.TPT_LOAD,

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from converters.findings import UntranslatableError
+from converters.lexing.tokens import placeholder, unset_variable
 from converters.tpt.cursor import TptCursor
 from converters.tpt.syntax import Attribute, OperatorUse, SchemaDefinition, Script, Text
 from converters.tpt.variables import JobVariables
 from converters.utilities.codes import UtilityCode
 from converters.utilities.cursor import invalid, needs_value, whole_number
-from converters.utilities.tokens import placeholder, unset_variable
 
 
 class OperatorKind(StrEnum):

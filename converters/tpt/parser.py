@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from converters.lexing.tokens import Kind, Token
 from converters.tpt.apply_parser import parse_apply
 from converters.tpt.cursor import TptCursor
 from converters.tpt.syntax import (
@@ -18,7 +19,6 @@ from converters.tpt.syntax import (
 )
 from converters.utilities.cursor import invalid
 from converters.utilities.fields import Field, read_field_type
-from converters.utilities.tokens import Kind, Token
 
 _OPERATOR_CLAUSES = ("TYPE", "SCHEMA", "INPUT", "OUTPUT", "ATTR", "ATTRIBUTES", "DESCRIPTION")
 # Clauses that matter only to the process that runs a custom operator.

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from converters.lexing.tokens import Kind, Token, code_tokens
 from converters.tpt.cursor import TptCursor
 from converters.tpt.variables import JobVariables
 from converters.utilities.cursor import Cursor
 from converters.utilities.script_state import ScriptState
-from converters.utilities.tokens import Kind, Token, code_tokens
 
 
 def preprocess(

@@ -5,23 +5,23 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from converters.loads.steps import (
+from converters.lexing.tokens import Kind, Token, placeholder, quote_name, split_statements
+from converters.tpt.data_connector import file_source, record_format
+from converters.tpt.operators import Operator, OperatorKind
+from converters.tpt.syntax import ListedSchema, Select, SelectItem, TableSchema
+from converters.tpt.vardate import date_pattern
+from converters.transfer_steps import (
     DateReformat,
     FileSource,
     Input,
     OdbcSource,
     QuerySource,
 )
-from converters.tpt.data_connector import file_source, record_format
-from converters.tpt.operators import Operator, OperatorKind
-from converters.tpt.syntax import ListedSchema, Select, SelectItem, TableSchema
-from converters.tpt.vardate import date_pattern
 from converters.utilities.conditions import condition_sql, derived_field, value_sql
 from converters.utilities.cursor import invalid, unsupported
 from converters.utilities.fields import Field, table_fields
 from converters.utilities.records import schema_of
 from converters.utilities.script_state import ScriptState
-from converters.utilities.tokens import Kind, Token, placeholder, quote_name, split_statements
 from lz_core.layouts import Delimited
 from lz_core.names import column_name
 from lz_core.types import TEXT

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from converters.findings import UntranslatableError
 from converters.job import Comment, Job, Kind, Step
+from converters.lexing import tokens
 from converters.reading import ReadContext
 from converters.tpt.comments import script_comments
 from converters.tpt.parser import JobParser
@@ -14,7 +15,6 @@ from converters.tpt.preprocess import preprocess
 from converters.tpt.steps import StepWriter
 from converters.tpt.syntax import Script
 from converters.tpt.variables import JobVariables
-from converters.utilities import tokens
 from converters.utilities.records import encoding_of
 from converters.utilities.script_state import ScriptState, blocked
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from converters.findings import Severity, UntranslatableError
 from converters.job import FailureRule, NewSession, OsCommand, SetSession, Statement, Step
+from converters.lexing.tokens import code_tokens, split_statements
 from converters.tpt.attributes import attribute_findings
 from converters.tpt.copying import copy_steps
 from converters.tpt.exporting import export_step
@@ -27,7 +28,6 @@ from converters.utilities.conditions import report_case_rule
 from converters.utilities.cursor import Cursor, invalid, unsupported, whole_number
 from converters.utilities.fields import Field
 from converters.utilities.script_state import ScriptState
-from converters.utilities.tokens import code_tokens, split_statements
 from lz_core.names import DEFAULT_DATASET
 
 FATAL = 12

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from converters.lexing.tokens import Token
 from converters.utilities.fields import Field
-from converters.utilities.tokens import Token
 
 Expression = tuple[Token, ...]
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from converters.findings import UntranslatableError
+from converters.lexing.tokens import Kind, Token, code_tokens, placeholder, quote_string
 from converters.utilities.codes import UtilityCode
 from converters.utilities.cursor import Cursor
-from converters.utilities.tokens import Kind, Token, code_tokens, placeholder, quote_string
 
 MAX_DEPTH = 16
 MAX_SUBSTITUTED_CHARACTERS = 2_000_000

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from converters.findings import UntranslatableError
 from converters.job import FailureRule, Request, Statement
+from converters.lexing.tokens import Kind
 from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import SQL, SQL_VERBS, Command
 from converters.utilities.cursor import Cursor, invalid
 from converters.utilities.records import FileFormat
 from converters.utilities.script_state import ScriptState
-from converters.utilities.tokens import Kind
 
 _MODULE_WORK = {
     "INMOD": "how it finds, filters and builds each record, so that it writes a file to load",

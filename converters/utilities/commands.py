@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from converters.lexing.tokens import Kind, Token, quote_string, scan
 from converters.utilities.cursor import Cursor
-from converters.utilities.tokens import Kind, Token, quote_string, scan
 
 SQL = "SQL"
 CREDENTIAL_COMMANDS = frozenset(["LOGON", "LOGDATA", "LOGMECH", "CONNECTSTRING"])

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from converters.job import Step
-from converters.loads.steps import DerivedField, ExportStep, LoadStep
+from converters.lexing.tokens import Kind, Token, quote_name, scan
+from converters.transfer_steps import DerivedField, ExportStep, LoadStep
 from converters.utilities.codes import UtilityCode
 from converters.utilities.constants import WORD_OPERATORS
 from converters.utilities.fields import Field
 from converters.utilities.script_state import ScriptState
-from converters.utilities.tokens import Kind, Token, quote_name, scan
 from lz_core.names import column_name
 
 _CASE_SPECIFIC = "(CASESPECIFIC)"

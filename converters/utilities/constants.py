@@ -12,8 +12,8 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from converters.job import Combination, Comparison, Condition, StatusValue
+from converters.lexing.tokens import Kind, Token, quote_string
 from converters.utilities.cursor import invalid
-from converters.utilities.tokens import Kind, Token, quote_string
 
 T = TypeVar("T")
 Constant = bool | int | Decimal | str

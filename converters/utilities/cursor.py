@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from converters.findings import UntranslatableError
+from converters.lexing.tokens import Kind, Token, unset_variable
 from converters.utilities.codes import UtilityCode
-from converters.utilities.tokens import Kind, Token, unset_variable
 
 T = TypeVar("T")
 MAX_NESTING = 50

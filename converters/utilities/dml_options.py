@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from converters.loads.steps import Dml
+from converters.lexing.tokens import code_tokens
+from converters.transfer_steps import Dml
 from converters.utilities.cursor import Cursor, invalid, unsupported
-from converters.utilities.tokens import code_tokens
 
 UPSERT = "INSERT FOR MISSING UPDATE"
 _UPSERT_SPELLINGS = ("INSERT FOR MISSING UPDATE ROWS", "INSERT FOR ROWS")

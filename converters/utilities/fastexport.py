@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from converters.job import Step
-from converters.loads.steps import ExportStep, Utility
+from converters.transfer_steps import ExportStep, Utility
 from converters.utilities.clauses import refuse_module, skip_tuning, sql_request, sql_text
 from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import Command

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from converters.job import FailureRule, Step
-from converters.loads.steps import (
+from converters.lexing.tokens import Kind, Token
+from converters.transfer_steps import (
     Apply,
     DerivedField,
     Dml,
@@ -32,7 +33,6 @@ from converters.utilities.cursor import Cursor, invalid, unsupported
 from converters.utilities.fields import Field, read_field_type, table_fields
 from converters.utilities.records import FileFormat, read_format, record_layout, require_varying
 from converters.utilities.script_state import ScriptState
-from converters.utilities.tokens import Kind, Token
 from lz_core.layouts import Delimited
 
 _FATAL = 12

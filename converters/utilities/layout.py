@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from converters.loads.steps import DerivedField, FileSource
+from converters.lexing.tokens import Kind, Token, quote_name
+from converters.transfer_steps import DerivedField, FileSource
 from converters.utilities.conditions import condition_sql, derived_field, value_sql
 from converters.utilities.cursor import Cursor, invalid, unsupported
 from converters.utilities.fields import Field, read_field_type, table_fields
 from converters.utilities.records import FileFormat, record_layout, require_varying
 from converters.utilities.script_state import ScriptState
-from converters.utilities.tokens import Kind, Token, quote_name
 from lz_core.layouts import Delimited
 from lz_core.types import TEXT
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
+from converters.lexing.tokens import code_tokens, quote_name
 from converters.statements.record import column_definition
 from converters.utilities.cursor import Cursor, invalid, unsupported
 from converters.utilities.script_state import ScriptState
-from converters.utilities.tokens import code_tokens, quote_name
 from lz_core.names import column_name
 
 

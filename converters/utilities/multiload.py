@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from converters.job import FailureRule, Step
-from converters.loads.steps import (
+from converters.lexing.tokens import unset_variable
+from converters.transfer_steps import (
     Apply,
     DeleteTask,
     Dml,
@@ -32,7 +33,6 @@ from converters.utilities.layout import Layout
 from converters.utilities.macros import without_macro
 from converters.utilities.records import FileFormat, read_format
 from converters.utilities.script_state import ScriptState
-from converters.utilities.tokens import unset_variable
 
 # SQL outside a task only sets &SYSRC when it fails.
 GO_ON = FailureRule(exit_code=0)

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from converters.lexing.tokens import Kind, unset_variable
 from converters.utilities.cursor import Cursor, invalid, needs_value, unsupported
 from converters.utilities.fields import Field
-from converters.utilities.tokens import Kind, unset_variable
 from lz_core.errors import LzError
 from lz_core.layouts import (
     Binary,

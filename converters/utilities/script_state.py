@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from converters.catalog import Routine
+from converters.dispatch import learn_statement
 from converters.findings import Finding, FindingCode, UntranslatableError
 from converters.job import Blocked, FailureRule, Request, Statement
+from converters.lexing.tokens import Kind, code_tokens, unset_variable
 from converters.reading import ReadContext
 from converters.session import Session
-from converters.statements.dispatch import learn_statement
 from converters.utilities.codes import UtilityCode
 from converters.utilities.records import record_encoding
-from converters.utilities.tokens import Kind, code_tokens, unset_variable
 from lz_core.names import TableName
 from lz_core.schema import Schema
 

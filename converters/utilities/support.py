@@ -8,6 +8,7 @@ from typing import Protocol
 
 from converters.findings import UntranslatableError
 from converters.job import Comment, Exit, OsCommand, Remark, Request, SetSession, Step
+from converters.lexing.tokens import Kind, Token, code_tokens, placeholder, unset_variable
 from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import CREDENTIAL_COMMANDS, SQL, Command, split_commands
 from converters.utilities.conditions import report_case_rule
@@ -16,7 +17,6 @@ from converters.utilities.cursor import Cursor, invalid, needs_value, unsupporte
 from converters.utilities.flow import Flow
 from converters.utilities.records import encoding_of
 from converters.utilities.script_state import ScriptState, blocked
-from converters.utilities.tokens import Kind, Token, code_tokens, placeholder, unset_variable
 from converters.utilities.variables import Variables
 
 _WITHOUT_EFFECT = CREDENTIAL_COMMANDS | {

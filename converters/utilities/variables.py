@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping
 
 from converters.findings import UntranslatableError
+from converters.lexing.tokens import Kind, placeholder, quote_string, scan
 from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import SQL, Command
 from converters.utilities.constants import STATUS_VARIABLES
 from converters.utilities.cursor import unsupported
-from converters.utilities.tokens import Kind, placeholder, quote_string, scan
 
 MAX_VALUE_LENGTH = 10_000
 _REFERENCE = re.compile(r"&&|&([A-Za-z_][\w#]*)\.?")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from landing_zone.care import Care, DriftPolicy, Rule, sensitive_column
+from landing_zone.policies import Care, DriftPolicy, Rule, sensitive_column
 
 DriftOption = Annotated[
     Rule | None, typer.Option(help="What to do if the columns differ from the last snapshot's.")

@@ -69,7 +69,7 @@ def convert_options(
 ) -> ConvertOptions:
     from converters.convert import ConvertOptions
     from lz_core.layouts import codec_name
-    from pipelines.conversion.script_files import read_text
+    from pipelines.scripts.script_files import read_text
 
     codec_name(character_set)  # refuses an unknown one
     texts = (*job_values, *map(read_text, job_variables or ()))
@@ -84,7 +84,7 @@ def estate_options(
     """For scripts that are read together and not run, with what the project knows."""
     options = convert_options(variables, job_variables, character_set)
     if project := project_here():
-        from pipelines.conversion.project_estate import with_project
+        from pipelines.scripts.project_estate import with_project
 
         try:
             return with_project(options, project, open_workspace(None, project))

@@ -24,7 +24,7 @@ from lz_core.progress import Progress, silent
 from pipelines.assessment.etl_exports import EtlExport, read_etl_export
 from pipelines.assessment.page import html_page
 from pipelines.conversion.convert_each import convert_each
-from pipelines.conversion.script_files import find_sources
+from pipelines.scripts.script_files import find_sources
 
 _FILES_BETWEEN_REPORTS = 100
 

@@ -14,9 +14,9 @@ from landing_zone.drop_folder import NotReadyError
 from landing_zone.parts import PartWriter
 from landing_zone.request import FeedKind, LandingRequest
 from lz_core.errors import DataError, LzError, cause_of, shortage_behind
-from pipelines.capture.feed_list import FeedList, list_feeds
 from pipelines.capture.order import first_gap
 from pipelines.capture.push import DropLanding
+from pipelines.feeds.feed_list import FeedList, list_feeds
 from pipelines.landing.contract import Contract
 from pipelines.landing.landed import Landed
 from pipelines.project.feeds import Feed

@@ -11,9 +11,9 @@ from functools import partial
 
 from balance_control.events import Run
 from landing_zone.attempt import identity_of
-from landing_zone.care import Rule
 from landing_zone.extract import Extract, Piece
 from landing_zone.history import newest_first
+from landing_zone.policies import Rule
 from landing_zone.request import Controls, FeedKind, LandingRequest, keys_feed
 from landing_zone.sources.database import Database
 from landing_zone.sources.ranges import inner_bounds, spans_between

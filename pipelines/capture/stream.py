@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import partial
 
 from balance_control.events import Run, now
-from landing_zone.care import Method
 from landing_zone.extract import Extract, Piece, PieceEnd, RowSink, read_attachment
 from landing_zone.history import History, newest_first
 from landing_zone.manifest import Manifest
+from landing_zone.policies import Method
 from landing_zone.request import Declared, FeedKind, LandingRequest
 from landing_zone.sources.messages import DATA, message_schema, read_messages
 from landing_zone.sources.pubsub import Message, Subscription, Window

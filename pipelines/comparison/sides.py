@@ -223,7 +223,7 @@ def _declared_columns(info: TableInfo) -> Schema:
     if not (own_spelling or any(field.description for field in info.fields)):
         return Schema(())
     from converters.statements.record import column_description
-    from pipelines.conversion.warehouse_catalog import table_definition
+    from pipelines.scripts.warehouse_catalog import table_definition
 
     table = table_definition(info)
     declared = (

@@ -9,10 +9,10 @@ from dataclasses import replace
 from converters.catalog import Table
 from converters.codes import ScriptCode
 from converters.convert import ConvertedFile
-from converters.emit.placeholders import PLACEHOLDER, placeholders
-from converters.emit.protocol import source_place
 from converters.emit.script import SUPPORT_FILE
 from converters.findings import Finding
+from converters.googlesql.placeholders import PLACEHOLDER, placeholders
+from converters.googlesql.protocol import source_place
 from lz_core.errors import LzError
 from lz_core.names import identifier
 from lz_core.progress import Progress

@@ -13,13 +13,13 @@ from converters.convert import (
     estate_passwords,
     learn_tables,
 )
-from converters.emit.protocol import HEADER, SUPPORT_HEADER, WRAPPER_HEADER
 from converters.emit.script import SUPPORT_FILE
+from converters.googlesql.protocol import HEADER, SUPPORT_HEADER, WRAPPER_HEADER
 from converters.sql.support import definitions, support_script
 from lz_core.errors import LzError, require_extra
 from lz_core.progress import Progress, silent
 from pipelines.conversion.convert_each import convert_each
-from pipelines.conversion.script_files import find_sources
+from pipelines.scripts.script_files import find_sources
 
 _FILES_BETWEEN_REPORTS = 100
 _SOURCE = re.compile(rf"^(?:{HEADER}|{WRAPPER_HEADER}) from (.*) \(\w+\)\.$", re.MULTILINE)

@@ -17,8 +17,7 @@ from converters.lineage.scripts import add_scripts, read_script
 from landing_zone.parts import AUDIT_COLUMNS
 from lz_core.errors import LzError
 from lz_core.names import TableName
-from pipelines.capture.feed_list import list_feeds
-from pipelines.conversion.script_files import find_sources
+from pipelines.feeds.feed_list import list_feeds
 from pipelines.jobs.project_jobs import convert_options, job_source
 from pipelines.landing.schema_file import read_schema
 from pipelines.landing.view import DATASET
@@ -27,6 +26,7 @@ from pipelines.models.listing import list_models
 from pipelines.project.feeds import Feed
 from pipelines.project.file import Project
 from pipelines.project_folder import PROJECT_FILE_NAME
+from pipelines.scripts.script_files import find_sources
 from pipelines.workspace import Workspace
 
 _SNAPSHOT = Origin(unstable="the identifier of a landing")

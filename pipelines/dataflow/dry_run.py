@@ -11,7 +11,7 @@ from typing import Any
 from balance_control.events import Run
 from converters.loads.beam_pipeline import landing_pipeline_text
 from converters.loads.specs import ExportSpec
-from converters.loads.steps import FileSource
+from converters.transfer_steps import FileSource
 from landing_zone.file_delivery import FileDelivery, SourceFile
 from landing_zone.manifest import partition
 from landing_zone.parts import Destination

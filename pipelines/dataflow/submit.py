@@ -12,10 +12,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from balance_control.events import ProcessKind, Run, Status
-from converters.emit.job_file import Transfer
+from converters.googlesql.job_file import Transfer
 from converters.loads.beam_pipeline import landing_pipeline_text
 from converters.loads.specs import LoadSpec, Spec, read_spec
-from converters.loads.steps import FileSource
+from converters.transfer_steps import FileSource
 from landing_zone.attempt import identity_of
 from landing_zone.file_delivery import digest_of
 from landing_zone.history import find_snapshot
@@ -23,9 +23,9 @@ from landing_zone.request import feed_name
 from lz_core.errors import LzError
 from pipelines.beam.launch import GeneratedPipeline
 from pipelines.capture.due_feeds import Capture, Captured, CaptureOptions
-from pipelines.capture.feed_list import list_feeds
 from pipelines.dataflow.plan import require_dataflow
 from pipelines.dataflow.runner import DataflowRunner, FollowedJob
+from pipelines.feeds.feed_list import list_feeds
 from pipelines.jobs.execute import Show, run_jobs
 from pipelines.jobs.outputs import RunnableJob, read_output
 from pipelines.jobs.values import RunOptions, RunResult

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from lz_core.errors import LzError
 from lz_core.google_access import require_client
-from pipelines.capture.feed_list import list_feeds
 from pipelines.doctor.checks import Check, State
 from pipelines.doctor.sources import check_feeds, check_jobs, check_workspace
+from pipelines.feeds.feed_list import list_feeds
 from pipelines.project.file import Project
 from pipelines.project.targets import GcpTarget
 from pipelines.workspace import Workspace

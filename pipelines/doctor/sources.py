@@ -15,8 +15,8 @@ from landing_zone.sources.pubsub import Subscription
 from landing_zone.sources.table_pieces import landed_schema
 from landing_zone.sources.tables import Relation
 from lz_core.errors import LzError
-from pipelines.capture.feed_list import FeedList
 from pipelines.doctor.checks import Check, State, guarded
+from pipelines.feeds.feed_list import FeedList
 from pipelines.landing.schema_file import read_schema
 from pipelines.project.connections import Connection
 from pipelines.project.feeds import Feed

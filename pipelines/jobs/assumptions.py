@@ -8,7 +8,7 @@ from converters.assumed_tables import fingerprint
 from lz_core.errors import LzError
 from lz_core.names import TableName
 from lz_warehouse.interface import Warehouse
-from pipelines.conversion.warehouse_catalog import table_definition
+from pipelines.scripts.warehouse_catalog import table_definition
 
 
 def refuse_other_tables(job: str, assumed: Mapping[TableName, str], warehouse: Warehouse) -> None:

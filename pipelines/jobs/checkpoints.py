@@ -6,8 +6,8 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
-from converters.emit.job_file import refuse_newer
-from converters.emit.protocol import FORMAT_VERSION
+from converters.googlesql.job_file import refuse_newer
+from converters.googlesql.protocol import FORMAT_VERSION
 from lz_core.names import TableName, string_literal
 from lz_warehouse.interface import Warehouse
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from converters.emit.protocol import Variable
+from converters.googlesql.protocol import Variable
 from lz_core.names import string_literal
 from lz_warehouse.interface import Session
 

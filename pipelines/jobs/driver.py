@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from balance_control.events import Run
-from converters.emit import protocol
-from converters.emit.job_file import Shell, SqlPart, Transfer
-from converters.emit.protocol import Variable
+from converters.googlesql import protocol
+from converters.googlesql.job_file import Shell, SqlPart, Transfer
+from converters.googlesql.protocol import Variable
 from lz_core.errors import LzError
 from lz_core.names import string_literal
 from lz_warehouse.interface import NotSupportedError, QueryError, ResultSet, Session

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from converters.catalog import Catalog
 from converters.convert import ConvertOptions, FileStatus, Source, convert_source
-from converters.emit.protocol import PART_MARK
+from converters.googlesql.protocol import PART_MARK
 from converters.loads.codes import LoadCode
 from converters.secrets import PASSWORD_NAME
 from converters.sql.codes import SqlCode

@@ -14,12 +14,12 @@ from lz_core.errors import LzError, cause_of
 from lz_core.names import is_own_dataset
 from lz_warehouse.interface import Namespace, ResultSet
 from lz_warehouse.targets import find_targets, stored_procedures
-from pipelines.conversion.output_names import refuse_former_tables, refuse_own_changes
 from pipelines.jobs.attempts import attempt_lock
 from pipelines.jobs.driver import Driver
 from pipelines.jobs.outputs import RunnableJob, plain_script, read_outputs
 from pipelines.jobs.values import JobResult, RunOptions, RunResult
 from pipelines.locks import lock, remove_lock
+from pipelines.scripts.output_names import refuse_former_tables, refuse_own_changes
 from pipelines.workspace import Workspace
 
 RESUMABLE_RUNS = 10_000  # the latest

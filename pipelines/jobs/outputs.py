@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from converters.emit import protocol
-from converters.emit.job_file import (
+from converters.googlesql import protocol
+from converters.googlesql.job_file import (
     SUFFIX,
     Shell,
     SqlPart,
@@ -18,7 +18,7 @@ from converters.emit.job_file import (
     read_job_file,
     refuse_newer,
 )
-from converters.emit.placeholders import (
+from converters.googlesql.placeholders import (
     PLACEHOLDER,
     as_spliced,
     fill_placeholders,

@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from converters.convert import ConvertOptions, Source
-from pipelines.conversion.project_passwords import project_passwords
-from pipelines.conversion.script_files import read_text
 from pipelines.jobs.run import read_scripts
 from pipelines.jobs.values import RunOptions
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
 from pipelines.project.section import dated, dated_path
+from pipelines.scripts.project_passwords import project_passwords
+from pipelines.scripts.script_files import read_text
 
 
 def job_name(project: Project, job: ProjectJob) -> str:

@@ -19,7 +19,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from balance_control.events import Process
-from converters.emit.job_file import Transfer
+from converters.googlesql.job_file import Transfer
 from converters.loads.specs import ExportSpec, read_spec
 from lz_core.errors import LzError
 from lz_core.names import TableName, string_literal

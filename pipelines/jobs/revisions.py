@@ -10,11 +10,11 @@ from functools import cached_property
 from converters.catalog import Catalog
 from converters.convert import ConvertOptions
 from lz_core.errors import LzError
-from pipelines.conversion.project_estate import with_project
 from pipelines.jobs.emitted_revision import PREFIX, Emitted, digest, emitted
 from pipelines.jobs.project_jobs import convert_options, data_dir, job_source
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
+from pipelines.scripts.project_estate import with_project
 from pipelines.workspace import Workspace
 
 

@@ -19,12 +19,12 @@ from converters.findings import Severity
 from converters.job import Kind
 from converters.sql.support import support_script
 from lz_core.errors import LzError
-from pipelines.conversion.script_files import STANDARD_INPUT, Includes, read_source
-from pipelines.conversion.warehouse_catalog import read_catalog
 from pipelines.jobs.emitted_revision import emitted
 from pipelines.jobs.execute import Show, run_jobs, show_nothing
 from pipelines.jobs.outputs import RunnableJob, runnable
 from pipelines.jobs.values import RunOptions, RunResult
+from pipelines.scripts.script_files import STANDARD_INPUT, Includes, read_source
+from pipelines.scripts.warehouse_catalog import read_catalog
 from pipelines.workspace import Workspace
 
 _BLOCKERS_SHOWN = 10

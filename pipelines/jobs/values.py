@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from converters.emit.protocol import HIGHEST_GOOD_EXIT
+from converters.googlesql.protocol import HIGHEST_GOOD_EXIT
 from converters.name_mapping import NameMapping
 from lz_warehouse.interface import ResultSet, Session
 

@@ -13,17 +13,17 @@ from functools import cached_property
 from pathlib import Path
 
 from converters.settings import SiteSettings
-from landing_zone.care import Care, DriftPolicy, Rule
 from landing_zone.declarations import Declarations
 from landing_zone.drop_folder import Drop
+from landing_zone.policies import Care, DriftPolicy, Rule
 from landing_zone.request import KEYS_SUFFIX, NO_CONTROLS, FeedKind, LandingRequest
 from lz_core.errors import LzError
 from lz_core.layouts import RecordLayout
 from lz_core.schema import Schema
 from pipelines.landing.schema_file import read_schema
-from pipelines.project.care import FeedCare
 from pipelines.project.feeds import Feed
 from pipelines.project.file_format import FileFormatKeys
+from pipelines.project.policies import FeedCare
 from pipelines.workspace import Workspace
 
 _WHICH_RECORDS = ("first_record", "last_record")
@@ -166,7 +166,7 @@ class Contracts:
     """Those of a workspace's project. Its control tables are read once."""
 
     def __init__(self, workspace: Workspace) -> None:
-        from pipelines.capture.feed_list import FeedList, list_feeds
+        from pipelines.feeds.feed_list import FeedList, list_feeds
 
         project = workspace.project
         self.listed = list_feeds(workspace, project) if project else FeedList()

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
-from landing_zone.care import EVERY_COLUMN, Care, Method, Rule
 from landing_zone.declarations import Declarations
 from landing_zone.documents import FORMAT_VERSION, create_or_read
 from landing_zone.drop_folder import Drop, NotReadyError
@@ -19,6 +18,7 @@ from landing_zone.file_delivery import FileDelivery, SourceFile, naming
 from landing_zone.history import History
 from landing_zone.manifest import Manifest, partition
 from landing_zone.parts import PartWriter
+from landing_zone.policies import EVERY_COLUMN, Care, Method, Rule
 from landing_zone.protection import without_values
 from landing_zone.request import Controls, FeedKind, LandingRequest, feed_name
 from lz_core.errors import DataError, LzError

@@ -10,7 +10,7 @@ from landing_zone.history import History
 from landing_zone.manifest import Manifest, feed_dates
 from landing_zone.request import FeedKind, keys_feed
 from lz_core.errors import DataError
-from pipelines.capture.feed_list import list_feeds
+from pipelines.feeds.feed_list import list_feeds
 from pipelines.landing.publish import publish
 from pipelines.landing.store import snapshot_store
 from pipelines.landing.view import current_snapshots_sql

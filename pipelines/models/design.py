@@ -16,12 +16,12 @@ from converters.statements.record import (
 from lz_core.errors import LzError
 from lz_core.names import TableName
 from lz_warehouse.interface import Field, TableInfo, Warehouse
-from pipelines.conversion.warehouse_catalog import table_definition
 from pipelines.models.expressions import CLUSTERING_TYPES, KEY_TYPES, are_comparable, holds, pick
 from pipelines.models.journal import Definition, read_journal
 from pipelines.models.patterns import Pattern, Traits
 from pipelines.models.source import Source, landing_table
 from pipelines.project.models import Model, Reference
+from pipelines.scripts.warehouse_catalog import table_definition
 
 MOST_CLUSTERING_COLUMNS = 4
 GENERATED_KEYS = ("_hk", "_sk")

@@ -11,7 +11,7 @@ from balance_control.events import Run
 from landing_zone.manifest import feed_dates
 from lz_core.errors import LzError
 from lz_core.names import TableName
-from pipelines.capture.feed_list import list_feeds
+from pipelines.feeds.feed_list import list_feeds
 from pipelines.landing.store import snapshot_store
 from pipelines.models.apply import apply_model
 from pipelines.models.design import entity_of

@@ -9,7 +9,7 @@ from landing_zone.history import newest_first
 from landing_zone.manifest import feed_dates
 from landing_zone.request import KEYS_SUFFIX, FeedKind
 from lz_core.errors import LzError
-from pipelines.capture.feed_list import list_feeds
+from pipelines.feeds.feed_list import list_feeds
 from pipelines.landing.store import snapshot_store
 from pipelines.landing.view import DATASET as LANDING
 from pipelines.models.source import tables_read

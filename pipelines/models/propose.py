@@ -15,7 +15,7 @@ from landing_zone.request import FeedKind
 from lz_core.errors import LzError
 from lz_core.names import TableName, column_name
 from lz_core.types import TypeKind
-from pipelines.capture.feed_list import list_feeds
+from pipelines.feeds.feed_list import list_feeds
 from pipelines.models.design import entity_of
 from pipelines.models.source_keys import FeedKeys, read_keys
 from pipelines.project.document import read_document

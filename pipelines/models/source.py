@@ -15,11 +15,11 @@ from landing_zone.parts import AUDIT_COLUMNS
 from lz_core.errors import LzError
 from lz_core.names import TableName
 from lz_warehouse.interface import Field, StatementError, Warehouse
-from pipelines.conversion.script_files import read_text
 from pipelines.landing.view import DATASET as LANDING
 from pipelines.models.expressions import row_text
 from pipelines.project.models import Model
 from pipelines.project.section import dated
+from pipelines.scripts.script_files import read_text
 
 _AUDIT = frozenset(column.name for column in AUDIT_COLUMNS)
 

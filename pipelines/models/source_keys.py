@@ -12,10 +12,10 @@ from landing_zone.sources.tables import ForeignKey, Relation
 from lz_core.errors import LzError
 from lz_core.names import column_name
 from lz_core.schema import Schema
-from pipelines.conversion.script_files import read_text
 from pipelines.project.feeds import Feed
 from pipelines.project.file import Project
 from pipelines.project.section import dated
+from pipelines.scripts.script_files import read_text
 
 
 @dataclass(frozen=True, slots=True)

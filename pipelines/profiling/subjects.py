@@ -16,10 +16,10 @@ from lz_core.errors import LzError
 from lz_core.names import TableName, identifier
 from lz_core.schema import Schema
 from lz_warehouse.interface import Field, Session, TableInfo
-from pipelines.conversion.warehouse_catalog import table_definition
 from pipelines.landing.view import DATASET as LANDING
 from pipelines.models.batches import read_deliveries
 from pipelines.models.facts.tables import FORMAT_LABEL as FACTS_LABEL
+from pipelines.scripts.warehouse_catalog import table_definition
 from pipelines.temporary_rows import load_rows
 from pipelines.workspace import Workspace
 

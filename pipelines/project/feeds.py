@@ -11,11 +11,11 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from landing_zone.drop_folder import is_in_drop
 from landing_zone.request import FeedKind
-from pipelines.project.care import FeedCare
 from pipelines.project.database_source import DatabaseSource
 from pipelines.project.drop import DropKeys
 from pipelines.project.file_format import lower_case
 from pipelines.project.models import FeedModelKeys
+from pipelines.project.policies import FeedCare
 from pipelines.project.pubsub_source import PubSubSource
 from pipelines.project.schedule import MANUAL, Date, Dates, Schedule, Words, is_scheduled
 from pipelines.project.section import ProjectPath

@@ -13,8 +13,8 @@ from converters.lineage.graph import Lineage
 from converters.lineage.order import footprints, prerequisites
 from landing_zone.request import KEYS_SUFFIX
 from lz_core.names import TableName
-from pipelines.capture.feed_list import FeedList, list_feeds
 from pipelines.conversion.lineage import lineage_of_project
+from pipelines.feeds.feed_list import FeedList, list_feeds
 from pipelines.jobs.project_jobs import job_name
 from pipelines.landing.view import DATASET
 from pipelines.models.listing import ModelList, list_models

@@ -12,10 +12,10 @@ from landing_zone.request import KEYS_SUFFIX, checked_feed_name
 from landing_zone.sinks.interface import Sink
 from lz_core.errors import LzError, require_extra
 from lz_core.google_access import require_client
-from pipelines.capture.feed_list import list_feeds
+from pipelines.feeds.feed_list import list_feeds
 from pipelines.landing.store import snapshot_store
-from pipelines.project.care import FeedCare
 from pipelines.project.file import Project
+from pipelines.project.policies import FeedCare
 from pipelines.project.stores import OtherStore
 from pipelines.stores.copying import Copied, CopyOptions, Outcome, StoreCopy
 from pipelines.workspace import Workspace

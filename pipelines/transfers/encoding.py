@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from converters.loads.specs import ReportColumn
-from converters.loads.steps import ReportFormat
+from converters.transfer_steps import ReportFormat
 from landing_zone.formats.reading import read_records
 from landing_zone.formats.writing import write_records
 from lz_core.arrow_types import arrow_schema

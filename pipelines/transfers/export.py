@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from balance_control.events import now
 from converters.loads.specs import ExportedQuery, ExportSpec, ReportColumn
-from converters.loads.steps import ReportFormat, Utility
+from converters.transfer_steps import ReportFormat, Utility
 from lz_core.errors import LzError
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT

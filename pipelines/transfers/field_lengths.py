@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from converters.loads.script import RECORD, input_table
 from converters.loads.specs import LoadSpec
-from converters.loads.steps import FileSource
+from converters.transfer_steps import FileSource
 from lz_core.layouts import Delimited, codec_name
 from lz_core.names import identifier, string_literal
 from lz_core.types import TypeKind

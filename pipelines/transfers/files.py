@@ -5,7 +5,7 @@ from __future__ import annotations
 from fnmatch import fnmatchcase
 from pathlib import Path, PureWindowsPath
 
-from converters.loads.steps import FileSource
+from converters.transfer_steps import FileSource
 from pipelines.transfers.context import TransferFailedError
 
 

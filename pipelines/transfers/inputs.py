@@ -9,12 +9,12 @@ from pathlib import Path
 
 from converters.loads.script import RECORD, input_table
 from converters.loads.specs import LoadSpec
-from converters.loads.steps import FileSource, OdbcSource
+from converters.transfer_steps import FileSource, OdbcSource
 from lz_core.layouts import RecordLayout
 from lz_core.names import TableName, identifier, string_literal
-from pipelines.conversion.warehouse_catalog import table_definition
 from pipelines.landing.land import land_input
 from pipelines.landing.landed import Landed
+from pipelines.scripts.warehouse_catalog import table_definition
 from pipelines.transfers.context import TransferContext, TransferFailedError
 from pipelines.transfers.feed_files import FeedFiles, clear_records
 from pipelines.transfers.files import input_files

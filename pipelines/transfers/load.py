@@ -9,8 +9,8 @@ from balance_control.events import now
 from converters.loads.record_errors import describe_error, error_code
 from converters.loads.script import OUTCOMES, RECORD, Part
 from converters.loads.specs import LoadSpec
-from converters.loads.steps import Utility
 from converters.loads.utilities import RULES
+from converters.transfer_steps import Utility
 from lz_core.names import TableName
 from lz_warehouse.interface import QueryError
 from pipelines.transfers.context import RowCounts, TransferContext, TransferFailedError

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 
-from converters.loads.steps import OdbcSource
+from converters.transfer_steps import OdbcSource
 from lz_core.errors import LzError, require_extra
 from lz_core.layouts import Delimited, Quoting, RecordLayout
 from pipelines.transfers.context import TransferFailedError

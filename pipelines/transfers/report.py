@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from converters.loads.specs import ReportColumn
-from converters.loads.steps import ReportFormat
+from converters.transfer_steps import ReportFormat
 
 _TITLE_BREAK = "//"
 _BLANKED_CONTROLS = r"[\x00-\x1f\x7f]"

@@ -18,10 +18,9 @@ from converters.lineage.unmatchable import unmatchable_columns
 from converters.secrets import Secrets
 from landing_zone.formats.column_names import name_key
 from lz_core.errors import LzError
-from pipelines.capture.feed_list import list_feeds
 from pipelines.comparison.sides import LANDING_DATASET, protected_columns
 from pipelines.conversion.lineage import lineage_of_project
-from pipelines.conversion.project_passwords import project_passwords
+from pipelines.feeds.feed_list import list_feeds
 from pipelines.jobs.project_jobs import job_name, job_source
 from pipelines.jobs.revisions import Revisions
 from pipelines.models.listing import list_models
@@ -29,6 +28,7 @@ from pipelines.project.feeds import Feed
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
 from pipelines.project.models import Model
+from pipelines.scripts.project_passwords import project_passwords
 from pipelines.workspace import Workspace
 
 MOST_WRITERS = 5

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from zetasql.wasi._pb2.zetasql.local_service import local_service_pb2 as rpc
 
-from converters.emit.protocol import EXIT_COLUMN, REMARK_COLUMN
+from converters.googlesql.protocol import EXIT_COLUMN, REMARK_COLUMN
 from lz_warehouse.analyzer.engine import shared_engine
 from lz_warehouse.analyzer.nodes import descendants, field_of, kind, spelled
 

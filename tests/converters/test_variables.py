@@ -1,6 +1,6 @@
 import pytest
 
-from converters.emit.placeholders import fill_placeholders, placeholders
+from converters.googlesql.placeholders import fill_placeholders, placeholders
 from converters.secrets import Secrets
 from converters.variables import Variables
 from lz_core.errors import LzError

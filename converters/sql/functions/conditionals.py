@@ -8,9 +8,9 @@ from functools import partial
 from converters.sql.context import Context
 from converters.sql.functions.signatures import Function
 from converters.sql.googlesql import call, case, logical, predicate
-from converters.sql.typed.choices import chosen, unified
 from converters.sql.typed.comparisons import aligned, compare
 from converters.sql.typed.conversions import as_number
+from converters.sql.typed.supertypes import chosen, unified
 from converters.sql.values import Precedence, Value, varchar
 
 

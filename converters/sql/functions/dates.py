@@ -11,14 +11,14 @@ from converters.sql.functions.signatures import Function, constant_text
 from converters.sql.googlesql import call, function, infix, predicate
 from converters.sql.time_zones import ZONES
 from converters.sql.typed.conversions import as_date, as_integer, as_number, convert
-from converters.sql.typed.intervals import amount_of, counted, days_later, interval_field, moved
-from converters.sql.typed.moments import (
+from converters.sql.typed.datetimes import (
     fraction_digits,
     like_source,
     local_moment,
     truncated,
     zone_of,
 )
+from converters.sql.typed.intervals import amount_of, counted, days_later, interval_field, moved
 from converters.sql.typed.numbers import decimal_type, note_places
 from converters.sql.values import (
     DATE,

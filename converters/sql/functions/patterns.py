@@ -13,9 +13,9 @@ from converters.sql.context import Context, Failure
 from converters.sql.functions.signatures import Function, constant_text
 from converters.sql.googlesql import call, cast, function
 from converters.sql.typed.conversions import convert
+from converters.sql.typed.datetimes import local_moment, zone_of
 from converters.sql.typed.formats import as_bare_text, as_text, formatted_number, with_full_years
 from converters.sql.typed.intervals import moved
-from converters.sql.typed.moments import local_moment, zone_of
 from converters.sql.typed.numbers import (
     MAX_DIGITS,
     as_exact,

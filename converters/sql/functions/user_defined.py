@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from converters.catalog import Catalog
 from converters.findings import UntranslatableError
-from converters.routines.codes import RoutineCode
+from converters.routine_codes import RoutineCode
 from converters.sql.codes import SqlCode
 from converters.sql.context import invalid
 from converters.sql.googlesql import bracketed

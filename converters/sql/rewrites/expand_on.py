@@ -15,7 +15,7 @@ from converters.sql.googlesql import call, predicate, quoted, subquery
 from converters.sql.grammar.nodes import Call, Over
 from converters.sql.rewrites.subject import Subject
 from converters.sql.sources import Output, Source
-from converters.sql.typed.moments import fraction_digits
+from converters.sql.typed.datetimes import fraction_digits
 from converters.sql.values import BOOLEAN, DATE, Precedence, Value
 from lz_core.names import column_name
 from lz_core.types import ColumnType, TypeKind

@@ -9,7 +9,7 @@ from converters.sql.context import Context, Failure, invalid
 from converters.sql.googlesql import cast, compared, function, infix, predicate
 from converters.sql.typed import intervals
 from converters.sql.typed.conversions import as_date, as_integer, as_number, convert
-from converters.sql.typed.moments import fraction_digits
+from converters.sql.typed.datetimes import fraction_digits
 from converters.sql.typed.numbers import (
     MAX_DIGITS,
     decimal_type,

@@ -10,8 +10,8 @@ from converters.sql.context import Context, invalid, unsupported
 from converters.sql.googlesql import bracketed, call, compared, logical, predicate
 from converters.sql.keys import in_upper_case, is_printable, padded_key, text_key
 from converters.sql.typed.conversions import as_number, convert
+from converters.sql.typed.datetimes import integer_to_date
 from converters.sql.typed.formats import as_padded_text, as_text
-from converters.sql.typed.moments import integer_to_date
 from converters.sql.typed.numbers import read_number
 from converters.sql.typed.text import padded
 from converters.sql.values import (

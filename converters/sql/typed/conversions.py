@@ -7,9 +7,14 @@ from dataclasses import replace
 from converters.sql.context import Context, Failure, invalid, unsupported
 from converters.sql.googlesql import cast, compared, function, logical, predicate
 from converters.sql.keys import in_upper_case
+from converters.sql.typed.datetimes import (
+    date_to_integer,
+    integer_to_date,
+    text_to_moment,
+    to_moment,
+)
 from converters.sql.typed.formats import as_bare_text, as_text
 from converters.sql.typed.intervals import interval_number, to_interval
-from converters.sql.typed.moments import date_to_integer, integer_to_date, text_to_moment, to_moment
 from converters.sql.typed.numbers import text_to_number, to_number, within_range
 from converters.sql.typed.text import fitted
 from converters.sql.values import (

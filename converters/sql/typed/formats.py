@@ -11,8 +11,8 @@ from converters.findings import UntranslatableError
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context, unsupported
 from converters.sql.googlesql import call, cast, compared, function, infix
+from converters.sql.typed.datetimes import date_format, zone_of
 from converters.sql.typed.intervals import interval_text
-from converters.sql.typed.moments import date_format, zone_of
 from converters.sql.typed.numbers import as_exact, is_floating, retyped, rounded, scale_of
 from converters.sql.typed.text import concatenated, padded
 from converters.sql.unset_values import printed_type, rely_on_size

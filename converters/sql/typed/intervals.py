@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from converters.sql.context import Context, Failure, invalid, unsupported
 from converters.sql.googlesql import call, cast, function, infix, predicate
-from converters.sql.typed.moments import fraction_digits, like_source, local_moment, to_moment
+from converters.sql.typed.datetimes import fraction_digits, like_source, local_moment, to_moment
 from converters.sql.typed.numbers import decimal_type, to_number
 from converters.sql.values import (
     BIGINT,

@@ -22,8 +22,8 @@ def demo(
 ) -> None:
     """Migrate three days of a small example estate."""
     from lz.cli.migration_text import migration_json, print_migration
-    from pipelines.migration import demo
-    from pipelines.migration.migrate import migrate
+    from pipelines.runbook import demo
+    from pipelines.runbook.migrate import migrate
     from pipelines.workspace import Workspace
 
     folder = folder or demo.free_folder(Path("lz-demo"))

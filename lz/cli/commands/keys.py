@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from landing_zone.care import Method
 from landing_zone.keyset import KEYSET_VARIABLE, Keyset, create_keyset
+from landing_zone.policies import Method
 from lz.cli.options import JsonOption
 from lz.cli.output import print_json, visible
 

@@ -36,7 +36,7 @@ def migrate(
     """Land a date's feeds, run its jobs, compare its tables, and give a verdict."""
     from lz.cli.migration_text import migration_json, print_migration
     from lz.cli.runbook_text import exit_code
-    from pipelines.migration.migrate import migrate
+    from pipelines.runbook.migrate import migrate
 
     project = required_project(project_path)
     day = migrate(open_workspace(workspace, project), project, date, rerun, out_of_order)

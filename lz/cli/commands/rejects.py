@@ -23,7 +23,7 @@ from lz_core.layouts import codec_name
 
 if TYPE_CHECKING:
     from landing_zone.rejects import KeptReject
-    from pipelines.care.rejects import SnapshotRejects
+    from pipelines.lifecycle.rejects import SnapshotRejects
 
 LONGEST_RECORD_SHOWN = 200
 
@@ -46,7 +46,7 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """Show the rejects that nobody has corrected yet."""
-    from pipelines.care.rejects import find_rejects
+    from pipelines.lifecycle.rejects import find_rejects
 
     found = find_rejects(open_workspace(workspace), target, date)
     shown = [(each, list(islice(each.still_open(reveal), limit))) for each in found]
@@ -69,7 +69,7 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write a snapshot's open rejects as a CSV file to correct."""
-    from pipelines.care.rejects import export_rejects, find_rejects
+    from pipelines.lifecycle.rejects import export_rejects, find_rejects
 
     found = find_rejects(open_workspace(workspace), target, date)
     if len(found) != 1:
@@ -101,7 +101,7 @@ def recycle(
 ) -> None:
     """Land corrected rejects as a snapshot linked to the one that rejected them."""
     from landing_zone.corrections import CorrectionsFile
-    from pipelines.care.recycle import recycle as recycle_file
+    from pipelines.lifecycle.recycle import recycle as recycle_file
 
     opened = open_workspace(workspace)
     respell = Respelling(

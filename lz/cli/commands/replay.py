@@ -46,8 +46,8 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Rebuild a snapshot from its raw bytes, under a corrected schema or options."""
-    from pipelines.care.replay import replay as replay_snapshot
     from pipelines.landing.schema_file import read_schema
+    from pipelines.lifecycle.replay import replay as replay_snapshot
 
     opened = open_workspace(workspace)
     corrected = read_schema(schema, opened.site) if schema else None

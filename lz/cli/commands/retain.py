@@ -11,7 +11,7 @@ from lz.cli.output import print_json, print_table, visible
 
 if TYPE_CHECKING:
     from landing_zone.holds import Hold
-    from pipelines.care.retain import Retained
+    from pipelines.lifecycle.retain import Retained
 
 app, retention = typer.Typer(), typer.Typer(subcommand_metavar="[hold|release]")
 app.add_typer(retention, name="retain")
@@ -42,8 +42,8 @@ def retain(
             raise typer.BadParameter(f"give options after `{context.invoked_subcommand}`")
         context.obj = workspace
         return
-    from pipelines.care.policies import retention_policies
-    from pipelines.care.retain import retain as retain_feeds
+    from pipelines.lifecycle.policies import retention_policies
+    from pipelines.lifecycle.retain import retain as retain_feeds
 
     opened = open_workspace(workspace)
     policy_of = retention_policies(opened, days)
@@ -66,7 +66,7 @@ def hold(
     as_json: JsonOption = False,
 ) -> None:
     """Keep a feed's dates, and their archive, until the hold is released."""
-    from pipelines.care.retain import place_hold
+    from pipelines.lifecycle.retain import place_hold
 
     placed = place_hold(open_workspace(workspace or context.obj), feed, first, last, reason)
     _report("Placed", placed, as_json)
@@ -82,7 +82,7 @@ def release(
     as_json: JsonOption = False,
 ) -> None:
     """End a hold."""
-    from pipelines.care.retain import release_hold
+    from pipelines.lifecycle.retain import release_hold
 
     _report("Released", release_hold(open_workspace(workspace or context.obj), hold_id), as_json)
 

@@ -18,8 +18,8 @@ from converters.job import (
     StatusValue,
     walk,
 )
-from converters.loads.steps import ReportFormat
 from converters.reading import ReadContext
+from converters.transfer_steps import ReportFormat
 from lz_core.layouts import Binary, FixedWidth
 
 USING = "USING (a VARCHAR(5)) INSERT INTO t VALUES (:a);\n"

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from converters.dispatch import convert_statement
 from converters.session import Session
 from converters.settings import SiteSettings
 from converters.sql.grammar.parser import parse_query
 from converters.sql.translator import Translator
-from converters.statements.dispatch import convert_statement
 
 FOLDER = Path(__file__).parent
 CASE = re.compile(

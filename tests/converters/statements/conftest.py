@@ -5,14 +5,14 @@ from contextlib import ExitStack
 
 import pytest
 
+from converters.dispatch import convert_statement
 from converters.session import Session
 from converters.settings import SiteSettings
 from converters.sql.support import support_script
-from converters.statements.dispatch import convert_statement
 from lz_warehouse.embedded import EmbeddedWarehouse
 from lz_warehouse.interface import QueryError
 from lz_warehouse.results import result_json
-from pipelines.conversion.warehouse_catalog import read_catalog
+from pipelines.scripts.warehouse_catalog import read_catalog
 
 
 class Site:

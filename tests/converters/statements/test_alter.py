@@ -1,8 +1,8 @@
 import pytest
 
+from converters.dispatch import convert_statement, learn_statement
 from converters.session import Session
-from converters.statements.dispatch import convert_statement, learn_statement
-from pipelines.conversion.warehouse_catalog import read_catalog
+from pipelines.scripts.warehouse_catalog import read_catalog
 
 TABLE = """
 CREATE MULTISET TABLE t (k INTEGER NOT NULL, s VARCHAR(2), d DECIMAL(3,1)) UNIQUE PRIMARY INDEX (k);

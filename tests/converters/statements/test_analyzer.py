@@ -2,10 +2,10 @@
 
 import pytest
 
+from converters.dispatch import convert_statement
 from converters.session import Session
 from converters.settings import SiteSettings
 from converters.sql.support import support_script
-from converters.statements.dispatch import convert_statement
 from lz_warehouse.analyzer.checker import Checker
 from lz_warehouse.analyzer.engine import shared_engine
 

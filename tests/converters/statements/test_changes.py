@@ -1,7 +1,7 @@
 import pytest
 
+from converters.dispatch import convert_statement
 from converters.findings import UntranslatableError
-from converters.statements.dispatch import convert_statement
 
 STOCK = """
 CREATE MULTISET TABLE stock (k INTEGER NOT NULL, n INTEGER CHECK (n >= 0), s VARCHAR(4))

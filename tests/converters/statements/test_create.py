@@ -1,8 +1,8 @@
 import pytest
 
+from converters.dispatch import convert_statement, learn_statement
 from converters.findings import UntranslatableError
 from converters.name_mapping import NameMapping
-from converters.statements.dispatch import convert_statement, learn_statement
 from converters.statements.table_schema import read_table_schema
 from lz_core.errors import LzError
 

@@ -1,7 +1,7 @@
 import pytest
 
+from converters.dispatch import convert_statement
 from converters.findings import UntranslatableError
-from converters.statements.dispatch import convert_statement
 
 FEED = """
 CREATE MULTISET TABLE feed (n INTEGER, s VARCHAR(20), f FLOAT);

@@ -1,7 +1,7 @@
 import pytest
 
+from converters.dispatch import convert_statement, learn_statement
 from converters.session import Session
-from converters.statements.dispatch import convert_statement, learn_statement
 
 YEARS = """CREATE MULTISET TABLE t (k INT, d DATE) PRIMARY INDEX (k) PARTITION BY RANGE_N(
     d BETWEEN DATE '2023-01-01' AND '2024-12-31' EACH INTERVAL '1' MONTH)"""

@@ -1,9 +1,9 @@
 import pytest
 
 from converters.job import Blocked, Comment, OsCommand
-from converters.loads.steps import LoadStep, OdbcSource
 from converters.reading import ReadContext
 from converters.tpt.reader import looks_like_tpt, read_tpt
+from converters.transfer_steps import LoadStep, OdbcSource
 from tests.converters.tpt.jobs import INSERT, SCHEMA, apply, job, reader, writer
 
 TEMPLATES = job("APPLY $INSERT TO OPERATOR ($LOAD) SELECT * FROM OPERATOR ($FILE_READER);")

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from pipelines.conversion import convert_each
-from pipelines.conversion.project_passwords import project_passwords
 from pipelines.project.file import read_project
+from pipelines.scripts.project_passwords import project_passwords
 
 LOGONS = {
     "a logon": {"a.btq": ".LOGON prod/etl,sunshine;\nSEL 1;"},

@@ -7,8 +7,8 @@ from threading import Event
 import pytest
 
 from pipelines.locks import RUNNER_LOCK, lock
-from pipelines.migration.migrate import migrate as migrate_day
 from pipelines.project.file import read_project
+from pipelines.runbook.migrate import migrate as migrate_day
 
 DAY = dt.date(2025, 1, 31)
 PROJECT = """

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from pipelines.migration import demo
+from pipelines.runbook import demo
 from tests.servers.google_cloud.analysis import analyzer_problems
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from lz_core.names import TableName
-from pipelines.conversion.warehouse_catalog import table_definition
+from pipelines.scripts.warehouse_catalog import table_definition
 
 DDL = "CREATE TABLE orders (id INTEGER NOT NULL, code CHAR(4), amount DECIMAL(7,2));"
 GOOD = "id,code,amount\n1,AB  ,1.50\n2,,2.25\n"

@@ -4,10 +4,10 @@ import pytest
 
 from balance_control.events import ProcessKind
 from balance_control.ledger import Ledger
-from landing_zone.care import RetentionPolicy
+from landing_zone.policies import RetentionPolicy
 from lz_core.names import TableName
 from lz_warehouse.embedded.storage.connection import Connection
-from pipelines.care.retain import retain
+from pipelines.lifecycle.retain import retain
 from tests.pipelines.killing import Killed
 
 SCD2 = ("apply", "f", "--pattern", "scd2", "--key", "id", "--into", "dw.t", "--json")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from lz_core.errors import LzError
-from pipelines.care.consumers import unapplied_snapshots
+from pipelines.lifecycle.consumers import unapplied_snapshots
 from pipelines.models.facts import tables
 from pipelines.project.file import read_project
 from tests.servers.google_cloud.analysis import analyzer_problems

@@ -7,8 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from landing_zone.care import Care
 from landing_zone.extract import Extract, Piece, PieceEnd
+from landing_zone.policies import Care
 from landing_zone.request import FeedKind, LandingRequest
 from landing_zone.sinks.marks import State
 from lz_core.arrow_types import arrow_schema

@@ -1,6 +1,6 @@
 import pytest
 
-from converters.loads.steps import FileSource
+from converters.transfer_steps import FileSource
 from lz_core.layouts import Delimited, RecordLayout
 from pipelines.transfers.context import TransferFailedError
 from pipelines.transfers.files import input_files

@@ -10,7 +10,7 @@ from balance_control.ledger import Ledger
 from converters.convert import convert_text
 from converters.loads.script import Part
 from lz_core.errors import LzError
-from pipelines.conversion.warehouse_catalog import read_catalog
+from pipelines.scripts.warehouse_catalog import read_catalog
 from pipelines.transfers import export, record_by_record
 from pipelines.transfers.context import TransferContext
 from pipelines.transfers.run import run_transfer

@@ -1,0 +1,209 @@
+"""Convert one Teradata statement, whatever its kind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from converters.catalog import Catalog, Table
+from converters.codes import ScriptCode
+from converters.findings import RefusedByTeradataError, UntranslatableError
+from converters.routines import calls
+from converters.routines import definitions as routines
+from converters.session import Session
+from converters.sql.googlesql import comment_lines
+from converters.sql.support import called_in
+from converters.sql.translator import Translator
+from converters.statements import alter_table, databases, objects, transactions
+from converters.statements import no_ops as notes
+from converters.statements.codes import StatementCode, TeradataError
+from converters.statements.comments import convert_comment
+from converters.statements.context import Handler, Source
+from converters.statements.converted import ConvertedStatement, StatementKind
+from converters.statements.create_table import convert_create_table
+from converters.statements.dml import convert_dml
+from converters.statements.dml_grammar import DML_WORDS
+from converters.statements.foreign_syntax import fail_foreign_syntax
+from converters.statements.guarding import keep_parent
+from converters.statements.parser import StatementParser
+from converters.statements.session_statements import SESSION_STARTS, convert_session_statement
+from converters.statements.spellings import refuse_other_spellings
+from converters.statements.table_grammar import TABLE_KINDS
+from converters.statements.views import VIEW_STARTS, convert_view
+from lz_core.names import TableName, string_literal
+
+_WRITES_ROWS = (
+    StatementKind.INSERT,
+    StatementKind.UPDATE,
+    StatementKind.DELETE,
+    StatementKind.MERGE,
+)
+
+
+def _convert_query(source: Source) -> ConvertedStatement:
+    tree = source.parser.query()
+    source.parser.finish()
+    query = source.translator.query(tree)
+    return ConvertedStatement(StatementKind.QUERY, query.sql, is_recursive=query.is_recursive)
+
+
+def _convert_drop(source: Source) -> ConvertedStatement:
+    converted = objects.convert_drop(source)
+    for name in converted.writes:
+        keep_parent(name, source)
+    return replace(converted, drops=converted.writes)
+
+
+def _convert_routine(source: Source) -> ConvertedStatement:
+    return routines.convert_create(source, convert_statement)
+
+
+def _learn_routine(source: Source) -> ConvertedStatement:
+    return routines.learn_create(source, convert_statement)
+
+
+def _by_start(*rows: tuple[Iterable[str], Handler]) -> dict[str, Handler]:
+    return {start: handler for starts, handler in rows for start in starts}
+
+
+# Each kind of statement, by the words that it starts with. The first match wins.
+_DEFINITIONS = _by_start(
+    (("CT", "CREATE TABLE", *(f"CREATE {kind}" for kind in TABLE_KINDS)), convert_create_table),
+    (VIEW_STARTS, convert_view),
+    (("ALTER TABLE",), alter_table.convert_alter_table),
+    (("CREATE INDEX", "CREATE UNIQUE INDEX"), alter_table.convert_create_index),
+    (("CREATE ERROR TABLE",), objects.convert_error_table),
+    (("RENAME TABLE", "RENAME VIEW"), objects.convert_rename),
+    (objects.DROP_STARTS, _convert_drop),
+    (("COMMENT",), convert_comment),
+    (SESSION_STARTS, convert_session_statement),
+    (routines.CREATE_STARTS, _learn_routine),
+)
+_HANDLERS = _DEFINITIONS | _by_start(
+    (("SELECT", "SEL", "WITH", "("), _convert_query),
+    (databases.DATABASE_STARTS, databases.convert_database),
+    (DML_WORDS, convert_dml),
+    (transactions.BOUNDARY_STARTS, transactions.convert_boundary),
+    (("ABORT", "ROLLBACK"), transactions.convert_abort),
+    (("DROP INDEX",), alter_table.convert_drop_index),
+    (("CREATE JOIN INDEX", "CREATE HASH INDEX"), objects.convert_join_index),
+    (notes.STATISTICS_STARTS, notes.convert_statistics),
+    (notes.TUNING_STARTS, notes.convert_tuning),
+    (notes.TYPE_STARTS, notes.convert_type),
+    (notes.ACCESS_STARTS, notes.convert_access),
+    (("HELP", "SHOW"), notes.convert_help),
+    (("EXPLAIN",), notes.convert_explain),
+    (routines.CREATE_STARTS, _convert_routine),
+    (routines.DROP_STARTS, routines.convert_drop),
+    (routines.ALTER_STARTS, routines.convert_alter),
+    (("EXEC", "EXECUTE"), calls.convert_exec),
+    (("CALL",), calls.convert_call),
+)
+
+
+def convert_statement(text: str, line: int, session: Session) -> ConvertedStatement:
+    """Convert the statement that starts on `line`, and bring the session up to date with it."""
+    try:
+        source = _open(text, line, session)
+        return _finished(_convert(source), source)
+    except RefusedByTeradataError as error:
+        return _despite_the_ddl(text, line, session, error)
+    except UntranslatableError as error:
+        error.line = error.line or line
+        raise
+    except TeradataError as error:
+        return _failing(error, line, session)
+
+
+def _despite_the_ddl(
+    text: str, line: int, session: Session, refusal: RefusedByTeradataError
+) -> ConvertedStatement:
+    """The DDL may be out of date. If it is not, BigQuery fails the statement as Teradata does."""
+    failure = TeradataError(refusal.teradata_code, str(refusal))
+    try:
+        source = _open(text, line, replace(session, catalog=Catalog((), session.catalog.routines)))
+        converted = _finished(_convert(source), source)
+    except RefusedByTeradataError:
+        return _failing(failure, refusal.line or line, session)
+    except (UntranslatableError, TeradataError):
+        raise refusal from None
+    message = f"{refusal}, so the statement is converted without DDL"
+    session.report(ScriptCode.DDL_MISMATCH, refusal.line or line, message)
+    return converted
+
+
+def _failing(error: TeradataError, line: int, session: Session) -> ConvertedStatement:
+    session.report(StatementCode.FAILS_IN_TERADATA, line, str(error))
+    statement = f"RAISE USING MESSAGE = {string_literal(str(error))}"
+    return ConvertedStatement(StatementKind.NOTE, statement)
+
+
+def learn_statement(text: str, line: int, session: Session) -> None:
+    """Take the definitions of a statement into the catalog, so that other files can use them."""
+    if not text.lstrip()[:3].upper().startswith(("INS", "SEL", "UPD", "DEL", "MER")):
+        with suppress(UntranslatableError, TeradataError):
+            source = _open(text, line, replace(session, findings=[], support=set()))
+            if start := source.parser.at_phrase(*_DEFINITIONS):
+                _DEFINITIONS[start](source)
+                session.database, session.settings = (
+                    source.session.database,
+                    source.session.settings,
+                )
+
+
+def _open(text: str, line: int, session: Session) -> Source:
+    parser = StatementParser(text, line)
+    parser.drop_leading_comments()
+    return Source(parser, Translator(session, line), session, line)
+
+
+def _convert(source: Source) -> ConvertedStatement:
+    parser = source.parser
+    is_locked = parser.word in ("LOCKING", "LOCK")
+    parser.locking()
+    if is_locked:
+        source.report(StatementCode.NOT_NEEDED, "BigQuery reads a snapshot, and takes no locks")
+    if parser.at_end or parser.at(";") or parser.accept("NULL"):
+        parser.finish()
+        return notes.NOTHING
+    fail_foreign_syntax(parser)
+    start = parser.at_phrase(*_HANDLERS)
+    if start is None:
+        parser.refuse(
+            f"a statement that starts {parser.word or 'with a value'} {parser.peek()}".strip()
+        )
+    return _HANDLERS[start](source)
+
+
+def _finished(converted: ConvertedStatement, source: Source) -> ConvertedStatement:
+    session = source.session
+    session.note_targets(converted.writes)
+    writes_rows = converted.kind in _WRITES_ROWS
+    reads = converted.reads | frozenset(source.translator.tables_read)
+    used = _definitions(reads | converted.writes if writes_rows else reads, session)
+    refuse_other_spellings(used, source)
+    filled = _definitions(converted.writes, session) if converted.activity_count else []
+    if writes_rows:
+        session.written |= converted.writes
+    session.support |= called_in(*converted.statements, converted.condition or "")
+    comments = comment_lines(source.parser.remaining_comments())
+    return replace(
+        converted,
+        comments=tuple(comments),
+        before=(*(_instance(t) for t in used if t.rows_name != t.name), *converted.before),
+        on_commit=tuple(
+            f"DELETE FROM {t.rows_name.sql} WHERE TRUE" for t in filled if not t.preserve_rows
+        ),
+        reads=reads,
+        mergeable=None if comments else converted.mergeable,
+    )
+
+
+def _definitions(names: Iterable[TableName], session: Session) -> list[Table]:
+    return [table for table in map(session.definition, sorted(names, key=str)) if table]
+
+
+def _instance(table: Table) -> str:
+    """A session gets its own rows of a global temporary table when it first uses it."""
+    return f"CREATE TEMP TABLE IF NOT EXISTS {table.rows_name.sql} LIKE {table.name.sql}"

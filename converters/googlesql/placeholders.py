@@ -1,0 +1,89 @@
+"""The variables that an output still holds as ${NAME}, and their values in GoogleSQL."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from converters.googlesql.job_file import SUFFIX
+from converters.name_mapping import NameMapping
+from lz_core.errors import LzError
+from lz_core.names import object_name, string_literal
+
+PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
+_TOKENS = re.compile(
+    r"""(?P<comment>--[^\n]*|\#[^\n]*|/\*.*?\*/)
+      | (?P<raw>\b[rR])? (?P<text>'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*")
+      | (?P<name>`(?:\\.|[^`\\\n])*`)
+      | \$\{\w+\}
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_DATASET = re.compile(
+    r"(?<![.`])`(?P<script>[\w${}]+)`?\.|\bSCHEMA (?:IF NOT EXISTS )?`(?P<schema>[\w${}]+)`"
+    r'|"(?:dataset|fields_of)": "(?P<spec>[\w${}]+)[."]'
+)
+_NUMBER = re.compile(r"-?\d+")
+
+
+def placeholders(sql: str) -> list[str]:
+    if "${" not in sql:
+        return []
+    tokens = (token[0] for token in _TOKENS.finditer(sql) if not token["comment"])
+    return list(dict.fromkeys(name for text in tokens for name in PLACEHOLDER.findall(text)))
+
+
+def unset_variables(outputs: Mapping[str, str]) -> list[str]:
+    """Those of an OS command are the shell's business."""
+    names: list[str] = []
+    for name, text in outputs.items():
+        if name.endswith(".sql"):
+            names += placeholders(text)
+        elif name.endswith(".json") and not name.endswith(SUFFIX):
+            names += PLACEHOLDER.findall(text)
+    return list(dict.fromkeys(names))
+
+
+def fill_placeholders(sql: str, values: Mapping[str, str]) -> str:
+    def filled(token: re.Match[str]) -> str:
+        if token["comment"]:
+            return token[0]
+        return PLACEHOLDER.sub(lambda found: _quoted(found[1], values[found[1]], token), token[0])
+
+    return _TOKENS.sub(filled, sql) if "${" in sql else sql
+
+
+def as_spliced(name: str, value: str) -> str:
+    """The text that Teradata reads where a shell has written `value` between quotes."""
+    lone_quotes = value.replace("''", "").count("'")
+    if lone_quotes > 1:
+        raise LzError(f"${{{name}}} holds SQL, not one text: give it to `lz convert` with --var")
+    return value.replace("''", "'")
+
+
+def with_datasets(output: str, values: Mapping[str, str], names: NameMapping) -> str:
+    """A variable that names a mapped database becomes its dataset, in a script or specification."""
+    mapped = {source.lower() for source in names.databases}
+
+    def dataset(found: re.Match[str]) -> str:
+        written = found["script"] or found["schema"] or found["spec"]
+        database = PLACEHOLDER.sub(lambda use: values.get(use[1], use[0]), written)
+        if "${" not in written or database.lower() not in mapped:
+            return found[0]
+        return found[0].replace(written, names.dataset(database))
+
+    return _DATASET.sub(dataset, output) if mapped and "${" in output else output
+
+
+def _quoted(name: str, value: str, token: re.Match[str]) -> str:
+    escaped = string_literal(value)[1:-1].replace('"', '\\"')
+    if token["text"] and not (token["raw"] and escaped != value):
+        return escaped
+    if token["name"] and value and object_name(value) == value.lower():
+        return value.lower()
+    if not token["text"] and not token["name"] and _NUMBER.fullmatch(value):
+        return f"({value})" if value.startswith("-") else value
+    kind = "a plain name" if token["name"] else "plain text" if token["text"] else "a whole number"
+    raise LzError(
+        f"${{{name}}} can only be {kind} once converted: give it to `lz convert` or `lz run`"
+    )

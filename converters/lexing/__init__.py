@@ -1,0 +1,1 @@
+"""The lexical base that every reader of Teradata text shares."""

@@ -1,0 +1,146 @@
+"""What the statements of one routine share, and what is visible where each one stands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from sqlglot import exp
+
+from converters.catalog import Routine
+from converters.googlesql.tree import Node
+from converters.job import Statement
+from converters.routine_codes import invalid
+from converters.routines import status
+from converters.routines import syntax as st
+from converters.routines.constant_propagation import Template, fragments, known_texts
+from converters.routines.fallibility import is_fallible
+from converters.routines.naming import Names, also_columns
+from converters.session import Parameter, Session
+from converters.sql.sources import Output
+from converters.sql.translator import Translator
+from converters.sql.values import Value
+from converters.statements.context import Source
+from converters.statements.converted import ConvertedStatement
+from converters.statements.parser import StatementParser
+from lz_core.names import TableName
+from lz_core.schema import Column
+
+Convert = Callable[[str, int, Session], ConvertedStatement]
+_BEGINNINGS = (("BT",), ("BEGIN", "TRANSACTION"))
+
+
+class Conversion:
+    """One routine, while its body is being converted."""
+
+    def __init__(
+        self, routine: Routine, body: st.Step, text: str, session: Session, convert: Convert
+    ) -> None:
+        self.routine = routine
+        self.session = session
+        self.convert = convert
+        self.steps = tuple(st.walk([body]))
+        self.words = st.words_of(self.steps)
+        self.status_read = status.read_by(self.steps)
+        self.has_explicit_transactions = any(step.words[:2] in _BEGINNINGS for step in self.steps)
+        self.fragments = fragments(self.steps)
+        self.names = Names(text, session)
+        self.texts: Mapping[st.Step, list[Template]] = known_texts(body, session)
+        self.created: list[TableName] = []
+        self.own_variables: dict[str, str] = {}  # the type and default of each that lz adds
+        self.on_commit: dict[str, None] = {}
+        self.escapes = 0  # how many handlers so far can fail away from their own block
+
+    @property
+    def is_ansi(self) -> bool:
+        return self.session.settings.session_mode == "ansi"
+
+    def own(self, name: str, declaration: str) -> str:
+        self.own_variables[name] = declaration
+        return name
+
+
+@dataclass(frozen=True, slots=True)
+class CurrentRow:
+    """How to find the row that a cursor is at."""
+
+    table: TableName
+    keys: Mapping[str, Parameter]  # by column
+
+
+@dataclass(slots=True)
+class Cursor:
+    declared: st.DeclareCursor
+    variables: Mapping[str, Parameter]  # those that its query sees
+    table: TableName
+    position: str  # the variable; NULL while the cursor is closed
+    size: str
+    columns: tuple[Output, ...] | None = None  # once opened; none for `*` of a table without DDL
+    row: CurrentRow | None = None  # once opened, if a statement changes it
+
+
+@dataclass(frozen=True, slots=True)
+class Handler:
+    exits: bool
+    conditions: tuple[st.Condition, ...]  # a declared one that has a state is that state
+    action: st.Step
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """A block that declares handlers."""
+
+    handlers: tuple[Handler, ...]
+    label: str
+    place: Place  # of their actions, which only the blocks around this one handle
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    conversion: Conversion
+    write: Callable[[st.Steps, Place], list[Node]]
+    variables: Mapping[str, Parameter]
+    status_read: frozenset[str]  # the status that may be read after a statement here succeeds
+    cursors: Mapping[str, Cursor] = field(default_factory=dict)
+    loop_rows: Mapping[str, CurrentRow] = field(default_factory=dict)  # by a FOR loop's cursor
+    conditions: Mapping[str, str | None] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+    frames: tuple[Frame, ...] = ()
+    is_guarded: bool = False  # inside a statement that has an exception block of its own
+    handled: str | None = None  # in a handler: the variable that holds its error
+    handlers_entered: int = 0
+    line: int = 1
+
+    def source(self, statement: Statement, targets: tuple[str, ...] = ()) -> Source:
+        """`targets` are those of a SELECT INTO."""
+        columns = {*also_columns(statement.text), *targets}
+        variables = {
+            name: replace(each, may_be_column=True) if name in columns else each
+            for name, each in self.variables.items()
+        }
+        # Which tables exist depends on the call, and on the branches that it takes.
+        session = replace(
+            self.conversion.session, parameters=variables, present=set(), written=set()
+        )
+        parser = StatementParser(statement.text, statement.line)
+        return Source(parser, Translator(session, statement.line), session, statement.line)
+
+    @property
+    def translator(self) -> Translator:
+        session = replace(self.conversion.session, parameters=dict(self.variables))
+        return Translator(session, self.line)
+
+    def value(self, tree: exp.Expr) -> Value:
+        return self.translator.value(tree.copy())
+
+    def condition(self, tree: exp.Expr) -> str:
+        return self.translator.condition(tree.copy()).sql
+
+    def can_fail(self, tree: exp.Expr, target: Column | None = None) -> bool:
+        return is_fallible(tree, self.translator.session, target)
+
+    def target(self, name: str) -> tuple[str, Column]:
+        variable = self.variables.get(name)
+        if variable is None or variable.column is None or not variable.is_assignable:
+            raise invalid(f"{name} is not a variable or an output parameter here", self.line)
+        return variable.sql, variable.column

@@ -1,1 +1,0 @@
-"""A project's business date, from feeds to verdict."""

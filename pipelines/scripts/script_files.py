@@ -1,0 +1,174 @@
+"""Find Teradata scripts on disk, and the files that they include."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from converters.codes import ScriptCode
+from converters.convert import Source
+from converters.emit.script import SUPPORT_FILE
+from converters.findings import Finding
+from converters.googlesql.protocol import HEADER, WRAPPER_HEADER
+from converters.readers import is_script
+from converters.shell.calls import UTILITIES
+from lz_core.errors import LzError
+
+MAX_SCRIPT_BYTES = 64 * 2**20
+STANDARD_INPUT = Path("-")
+_SNIFFED_BYTES = 2**18
+_SCRIPT_SUFFIXES = (".sql", ".ddl", ".btq", ".bteq", ".tpt", ".fld", ".mld", ".spl")
+_DOCUMENT_SUFFIXES = (".md", ".rst", ".html", ".ipynb", ".py", ".java", ".json", ".log")
+_STEP_NAMES = "|".join(("load", "export", *UTILITIES))
+_COMMENTS = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    sources: tuple[Source, ...]
+    skipped: tuple[str, ...]  # files in the folders that are not scripts
+
+
+def find_sources(paths: Sequence[Path], out: Path) -> Found:
+    scripts: dict[Path, tuple[Path, Path]] = {}
+    others = []
+    for root in paths:
+        if not root.is_dir():
+            root.stat()
+            scripts.setdefault(root.resolve(), (root, Path(root.name)))
+        for file in _files_under(root, out):
+            if _holds_a_script(file):
+                scripts.setdefault(file.resolve(), (file, file.relative_to(root)))
+            else:
+                others.append(file)
+    includes = Includes([*(file for file, _ in scripts.values()), *others])
+    taken = {PurePosixPath(SUPPORT_FILE).stem}
+    stems = {path: _free_stem(relative, taken) for path, (_, relative) in scripts.items()}
+    sources = (read_source(file, includes, stems) for file, _ in scripts.values())
+    return Found(tuple(sources), tuple(file.as_posix() for file in others))
+
+
+def read_source(file: Path, includes: Includes, stems: Mapping[Path, str] | None = None) -> Source:
+    """`stems` are the outputs' paths, by the resolved path of each script."""
+    stems = stems or {}
+
+    def read_file(name: str) -> str | None:
+        included = includes.find(name, file.parent)
+        return None if included is None else read_text(included)
+
+    def stem_of(name: str) -> str | None:
+        included = includes.find(name, file.parent)
+        return None if included is None else stems.get(included.resolve())
+
+    try:
+        text, findings = _decoded(_read_bytes(file))
+    except (OSError, LzError) as error:
+        reason = error.strerror if isinstance(error, OSError) else str(error)
+        text, findings = "", (Finding(ScriptCode.FILE_UNREADABLE, 1, str(reason)),)
+    if file == STANDARD_INPUT:
+        return Source("stdin", text, read_file, findings=findings, is_expanded=True)
+    return Source(file.as_posix(), text, read_file, stems.get(file.resolve()), findings, stem_of)
+
+
+def read_text(file: Path) -> str:
+    return _decoded(_read_bytes(file))[0]
+
+
+class Includes:
+    """A script gives its own site's paths, so a file is found by the end of its path."""
+
+    def __init__(self, files: Sequence[Path], script_paths: bool = False) -> None:
+        self._script_paths = script_paths  # the script is on its own site
+        self._by_name = defaultdict(list)
+        for file in files:
+            self._by_name[file.name.lower()].append(file)
+
+    def find(self, typed: str, folder: Path) -> Path | None:
+        if self._script_paths:
+            return Path(typed) if Path(typed).is_file() else None
+        path = PureWindowsPath(typed)  # which reads both kinds of slash
+        parts = path.parts[1:] if path.anchor else path.parts
+        endings = [parts[start:] for start in range(len(parts))]
+        for ending in endings:
+            if folder.joinpath(*ending).is_file():
+                return folder.joinpath(*ending)
+        known = self._by_name.get(path.name.lower(), [])
+        for ending in endings:
+            wanted = "/".join(ending).lower()
+            matches = [
+                file for file in known if f"/{file.as_posix().lower()}".endswith(f"/{wanted}")
+            ]
+            if len(matches) == 1:
+                return matches[0]
+        return None
+
+
+def _read_bytes(file: Path) -> bytes:
+    with nullcontext(sys.stdin.buffer) if file == STANDARD_INPUT else file.open("rb") as stream:
+        data = stream.read(MAX_SCRIPT_BYTES + 1)
+    if len(data) > MAX_SCRIPT_BYTES:
+        raise LzError(f"{file} is larger than {MAX_SCRIPT_BYTES // 2**20} MB")
+    return data
+
+
+def _decoded(data: bytes) -> tuple[str, tuple[Finding, ...]]:
+    """Teradata's default character set takes any byte, so old scripts hold Latin-1."""
+    try:
+        text, is_latin = data.decode(json.detect_encoding(data)), False
+    except UnicodeDecodeError:
+        text, is_latin = data.decode("latin-1"), True
+    if "\0" in text:
+        raise LzError("the file holds binary data, not a script")
+    if is_latin:
+        code = _COMMENTS.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+        if letter := re.search(r"[^\0-\x7f]", code):
+            line = code.count("\n", 0, letter.start()) + 1
+            message = f"the byte 0x{ord(letter[0]):X} is read as {letter[0]!r}"
+            return text, (Finding(ScriptCode.ENCODING_ASSUMED, line, message),)
+    return text, ()
+
+
+def _files_under(folder: Path, out: Path) -> Iterator[Path]:
+    for entry in sorted(folder.iterdir()) if folder.is_dir() else ():
+        if entry.name.startswith("."):
+            continue
+        if entry.is_file():
+            yield entry
+        elif not entry.is_symlink() and entry.resolve() != out.resolve():
+            yield from _files_under(entry, out)
+
+
+def is_output(text: str) -> bool:
+    """A wrapper's heading comes after its #! line."""
+    return any(line.startswith((HEADER, WRAPPER_HEADER)) for line in text.split("\n", 2)[:2])
+
+
+def _holds_a_script(file: Path) -> bool:
+    try:
+        with file.open("rb") as stream:
+            start = stream.read(_SNIFFED_BYTES)
+    except OSError:
+        return True  # so that it is reported
+    text = start.decode(json.detect_encoding(start), "replace")
+    if is_output(text) or file.suffix.lower() in _DOCUMENT_SUFFIXES:
+        return False
+    return file.suffix.lower() in _SCRIPT_SUFFIXES or ("\0" not in text and is_script(text))
+
+
+def _free_stem(relative: Path, taken: set[str]) -> str:
+    """Unique in any letter case, and apart from the names of a job's steps."""
+    stem = re.sub(rf"_({_STEP_NAMES})_(\d+)$", r"_\1\2", relative.with_suffix("").as_posix())
+    candidate, number = stem, 1
+    if candidate.lower() in taken and relative.suffix:
+        candidate = f"{stem}_{relative.suffix[1:]}"
+    while candidate.lower() in taken:
+        number += 1
+        candidate = f"{stem}-{number}"
+    taken.add(candidate.lower())
+    return candidate
