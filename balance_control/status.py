@@ -35,7 +35,7 @@ class FeedStatus:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ProcessOutcome:
     kind: ProcessKind
     name: str
     status: Status
@@ -46,10 +46,10 @@ class Outcome:
 @dataclass(frozen=True, slots=True)
 class RunStatus:
     run: Run
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[ProcessOutcome, ...]
 
     @property
-    def faults(self) -> list[Outcome]:
+    def faults(self) -> list[ProcessOutcome]:
         """With what has not ended, and without the steps that only repeat another fault."""
         found = [o for o in self.outcomes if o.status is Status.STARTED or not o.status.is_good]
         own = {each.name for each in found}
@@ -72,13 +72,13 @@ def run_statuses(ledger: Ledger, limit: int) -> list[RunStatus]:
         return []
     ids = ", ".join(string_literal(run.run_id) for run in runs)
     # An end takes the place of its start.
-    outcomes: dict[str, dict[object, Outcome]] = defaultdict(dict)
+    outcomes: dict[str, dict[object, ProcessOutcome]] = defaultdict(dict)
     for run_id, id_, kind, name, status, message, started_at in ledger.query(
         f"SELECT run_id, process_id, kind, name, status, message, started_at "
         f"FROM {DATASET}.processes WHERE run_id IN ({ids}) ORDER BY ended_at"
     ):
         key = (kind, name, started_at) if kind in _WITH_START else id_
-        outcomes[run_id][key] = Outcome(
+        outcomes[run_id][key] = ProcessOutcome(
             ProcessKind(kind), name, Status(status), message, started_at
         )
     return [RunStatus(run, tuple(outcomes[run.run_id].values())) for run in runs]

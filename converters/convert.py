@@ -17,7 +17,17 @@ from converters.emit.script import emit
 from converters.findings import Finding, Severity, UntranslatableError, findings_moved_to
 from converters.googlesql import protocol
 from converters.googlesql.placeholders import PLACEHOLDER, unset_variables
-from converters.job import Blocked, Include, Job, Kind, NewSession, Request, SetSession, Step, walk
+from converters.job import (
+    Blocked,
+    Include,
+    Job,
+    NewSession,
+    Request,
+    ScriptKind,
+    SetSession,
+    Step,
+    walk,
+)
 from converters.name_mapping import NameMapping
 from converters.own_faults import own_faults_as_findings
 from converters.readers import READERS, kind_of
@@ -25,7 +35,7 @@ from converters.reading import ReadContext, no_file
 from converters.secrets import EstatePasswords, Secrets, is_distinctive
 from converters.session import Session
 from converters.settings import SiteSettings
-from converters.shell.inputs import Piece
+from converters.shell.inputs import InputPiece
 from converters.shell.wrapper import Outputs, Wrapper, refuse_other_languages, unreadable_wrapper
 from converters.sql.codes import SqlCode
 from converters.variables import Variables, sql_of, with_values
@@ -55,7 +65,7 @@ class ConvertOptions:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class ScriptFile:
     name: str
     text: str
     read_file: Callable[[str], str | None] = no_file  # for the files that it includes
@@ -69,7 +79,7 @@ class Source:
 @dataclass(frozen=True, slots=True)
 class ConvertedFile:
     source: str
-    kind: Kind
+    kind: ScriptKind
     findings: tuple[Finding, ...]
     outputs: Mapping[str, str]  # each one's text by its path; the first is the one to run
     support: frozenset[str] = frozenset()
@@ -89,17 +99,17 @@ def convert_text(
     catalog: Catalog | None = None,
 ) -> ConvertedFile:
     known = Catalog() if catalog is None else catalog
-    return convert_source(Source(name, text), options or ConvertOptions(), known)
+    return convert_source(ScriptFile(name, text), options or ConvertOptions(), known)
 
 
-def convert_source(source: Source, options: ConvertOptions, catalog: Catalog) -> ConvertedFile:
+def convert_source(source: ScriptFile, options: ConvertOptions, catalog: Catalog) -> ConvertedFile:
     """The catalog takes in the tables that the script defines."""
     secrets, path = Secrets(estate=options.passwords), PurePosixPath(source.name)
     name = " ".join(path.name.splitlines())  # it goes into comments
     stem, text = PurePosixPath(source.stem or path.stem), _with_plain_line_ends(source.text)
 
     def convert_script(
-        script: Source, chosen: ConvertOptions, name: str, stem: str, session: Session
+        script: ScriptFile, chosen: ConvertOptions, name: str, stem: str, session: Session
     ) -> Outputs:
         job = read_job(script, chosen, session, secrets)
         session.findings += (*script.findings, *job.findings)
@@ -117,7 +127,7 @@ def convert_source(source: Source, options: ConvertOptions, catalog: Catalog) ->
         session = Session(options.settings, known, options.names, types_variables=types_variables)
         return convert_script(source, options, name, str(stem), session)
 
-    def convert_piece(piece: Piece, stem: str, known: Catalog) -> Outputs:
+    def convert_piece(piece: InputPiece, stem: str, known: Catalog) -> Outputs:
         piece_name = PureWindowsPath(piece.file).name if piece.file else name
         assumed = AssumedTables(known)
         borrow = assumed.find if piece.expansion.deferred else None
@@ -126,7 +136,7 @@ def convert_source(source: Source, options: ConvertOptions, catalog: Catalog) ->
         return replace(outputs, assumed=assumed.fingerprints)
 
     kind = kind_of(text)
-    if kind is Kind.SHELL:
+    if kind is ScriptKind.SHELL:
         try:
             with own_faults_as_findings():
                 wrapper = _wrapper(source, options, secrets)
@@ -158,7 +168,7 @@ def _name_marks(session: Session, files: Mapping[str, str]) -> dict[str, object]
     }
 
 
-def estate_passwords(sources: Iterable[Source], options: ConvertOptions) -> EstatePasswords:
+def estate_passwords(sources: Iterable[ScriptFile], options: ConvertOptions) -> EstatePasswords:
     """The passwords of any script, which no other may repeat."""
     secrets = Secrets(estate=options.passwords)
     scripts = [text for source in sources for text in _scripts_of(source, options, secrets)]
@@ -178,14 +188,14 @@ def estate_passwords(sources: Iterable[Source], options: ConvertOptions) -> Esta
     )
 
 
-def _scripts_of(source: Source, options: ConvertOptions, secrets: Secrets) -> Iterator[str]:
+def _scripts_of(source: ScriptFile, options: ConvertOptions, secrets: Secrets) -> Iterator[str]:
     """Its Teradata text and that of the files that it runs, with the variables' values."""
     texts = [_with_plain_line_ends(source.text)]
-    if kind_of(texts[0]) is Kind.SHELL:
+    if kind_of(texts[0]) is ScriptKind.SHELL:
         texts = []
         with suppress(UntranslatableError), own_faults_as_findings():
             for _, piece in _wrapper(source, options, secrets).pieces():
-                texts += [piece.text, *piece.job_variables] if isinstance(piece, Piece) else []
+                texts += [piece.text, *piece.job_variables] if isinstance(piece, InputPiece) else []
     for text in texts:
         yield (filled := with_values(text, options.variables))
         for name in dict.fromkeys(_RUN_FILE.findall(filled)):
@@ -194,7 +204,7 @@ def _scripts_of(source: Source, options: ConvertOptions, secrets: Secrets) -> It
                 yield with_values(included, options.variables)
 
 
-def learn_tables(sources: Iterable[Source], options: ConvertOptions) -> Catalog:
+def learn_tables(sources: Iterable[ScriptFile], options: ConvertOptions) -> Catalog:
     """The tables and views that any of the scripts defines, in whatever order they come."""
     catalog, derived = Catalog(options.tables), []
     for source in sources:
@@ -228,14 +238,16 @@ def _learn(job: Job, options: ConvertOptions, catalog: Catalog) -> None:
                     learn_statement(statement.text, statement.line, session)
 
 
-def read_job(source: Source, options: ConvertOptions, session: Session, secrets: Secrets) -> Job:
+def read_job(
+    source: ScriptFile, options: ConvertOptions, session: Session, secrets: Secrets
+) -> Job:
     """A wrapper's steps are a NewSession and an Include for each script that it runs."""
     text = _with_plain_line_ends(source.text)
     kind = kind_of(text)
-    if kind is Kind.SHELL and source.is_called:
-        kind = Kind.BTEQ
-    variables = Variables(options.variables, secrets, is_tpt=kind is Kind.TPT)
-    own = Variables(options.variables, secrets, kind is Kind.TPT, source.is_expanded)
+    if kind is ScriptKind.SHELL and source.is_called:
+        kind = ScriptKind.BTEQ
+    variables = Variables(options.variables, secrets, is_tpt=kind is ScriptKind.TPT)
+    own = Variables(options.variables, secrets, kind is ScriptKind.TPT, source.is_expanded)
 
     def read_file(name: str) -> str | None:
         included = source.read_file(name)
@@ -253,7 +265,7 @@ def read_job(source: Source, options: ConvertOptions, session: Session, secrets:
     )
     try:
         with own_faults_as_findings():
-            if kind is Kind.SHELL:
+            if kind is ScriptKind.SHELL:
                 job = Job(kind, tuple(_wrapper_steps(source, options, session, secrets)))
             else:
                 job = READERS[kind](own.fill(text), context)
@@ -262,7 +274,7 @@ def read_job(source: Source, options: ConvertOptions, session: Session, secrets:
     return replace(job, findings=(*own.findings, *variables.findings, *job.findings))
 
 
-def _wrapper(source: Source, options: ConvertOptions, secrets: Secrets) -> Wrapper:
+def _wrapper(source: ScriptFile, options: ConvertOptions, secrets: Secrets) -> Wrapper:
     def read_file(name: str) -> str | None:
         text = source.read_file(name)
         return None if text is None else _with_plain_line_ends(text)
@@ -272,7 +284,7 @@ def _wrapper(source: Source, options: ConvertOptions, secrets: Secrets) -> Wrapp
 
 
 def _wrapper_steps(
-    source: Source, options: ConvertOptions, session: Session, secrets: Secrets
+    source: ScriptFile, options: ConvertOptions, session: Session, secrets: Secrets
 ) -> Iterator[Step]:
     for line, piece in _wrapper(source, options, secrets).pieces():
         if isinstance(piece, Finding):
@@ -284,9 +296,9 @@ def _wrapper_steps(
 
 
 def _piece_source(
-    piece: Piece, wrapper: Source, options: ConvertOptions
-) -> tuple[Source, ConvertOptions]:
-    source = Source(
+    piece: InputPiece, wrapper: ScriptFile, options: ConvertOptions
+) -> tuple[ScriptFile, ConvertOptions]:
+    source = ScriptFile(
         wrapper.name, piece.text, wrapper.read_file, is_called=True, is_expanded=not piece.file
     )
     return source, replace(

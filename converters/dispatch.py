@@ -19,7 +19,7 @@ from converters.statements import alter_table, databases, objects, transactions
 from converters.statements import no_ops as notes
 from converters.statements.codes import StatementCode, TeradataError
 from converters.statements.comments import convert_comment
-from converters.statements.context import Handler, Source
+from converters.statements.context import Handler, StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.create_table import convert_create_table
 from converters.statements.dml import convert_dml
@@ -41,25 +41,25 @@ _WRITES_ROWS = (
 )
 
 
-def _convert_query(source: Source) -> ConvertedStatement:
+def _convert_query(source: StatementContext) -> ConvertedStatement:
     tree = source.parser.query()
     source.parser.finish()
     query = source.translator.query(tree)
     return ConvertedStatement(StatementKind.QUERY, query.sql, is_recursive=query.is_recursive)
 
 
-def _convert_drop(source: Source) -> ConvertedStatement:
+def _convert_drop(source: StatementContext) -> ConvertedStatement:
     converted = objects.convert_drop(source)
     for name in converted.writes:
         keep_parent(name, source)
     return replace(converted, drops=converted.writes)
 
 
-def _convert_routine(source: Source) -> ConvertedStatement:
+def _convert_routine(source: StatementContext) -> ConvertedStatement:
     return routines.convert_create(source, convert_statement)
 
 
-def _learn_routine(source: Source) -> ConvertedStatement:
+def _learn_routine(source: StatementContext) -> ConvertedStatement:
     return routines.learn_create(source, convert_statement)
 
 
@@ -152,13 +152,13 @@ def learn_statement(text: str, line: int, session: Session) -> None:
                 )
 
 
-def _open(text: str, line: int, session: Session) -> Source:
+def _open(text: str, line: int, session: Session) -> StatementContext:
     parser = StatementParser(text, line)
     parser.drop_leading_comments()
-    return Source(parser, Translator(session, line), session, line)
+    return StatementContext(parser, Translator(session, line), session, line)
 
 
-def _convert(source: Source) -> ConvertedStatement:
+def _convert(source: StatementContext) -> ConvertedStatement:
     parser = source.parser
     is_locked = parser.word in ("LOCKING", "LOCK")
     parser.locking()
@@ -176,7 +176,7 @@ def _convert(source: Source) -> ConvertedStatement:
     return _HANDLERS[start](source)
 
 
-def _finished(converted: ConvertedStatement, source: Source) -> ConvertedStatement:
+def _finished(converted: ConvertedStatement, source: StatementContext) -> ConvertedStatement:
     session = source.session
     session.note_targets(converted.writes)
     writes_rows = converted.kind in _WRITES_ROWS

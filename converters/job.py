@@ -12,7 +12,7 @@ from converters.settings import SiteSettings
 from converters.transfer_steps import TransferStep
 
 
-class Kind(StrEnum):
+class ScriptKind(StrEnum):
     BTEQ = "bteq"
     SQL = "sql"  # no utility's commands; it runs as BTEQ would run it
     TPT = "tpt"
@@ -213,7 +213,7 @@ class Job:
     A load or export of any utility but BTEQ ends the job when its exit code is above 4.
     """
 
-    kind: Kind
+    kind: ScriptKind
     steps: tuple[Step, ...]
     findings: tuple[Finding, ...] = ()
 

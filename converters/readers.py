@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from converters.bteq.reader import looks_like_bteq, read_bteq
-from converters.job import Kind
+from converters.job import ScriptKind
 from converters.lexing.commands import NAMES
 from converters.lexing.statement_end import COMMENT
 from converters.reading import Reader
@@ -31,27 +31,27 @@ _OPENING = re.compile(
 )
 
 
-READERS: dict[Kind, Reader] = {
-    Kind.TPT: read_tpt,
-    Kind.FASTLOAD: read_utility,
-    Kind.MULTILOAD: read_utility,
-    Kind.TPUMP: read_utility,
-    Kind.FASTEXPORT: read_utility,
-    Kind.BTEQ: read_bteq,
-    Kind.SQL: read_bteq,
+READERS: dict[ScriptKind, Reader] = {
+    ScriptKind.TPT: read_tpt,
+    ScriptKind.FASTLOAD: read_utility,
+    ScriptKind.MULTILOAD: read_utility,
+    ScriptKind.TPUMP: read_utility,
+    ScriptKind.FASTEXPORT: read_utility,
+    ScriptKind.BTEQ: read_bteq,
+    ScriptKind.SQL: read_bteq,
 }
 
 
-def kind_of(text: str) -> Kind:
+def kind_of(text: str) -> ScriptKind:
     if _calls_a_utility(text):
-        return Kind.SHELL
+        return ScriptKind.SHELL
     if looks_like_tpt(text):
-        return Kind.TPT
+        return ScriptKind.TPT
     if kind := utility_kind(text):
         return kind
     if text.startswith("#!"):
-        return Kind.SHELL
-    return Kind.BTEQ if looks_like_bteq(text) else Kind.SQL
+        return ScriptKind.SHELL
+    return ScriptKind.BTEQ if looks_like_bteq(text) else ScriptKind.SQL
 
 
 def _calls_a_utility(text: str) -> bool:
@@ -67,6 +67,6 @@ def _calls_a_utility(text: str) -> bool:
 def is_script(text: str) -> bool:
     """Whether a file that nobody named, and whose name says nothing, is Teradata's."""
     kind = kind_of(text)
-    if kind is Kind.SHELL:
+    if kind is ScriptKind.SHELL:
         return _UTILITY_NAME.search(text) is not None or ("<<" in text and looks_like_bteq(text))
-    return kind not in (Kind.BTEQ, Kind.SQL) or _OPENING.match(text) is not None
+    return kind not in (ScriptKind.BTEQ, ScriptKind.SQL) or _OPENING.match(text) is not None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from landing_zone.attempt import DigestsOf
 from landing_zone.history import History
-from landing_zone.manifest import Manifest, Source
+from landing_zone.manifest import Manifest, SnapshotSource
 from landing_zone.request import FeedKind, LandingRequest
 from lz_core.errors import LzError
 
@@ -39,7 +39,7 @@ class Admission:
         kept = (each for each in self.history.manifests if each.snapshot not in purged)
         return next((each for each in kept if _attempt(each) == _attempt(failed)), None)
 
-    def displaced(self, files: Sequence[Source] = ()) -> tuple[str, ...]:
+    def displaced(self, files: Sequence[SnapshotSource] = ()) -> tuple[str, ...]:
         """The snapshots that a new, balanced one supersedes. Refuses what needs --supersede."""
         request, current = self.request, self.history.current
         if request.supersede:
@@ -84,7 +84,7 @@ class Admission:
                     f"{manifest.snapshot}, from other data; give --supersede to replace it"
                 )
 
-    def _refuse_landed_files(self, files: Sequence[Source]) -> None:
+    def _refuse_landed_files(self, files: Sequence[SnapshotSource]) -> None:
         """A file may have landed among others, or in a corrected copy since the one replayed."""
         digests = {digest for file in files for digest in file.digests}
         replayed = (m for m in self.history.manifests if m.snapshot == self.request.replays)
@@ -100,7 +100,7 @@ class Admission:
                     )
 
 
-def _has_records(manifest: Manifest, file: Source) -> bool:
+def _has_records(manifest: Manifest, file: SnapshotSource) -> bool:
     files = manifest.data_files
     ends = [*(each.records_before for each in files[1:]), manifest.reading.records]
     return ends[files.index(file)] > file.records_before

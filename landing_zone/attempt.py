@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Protocol
 
 from landing_zone.keyset import Keyset
-from landing_zone.manifest import Manifest, Reading, Source, partition, schema_id
+from landing_zone.manifest import Manifest, Reading, SnapshotSource, partition, schema_id
 from landing_zone.parts import Destination, WrittenPart
 from landing_zone.protection import Protection
 from landing_zone.request import Declared
@@ -38,13 +38,15 @@ _PLAIN_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,7}")
 _CLOSED = "closed"
 
 PartReady = Callable[[StoredFile], None]
-DigestsOf = Callable[[Manifest, Source], set[str]]  # by which a file that has landed is known
+DigestsOf = Callable[
+    [Manifest, SnapshotSource], set[str]
+]  # by which a file that has landed is known
 
 
 @dataclass(frozen=True, slots=True)
 class Staged:
     identity: str
-    sources: tuple[Source, ...]
+    sources: tuple[SnapshotSource, ...]
     written: Sequence[WrittenPart]
     records: int  # counted apart from the writers, so that a lost part shows
     declared: tuple[Declared, ...] = ()  # learnt while reading

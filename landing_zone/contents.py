@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from landing_zone.attempt import keyed
 from landing_zone.keyset import Keyset
-from landing_zone.manifest import Manifest, Source
+from landing_zone.manifest import Manifest, SnapshotSource
 from landing_zone.store import Store
 from landing_zone.stored_files import Opener, file_fault, sha256_of
 
@@ -33,16 +33,16 @@ class LandedDigests:
     """Those of the files in snapshots. The stores are where their raw bytes may be."""
 
     def __init__(self, stores: Sequence[Store]) -> None:
-        self._stores, self._unpacked = stores, dict[Source, str | None]()
+        self._stores, self._unpacked = stores, dict[SnapshotSource, str | None]()
 
-    def of(self, manifest: Manifest, source: Source) -> set[str]:
+    def of(self, manifest: Manifest, source: SnapshotSource) -> set[str]:
         if source.is_packed and source.unpacked is None:  # as in manifests of version 1
             if source not in self._unpacked:
                 self._unpacked[source] = self._from_raw_bytes(manifest, source)
             return source.digests | set(filter(None, [self._unpacked[source]]))
         return source.digests
 
-    def _from_raw_bytes(self, manifest: Manifest, source: Source) -> str | None:
+    def _from_raw_bytes(self, manifest: Manifest, source: SnapshotSource) -> str | None:
         for store in self._stores:
             if source.file and not file_fault(store, source.file):
                 keyset = manifest.protected.open_keyset() if manifest.protected else None

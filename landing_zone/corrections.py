@@ -28,7 +28,7 @@ from lz_core.layouts import (
     FixedWidth,
     JsonLines,
     RecordLayout,
-    Spelling,
+    TextFormat,
     csv_format,
 )
 from lz_core.schema import Column, Schema
@@ -73,7 +73,7 @@ def raw_text(reject: KeptReject, layout: RecordLayout | None) -> str:
 class CorrectionsFile:
     path: Path
     encoding: str = "utf-8"
-    respell: Callable[[Spelling], Spelling] = replace  # for a file that a spreadsheet has saved
+    respell: Callable[[TextFormat], TextFormat] = replace  # for a file that a spreadsheet has saved
 
     def snapshot(self) -> str:
         """The snapshot whose rejects these are."""
@@ -131,7 +131,7 @@ class _Number(str):
     """A JSON number, with all its digits."""
 
 
-def _json_cell(value: object, column: Column, spelling: Spelling) -> str | None:
+def _json_cell(value: object, column: Column, spelling: TextFormat) -> str | None:
     if isinstance(value, list | dict):
         raise ValueError("nested values are corrected from lz_raw")
     if value is None or isinstance(value, _Number):

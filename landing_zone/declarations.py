@@ -13,7 +13,7 @@ from operator import add
 from pathlib import Path
 
 from landing_zone.drop_folder import NotReadyError, fits
-from landing_zone.formats.control_records import FINGERPRINTS, Statement, Template
+from landing_zone.formats.control_records import FINGERPRINTS, ControlLine, Template
 from landing_zone.formats.encodings import undecodable
 from landing_zone.formats.reading import control_lines
 from landing_zone.request import Declared
@@ -79,7 +79,7 @@ class Declarations:
 
     def _edges(
         self, path: Path, layout: RecordLayout, day: dt.date
-    ) -> Iterator[tuple[str, list[Statement]]]:
+    ) -> Iterator[tuple[str, list[ControlLine]]]:
         if not (self.header or self.trailer):
             return
         try:
@@ -100,7 +100,7 @@ class Declarations:
 
     def _control_statements(
         self, control: Path, layout: RecordLayout, day: dt.date
-    ) -> Iterator[Statement]:
+    ) -> Iterator[ControlLine]:
         lines = _lines(control, layout.encoding)
         for template in self.control:
             found = [(n, line) for n, line in enumerate(lines, 1) if template.fits(line, day)]
@@ -124,7 +124,7 @@ def _lines(control: Path, encoding: str) -> list[str]:
 
 
 def _of_files(
-    control: Path, statements: Sequence[Statement], paths: Sequence[Path], pattern: str
+    control: Path, statements: Sequence[ControlLine], paths: Sequence[Path], pattern: str
 ) -> Iterator[tuple[str, Declared]]:
     """What a control file says of its files together, and of each one that it names."""
     together = [each for each in statements if each.file is None]
@@ -133,7 +133,7 @@ def _of_files(
     _check_fingerprints(control, together, paths[0])
     if together:
         yield "together", _declared("control file", together, control)
-    named: dict[str, list[Statement]] = defaultdict(list)
+    named: dict[str, list[ControlLine]] = defaultdict(list)
     for each in statements:
         if each.file is not None:
             named[each.file.lower()].append(each)
@@ -150,7 +150,7 @@ def _of_files(
         yield "each", _declared("control file" + "'s list" * bool(together), own, control)
 
 
-def _check_fingerprints(control: Path, statements: Sequence[Statement], path: Path) -> None:
+def _check_fingerprints(control: Path, statements: Sequence[ControlLine], path: Path) -> None:
     for kind, declared in (pair for each in statements for pair in each.fingerprints.items()):
         if kind == "bytes":
             found = str(path.stat().st_size)
@@ -161,7 +161,7 @@ def _check_fingerprints(control: Path, statements: Sequence[Statement], path: Pa
             raise DataError(f"{path} has {kind} {found}, but {control.name} declares {declared}")
 
 
-def _declared(by: str, statements: Sequence[Statement], path: Path) -> Declared:
+def _declared(by: str, statements: Sequence[ControlLine], path: Path) -> Declared:
     counts = {each.rows for each in statements if each.rows is not None}
     figures = dict.fromkeys(pair for each in statements for pair in each.sums.items())
     sums: dict[str, Decimal] = dict(iter(figures))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from landing_zone.policies import Care, Rule
+from landing_zone.policies import FeedPolicy, Rule
 from lz_core.schema import Column, Schema
 from lz_core.types import ColumnType, TypeKind
 
@@ -33,12 +33,12 @@ class Change:
             return f"column {self.column} was {self.kind} from {self.before} to {self.after}"
         return f"column {self.column} was {self.kind}"
 
-    def is_refused(self, care: Care) -> bool:
-        policy = care.drift
+    def is_refused(self, policy: FeedPolicy) -> bool:
+        policy = policy.drift
         match self.kind:
             case ChangeKind.ADDED if policy.added is None:
                 # Nobody has yet said that it is not sensitive.
-                return care.protects and care.method(self.column) is None
+                return policy.protects and policy.method(self.column) is None
             case ChangeKind.ADDED:
                 return policy.added is Rule.REFUSE
             case ChangeKind.DROPPED:

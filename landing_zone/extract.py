@@ -18,7 +18,7 @@ from landing_zone.documents import FORMAT_VERSION, create_or_read, read_document
 from landing_zone.file_delivery import printable_name
 from landing_zone.formats.records import Records, Reject
 from landing_zone.keyset import Keyset
-from landing_zone.manifest import Manifest, Source, schema_id
+from landing_zone.manifest import Manifest, SnapshotSource, schema_id
 from landing_zone.parts import OpenPart, WrittenPart, thread_pool
 from landing_zone.request import Declared
 from landing_zone.store import Store
@@ -156,11 +156,13 @@ class ExtractDelivery:
                 if len(self._pieces) > 1:
                     progress(f"{extract.name}: {len(receipts)} of {len(self._pieces)} pieces read")
         sources = [
-            Source(f"{extract.name} {piece.name}".strip(), records_before=n * RECORDS_IN_A_PIECE)
+            SnapshotSource(
+                f"{extract.name} {piece.name}".strip(), records_before=n * RECORDS_IN_A_PIECE
+            )
             for n, piece in enumerate(self._pieces)
         ]
         sources += [
-            Source(printable_name(path), *attempt.keep(path, number))
+            SnapshotSource(printable_name(path), *attempt.keep(path, number))
             for number, path in enumerate(extract.evidence)
         ]
         declared = [receipt.declared for receipt in receipts if receipt.declared]

@@ -21,7 +21,7 @@ from landing_zone.formats.column_names import listed
 from landing_zone.formats.reading import RANGE_BYTES, resolve_layout, split_file
 from landing_zone.formats.records import FileRange, Position
 from landing_zone.keyset import Keyset
-from landing_zone.manifest import Manifest, Source
+from landing_zone.manifest import Manifest, SnapshotSource
 from landing_zone.parts import (
     MOST_THREADS,
     Destination,
@@ -177,7 +177,7 @@ class FileDelivery:
             if _pair_off(own, [digests(each, source) for source in each.data_files])
         }
 
-    def _could_be(self, sources: Sequence[Source]) -> bool:
+    def _could_be(self, sources: Sequence[SnapshotSource]) -> bool:
         if any(file.layout.gzip for file in self.files) or any(s.is_packed for s in sources):
             return len(sources) == len(self.files)
         return sorted(s.size for s in sources) == sorted(file.size for file in self.files)
@@ -224,7 +224,7 @@ class FileDelivery:
                 pool.map(lambda f: None if stopped else f.unpacked(attempt.keyset), self.files)
             )
         sources = [
-            Source(printable_name(each.path), file, digest)
+            SnapshotSource(printable_name(each.path), file, digest)
             for each, (file, digest) in zip(every, kept, strict=True)
         ]
         for number, file in enumerate(self.files):
@@ -319,7 +319,7 @@ def _pair_off(own: Sequence[set[str]], theirs: Sequence[set[str]]) -> bool:
     )
 
 
-def _described(source: Source, file: _DataFile, unpacked: str | None) -> Source:
+def _described(source: SnapshotSource, file: _DataFile, unpacked: str | None) -> SnapshotSource:
     return replace(
         source,
         size=file.size,

@@ -27,7 +27,7 @@ _MANIFEST_KEY = re.compile(r"[^/]+/dt=[^/]+/manifest-\d+\.json")
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SnapshotSource:
     """A file and how it was read, a file that was only kept, or a piece of an extract."""
 
     name: str
@@ -91,7 +91,7 @@ class Manifest:
     protected: Protected | None
     state: Mapping[str, str]  # of the source, such as a watermark
     attachments: tuple[StoredFile, ...]  # state that is too large for the manifest
-    sources: tuple[Source, ...]
+    sources: tuple[SnapshotSource, ...]
     parts: tuple[StoredFile, ...]
     rejects: tuple[StoredFile, ...]
     controls: Controls
@@ -113,7 +113,7 @@ class Manifest:
         return (*raw, *self.parts, *self.rejects, *self.attachments)
 
     @property
-    def data_files(self) -> list[Source]:
+    def data_files(self) -> list[SnapshotSource]:
         return [source for source in self.sources if source.layout]
 
     @property

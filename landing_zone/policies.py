@@ -47,7 +47,7 @@ class Method(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Care:
+class FeedPolicy:
     drift: DriftPolicy = DriftPolicy()
     sensitive: tuple[tuple[str, Method], ...] = ()
 
@@ -62,7 +62,7 @@ class Care:
     def is_sensitive(self, column: str) -> bool:
         return self.method(column) not in (None, Method.CLEAR)
 
-    def accepting_drift(self) -> Care:
+    def accepting_drift(self) -> FeedPolicy:
         """A file still may not lack a declared column, unless the policy says so."""
         dropped = Rule.ACCEPT if self.drift.dropped is Rule.ACCEPT else None
         return replace(self, drift=replace(DriftPolicy.always(Rule.ACCEPT), dropped=dropped))

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from landing_zone.keyset import KEYSET_VARIABLE, Keyset
-from landing_zone.policies import Care, Method
+from landing_zone.policies import FeedPolicy, Method
 from lz_core.errors import DataError, LzError
 from lz_core.schema import Column, Schema
 from lz_core.totals import EXACT
@@ -41,9 +41,9 @@ class Protected:
 
 
 class Protection:
-    def __init__(self, care: Care, schema: Schema, keyset: Keyset) -> None:
+    def __init__(self, policy: FeedPolicy, schema: Schema, keyset: Keyset) -> None:
         self.keyset = keyset
-        methods = {name: care.method(name) for name in schema.names if care.is_sensitive(name)}
+        methods = {name: policy.method(name) for name in schema.names if policy.is_sensitive(name)}
         self.record = Protected(keyset.id, {n: m for n, m in methods.items() if m}, schema)
         self.schema = Schema(tuple(map(self._stored, schema.columns)))
 
@@ -104,10 +104,10 @@ def _text(value: object) -> str:
     return str(value)
 
 
-def require_sensitive_columns(care: Care, schema: Schema) -> None:
+def require_sensitive_columns(policy: FeedPolicy, schema: Schema) -> None:
     """A column that was renamed would otherwise land in clear."""
-    for name, _ in care.sensitive:
-        if care.is_sensitive(name) and name.lower() not in map(str.lower, schema.names):
+    for name, _ in policy.sensitive:
+        if policy.is_sensitive(name) and name.lower() not in map(str.lower, schema.names):
             raise DataError(
                 f"there is no column {name}, which is marked sensitive: "
                 "mark its new name, or mark it as clear if it is gone"

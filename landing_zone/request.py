@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 
-from landing_zone.policies import Care
+from landing_zone.policies import FeedPolicy
 from lz_core.errors import LzError
 from lz_core.totals import EXACT
 
@@ -62,7 +62,7 @@ class LandingRequest:
     controls: Controls = NO_CONTROLS
     supersede: bool = False
     keys: tuple[str, ...] = ()  # the columns that identify a row
-    care: Care = field(default_factory=Care)
+    policy: FeedPolicy = field(default_factory=FeedPolicy)
     allows_empty: bool = False  # otherwise a full snapshot with no rows is a failed export
     follows_contract: bool = False  # what the project declares of the feed is in it already
     limit_is_default: bool = False  # so bytes that landed under a higher limit may repeat

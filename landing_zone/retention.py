@@ -21,7 +21,7 @@ _LAST_FULL, _WATERMARK = "it is the last full snapshot", "it holds the watermark
 _IN_CLEAR = "a replay has protected what these files hold in clear"
 
 
-class Action(StrEnum):
+class RetentionAction(StrEnum):
     KEEP = "keep"
     ARCHIVE = "archive and purge"
     PURGE = "purge"
@@ -34,7 +34,7 @@ class Action(StrEnum):
 class Step:
     feed: str
     business_date: dt.date
-    action: Action
+    action: RetentionAction
     reason: str
     objects: Sequence[Listed]
     history: History
@@ -66,14 +66,18 @@ class FeedRetention:
             folders = self._folders(day, inventory, history)
             # A purge that is committed has hidden its snapshots already, so no hold stops it.
             if left := [each for name in sorted(history.purged) for each in folders.get(name, ())]:
-                yield self._step(day, Action.FINISH, "an earlier run was stopped", left, history)
+                yield self._step(
+                    day, RetentionAction.FINISH, "an earlier run was stopped", left, history
+                )
             exposed = _left_in_clear(history)
             exposed = [] if exposed and self._hold_on(day) else exposed
             if exposed and day in archived and (copies := self._copies(day, exposed)):
-                yield self._step(day, Action.EXPIRE, _IN_CLEAR, copies, history)
+                yield self._step(day, RetentionAction.EXPIRE, _IN_CLEAR, copies, history)
             if clear := [each for each in exposed if each.snapshot not in history.purged]:
                 objects = [each for old in clear for each in folders.get(old.snapshot, ())]
-                yield Step(self.feed, day, Action.PURGE, _IN_CLEAR, objects, history, clear)
+                yield Step(
+                    self.feed, day, RetentionAction.PURGE, _IN_CLEAR, objects, history, clear
+                )
                 history = History.read(self.store, self.feed, day)
             steps = [
                 *self._abandoned(day, history, folders),
@@ -82,7 +86,7 @@ class FeedRetention:
             ]
             if steps and (hold := self._hold_on(day)):
                 objects = [each for step in steps for each in step.objects]
-                steps = [self._step(day, Action.KEEP, str(hold), objects, history)]
+                steps = [self._step(day, RetentionAction.KEEP, str(hold), objects, history)]
             yield from steps
 
     def _hold_on(self, day: dt.date) -> Hold | None:
@@ -99,7 +103,7 @@ class FeedRetention:
             objects = self.archive.inventory(partition(self.feed, day))
             reason = f"older than {self.policy.archive_days} days"
             if objects:
-                yield self._step(day, Action.EXPIRE, reason, objects, history)
+                yield self._step(day, RetentionAction.EXPIRE, reason, objects, history)
 
     def _needed(self) -> dict[str, str]:
         """Looked for up to today as well, since one wrong date in the future must not mask them."""
@@ -143,7 +147,9 @@ class FeedRetention:
             last = max(each.written_at for each in objects)
             unknown = name not in committed and name not in self.recorded
             if unknown and self.now - last > ABANDONED_AFTER:
-                yield self._step(day, Action.CLEAR, f"last written {last:%F}", objects, history)
+                yield self._step(
+                    day, RetentionAction.CLEAR, f"last written {last:%F}", objects, history
+                )
 
     def _due(
         self,
@@ -158,10 +164,10 @@ class FeedRetention:
             return
         objects = [each for manifest in kept for each in folders.get(manifest.snapshot, ())]
         if reasons := [needed[each.snapshot] for each in kept if each.snapshot in needed]:
-            yield self._step(day, Action.KEEP, reasons[0], objects, history)
+            yield self._step(day, RetentionAction.KEEP, reasons[0], objects, history)
         else:
             archives = self.policy.archive and not self._outlived_archive(day)
-            action = Action.ARCHIVE if archives else Action.PURGE
+            action = RetentionAction.ARCHIVE if archives else RetentionAction.PURGE
             yield self._step(day, action, f"older than {self.policy.days} days", objects, history)
 
     def _outlived_archive(self, day: dt.date) -> bool:
@@ -169,7 +175,12 @@ class FeedRetention:
         return days is not None and (self.today - day).days > days
 
     def _step(
-        self, day: dt.date, action: Action, reason: str, objects: list[Listed], history: History
+        self,
+        day: dt.date,
+        action: RetentionAction,
+        reason: str,
+        objects: list[Listed],
+        history: History,
     ) -> Step:
         return Step(self.feed, day, action, reason, objects, history)
 

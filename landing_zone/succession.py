@@ -26,10 +26,10 @@ class Succession:
 
 
 def judge_succession(store: Store, request: LandingRequest, delivery: Delivery) -> Succession:
-    care, day = request.care, request.business_date
+    policy, day = request.policy, request.business_date
     if request.each_layout_lands:  # a script's layout is its own affair
-        keyset = Keyset.from_environment() if care.protects else None
-        return Succession(Protection(care, delivery.schema, keyset) if keyset else None)
+        keyset = Keyset.from_environment() if policy.protects else None
+        return Succession(Protection(policy, delivery.schema, keyset) if keyset else None)
     newest = before = _newest(store, request.feed)
     if newest and newest.business_date > day:
         before = _newest(store, request.feed, day)
@@ -37,9 +37,9 @@ def judge_succession(store: Store, request: LandingRequest, delivery: Delivery) 
     delivery.check_names(known.source_schema if (known := before or newest) else None)
     baseline = before.source_schema if before else delivery.declared_schema
     drift = tuple(changes(baseline, delivery.schema)) if baseline and not request.recycles else ()
-    refused = [change for change in drift if change.is_refused(care)]
+    refused = [change for change in drift if change.is_refused(policy)]
     for change in refused:
-        if care.protects and change.kind is ChangeKind.ADDED and not care.method(change.column):
+        if policy.protects and change.kind is ChangeKind.ADDED and not policy.method(change.column):
             # Even a hidden snapshot would store it in clear.
             raise DataError(
                 f"{change.column} is a new column in a feed with sensitive columns: list it "
@@ -62,19 +62,19 @@ def _last_tried(store: Store, feed: str) -> Manifest | None:
 def _protection(
     request: LandingRequest, schema: Schema, newest: Manifest | None
 ) -> Protection | None:
-    care, earlier = request.care, newest.protected if newest else None
+    policy, earlier = request.policy, newest.protected if newest else None
     for name in earlier.columns if earlier else ():
-        if schema.find(name) and care.method(name) is None:
+        if schema.find(name) and policy.method(name) is None:
             raise LzError(
                 f"column {name} of {request.feed} has been sensitive so far, and would now land in "
                 f"clear: mark it as sensitive again, or as `{name}: clear` if that is meant"
             )
-    if not care.protects:
+    if not policy.protects:
         return None
     if not request.feed.endswith(KEYS_SUFFIX):
-        require_sensitive_columns(care, schema)
+        require_sensitive_columns(policy, schema)
     in_use = earlier if newest and newest.balanced else None
-    return Protection(care, schema, in_use.open_keyset() if in_use else Keyset.from_environment())
+    return Protection(policy, schema, in_use.open_keyset() if in_use else Keyset.from_environment())
 
 
 def _mixed_columns(protection: Protection | None, newest: Manifest | None) -> tuple[str, ...]:

@@ -174,7 +174,7 @@ FileFormat = RecordFormat | JsonLines | Parquet | Avro | Xlsx | Opaque
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Spelling:
+class TextFormat:
     """How a source writes numbers, dates and NULL as text. None is undeclared."""
 
     decimal_mark: str | None = None
@@ -198,7 +198,7 @@ class Spelling:
         return bool(self.decimal_mark or self.group_mark)
 
 
-TERADATA_SPELLING = Spelling(decimal_mark=".", century_break=0)  # of a converted script's files
+TERADATA_SPELLING = TextFormat(decimal_mark=".", century_break=0)  # of a converted script's files
 
 
 @dataclass(frozen=True, slots=True)
@@ -208,7 +208,7 @@ class RecordLayout:
     encoding: str = "utf-8"  # a Python codec; see `codec_name`
     first_record: int = 1
     last_record: int | None = None
-    spelling: Spelling = TERADATA_SPELLING  # the default of the formats that scripts declare
+    spelling: TextFormat = TERADATA_SPELLING  # the default of the formats that scripts declare
     gzip: bool = False
     header_lines: int = 0  # control records before everything else
     trailer_lines: int = 0  # and after
@@ -218,7 +218,7 @@ class RecordLayout:
         form = self.format
         is_csv = isinstance(form, Delimited) and form.line_end is None
         if self.spelling is TERADATA_SPELLING and (is_csv or not isinstance(form, RecordFormat)):
-            object.__setattr__(self, "spelling", Spelling())
+            object.__setattr__(self, "spelling", TextFormat())
 
     @property
     def known_schema(self) -> Schema:

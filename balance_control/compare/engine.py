@@ -16,7 +16,7 @@ from balance_control.compare.notes import advice, misfit_notes, padding_notes, u
 from balance_control.compare.options import CompareOptions, Level
 from balance_control.compare.pairs import Which
 from balance_control.compare.plain_text import with_plain_text_typed
-from balance_control.compare.plan import Plan, RowFilter, plan_comparison
+from balance_control.compare.plan import ComparisonPlan, RowFilter, plan_comparison
 from balance_control.compare.remote import RemoteSide
 from balance_control.compare.remote_tables import RemoteTables, fetch, obstacles, remote_sides
 from balance_control.compare.results import Comparison
@@ -64,7 +64,7 @@ def compare_sides(
 
 def stage_sides(
     scratch: Scratch,
-    plan: Plan,
+    plan: ComparisonPlan,
     remotes: Sequence[RemoteSide],
     wanted: Iterable[Which],
     progress: Progress,
@@ -79,7 +79,7 @@ def stage_sides(
 
 
 def _where_it_is_best(
-    found: Comparison, scratch: Scratch, plan: Plan, progress: Progress
+    found: Comparison, scratch: Scratch, plan: ComparisonPlan, progress: Progress
 ) -> Comparison:
     remotes = remote_sides(scratch, plan)
     is_live = len(remotes) == 2 and any(isinstance(s.source, DatabaseRows) for s in plan.sides)
@@ -110,7 +110,7 @@ def _where_it_is_best(
 
 
 def _on_this_machine(
-    found: Comparison, scratch: Scratch, plan: Plan, progress: Progress
+    found: Comparison, scratch: Scratch, plan: ComparisonPlan, progress: Progress
 ) -> Comparison:
     plan = with_plain_text_typed(scratch, plan)
     tables = LocalTables(scratch, plan)
@@ -139,7 +139,7 @@ def _by_slices(
 
 
 @contextmanager
-def _naming_damaged_files(plan: Plan) -> Iterator[None]:
+def _naming_damaged_files(plan: ComparisonPlan) -> Iterator[None]:
     """DuckDB meets a damaged page in the middle of a query, and may not say in which file."""
     try:
         yield
@@ -150,12 +150,14 @@ def _naming_damaged_files(plan: Plan) -> Iterator[None]:
         raise
 
 
-def _with_totals(found: Comparison, plan: Plan, tables: Tables) -> Comparison:
+def _with_totals(found: Comparison, plan: ComparisonPlan, tables: Tables) -> Comparison:
     groups = compare_groups(plan, tables) if plan.groups else None
     return replace(found, totals=compare_totals(plan, tables), groups=groups)
 
 
-def _with_rows(found: Comparison, scratch: Scratch, plan: Plan, tables: Tables) -> Comparison:
+def _with_rows(
+    found: Comparison, scratch: Scratch, plan: ComparisonPlan, tables: Tables
+) -> Comparison:
     notes = found.notes
     left, right = int(found.totals[0].left or 0), int(found.totals[0].right or 0)
     if match_rows(scratch, plan, found.slices.rows if found.slices else max(left, right)):

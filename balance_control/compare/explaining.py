@@ -12,7 +12,7 @@ from balance_control.compare.columns import NANOSECONDS
 from balance_control.compare.local_tables import UNIT_PLACES
 from balance_control.compare.options import Cause
 from balance_control.compare.pairs import Pair, Which
-from balance_control.compare.plan import Plan
+from balance_control.compare.plan import ComparisonPlan
 from balance_control.compare.results import (
     MASK,
     Absorbed,
@@ -34,7 +34,7 @@ OFFSETS_NAMED = 3
 @dataclass(frozen=True, slots=True)
 class Explainer:
     scratch: Scratch
-    plan: Plan
+    plan: ComparisonPlan
     tables: Tables
 
     def row_counts(self, left: int, right: int) -> RowCounts:

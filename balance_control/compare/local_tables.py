@@ -9,7 +9,7 @@ from typing import Any
 from balance_control.compare.columns import Family
 from balance_control.compare.filters import filter_value, local_condition
 from balance_control.compare.pairs import Pair, Which
-from balance_control.compare.plan import Plan
+from balance_control.compare.plan import ComparisonPlan
 from balance_control.compare.results import Values
 from balance_control.compare.scratch import Scratch
 from balance_control.compare.tables import MOST_GROUPS, Figure, Measure, Statistic
@@ -22,7 +22,9 @@ SUMMABLE_DIGITS = 26
 class LocalTables:
     """Makes left_rows and right_rows, with a column for each pair, of the staged sides."""
 
-    def __init__(self, scratch: Scratch, plan: Plan, sides: Iterable[Which] = Which) -> None:
+    def __init__(
+        self, scratch: Scratch, plan: ComparisonPlan, sides: Iterable[Which] = Which
+    ) -> None:
         self._scratch = scratch
         self._plan = plan
         values = [(each, filter_value(scratch, each)) for each in plan.filters]

@@ -12,7 +12,7 @@ import math
 from itertools import product
 
 from balance_control.compare.pairs import Pair
-from balance_control.compare.plan import Plan
+from balance_control.compare.plan import ComparisonPlan
 from balance_control.compare.scratch import Scratch
 
 HASHES_FOR_A_MIB = 8192
@@ -22,7 +22,7 @@ JOIN_BYTES_FOR_A_ROW = 40  # its hash, its place in the table, and its NULL flag
 SAMPLED_ROWS = 20_000
 
 
-def match_rows(scratch: Scratch, plan: Plan, most_rows: int) -> bool:
+def match_rows(scratch: Scratch, plan: ComparisonPlan, most_rows: int) -> bool:
     """Create `differences`, and tell whether some key stands on several rows of one side."""
     if not plan.keys or not plan.values:
         scratch.keep("differences", _unpaired(plan, _surplus(plan, "true")))
@@ -39,7 +39,7 @@ def match_rows(scratch: Scratch, plan: Plan, most_rows: int) -> bool:
     return any(_repeats_a_key(scratch, plan, side, is_repeated) for side in ("left", "right"))
 
 
-def _join_unique(scratch: Scratch, plan: Plan, condition: str, most_rows: int) -> None:
+def _join_unique(scratch: Scratch, plan: ComparisonPlan, condition: str, most_rows: int) -> None:
     """In a few passes that each fit the memory, if a few are enough."""
     passes, key = _passes(scratch, plan, most_rows)
     run, passes = (scratch.run_planned, passes) if passes <= MOST_PASSES else (scratch.run, 1)
@@ -49,7 +49,7 @@ def _join_unique(scratch: Scratch, plan: Plan, condition: str, most_rows: int) -
         run(f"{'INSERT INTO differences' if number else 'CREATE TABLE differences AS'} {join}")
 
 
-def _passes(scratch: Scratch, plan: Plan, most_rows: int) -> tuple[int, str]:
+def _passes(scratch: Scratch, plan: ComparisonPlan, most_rows: int) -> tuple[int, str]:
     """Their number, and the key that shares the rows out. A filter of one column scans fastest."""
     if most_rows <= SAMPLED_ROWS:
         return 1, ""
@@ -102,7 +102,7 @@ def _single(side: str, condition: str) -> str:
     return f"SELECT *, true AS found, false AS is_duplicate FROM {side}_rows WHERE {condition}"
 
 
-def _surplus(plan: Plan, condition: str) -> str:
+def _surplus(plan: ComparisonPlan, condition: str) -> str:
     """Each distinct row that one side has more often than the other, and by how many."""
     aliases = _aliases(plan.pairs)
     is_duplicate, clause = "row_is_shared", "HAVING"
@@ -117,7 +117,7 @@ def _surplus(plan: Plan, condition: str) -> str:
         GROUP BY {aliases} {clause} extra_left <> 0"""
 
 
-def _unpaired(plan: Plan, surplus: str) -> str:
+def _unpaired(plan: ComparisonPlan, surplus: str) -> str:
     columns = [
         f"CASE WHEN extra_{side} > 0 THEN {value} END AS {name}_{side}"
         for side in ("left", "right")
@@ -126,7 +126,7 @@ def _unpaired(plan: Plan, surplus: str) -> str:
     return f"SELECT {', '.join(columns)}, is_duplicate FROM ({surplus})"
 
 
-def _numbered(plan: Plan, side: str) -> str:
+def _numbered(plan: ComparisonPlan, side: str) -> str:
     """The rows of a repeated key that no equal row cancels pair up in the order of their values."""
     order = f"row_is_shared, {_aliases(plan.values)}"
     return f"""
@@ -135,7 +135,7 @@ def _numbered(plan: Plan, side: str) -> str:
         FROM (SELECT *, unnest(range(extra_{side})) FROM surplus WHERE extra_{side} > 0)"""
 
 
-def _join(plan: Plan, left: str, right: str, *conditions: str) -> str:
+def _join(plan: ComparisonPlan, left: str, right: str, *conditions: str) -> str:
     same_key = [f"l.{key.alias} IS NOT DISTINCT FROM r.{key.alias}" for key in plan.keys]
     differs = {pair: f"l.{pair.alias} IS DISTINCT FROM r.{pair.alias}" for pair in plan.values}
     columns = [
@@ -152,7 +152,7 @@ def _join(plan: Plan, left: str, right: str, *conditions: str) -> str:
         WHERE l.found IS NULL OR r.found IS NULL OR {" OR ".join(differs.values())}"""
 
 
-def _repeats_a_key(scratch: Scratch, plan: Plan, side: str, condition: str) -> bool:
+def _repeats_a_key(scratch: Scratch, plan: ComparisonPlan, side: str, condition: str) -> bool:
     return bool(
         scratch.rows(
             f"SELECT 1 FROM {side}_rows WHERE {condition} "

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from balance_control.compare.columns import Family
 from balance_control.compare.options import Cause
 from balance_control.compare.pairs import Which
-from balance_control.compare.plan import Plan
+from balance_control.compare.plan import ComparisonPlan
 from balance_control.compare.results import Comparison, counted
 from balance_control.compare.scratch import Scratch
 from balance_control.compare.tables import Measure, Statistic, Tables
@@ -20,7 +20,7 @@ _SPELLING_OPTIONS = {
 }
 
 
-def padding_notes(plan: Plan, tables: Tables) -> Iterator[str]:
+def padding_notes(plan: ComparisonPlan, tables: Tables) -> Iterator[str]:
     """Padding that reached a typed side which does not itself declare the column CHAR."""
     for which in Which:
         pairs = [
@@ -40,7 +40,7 @@ def padding_notes(plan: Plan, tables: Tables) -> Iterator[str]:
                     )
 
 
-def unmeasured_notes(plan: Plan, tables: Tables) -> Iterator[str]:
+def unmeasured_notes(plan: ComparisonPlan, tables: Tables) -> Iterator[str]:
     measures = column_measures(plan.pairs)
     if names := {m.pair.name: None for m in measures if m.pair and not tables.can_measure(m)}:
         yield (
@@ -49,7 +49,7 @@ def unmeasured_notes(plan: Plan, tables: Tables) -> Iterator[str]:
         )
 
 
-def misfit_notes(scratch: Scratch, plan: Plan) -> Iterator[str]:
+def misfit_notes(scratch: Scratch, plan: ComparisonPlan) -> Iterator[str]:
     for which in Which:
         pairs = [pair for pair in plan.pairs if pair.reads_text(which)]
         if not pairs:
@@ -71,7 +71,7 @@ def misfit_notes(scratch: Scratch, plan: Plan) -> Iterator[str]:
                 )
 
 
-def advice(plan: Plan, comparison: Comparison) -> Iterator[str]:
+def advice(plan: ComparisonPlan, comparison: Comparison) -> Iterator[str]:
     rows = comparison.rows
     if rows and not plan.keys and rows.only_left and rows.only_right:
         yield "Without a key, a changed row shows once on each side. --key finds the column."

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from balance_control.compare.columns import Family, SideColumn
 from balance_control.compare.pairs import Pair, Which
-from balance_control.compare.plan import Plan, plan_comparison
+from balance_control.compare.plan import ComparisonPlan, plan_comparison
 from balance_control.compare.scratch import Scratch
 from balance_control.compare.staging import DUCKDB_DIGITS
 
@@ -14,7 +14,7 @@ _DATE = r"\d{4}-\d\d-\d\d"
 _CLOCK = r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?"
 
 
-def with_plain_text_typed(scratch: Scratch, plan: Plan) -> Plan:
+def with_plain_text_typed(scratch: Scratch, plan: ComparisonPlan) -> ComparisonPlan:
     """The plan for the staged sides. It gives the same results as the one it is made from."""
     candidates = [(pair, typed) for pair in plan.pairs if (typed := _typed_column(pair))]
     probed = [_probe_side(scratch, candidates, which) for which in Which]

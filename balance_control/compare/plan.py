@@ -31,7 +31,7 @@ class RowFilter:
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class ComparisonPlan:
     sides: tuple[Side, Side]
     options: CompareOptions
     pairs: tuple[Pair, ...]
@@ -48,7 +48,7 @@ class Plan:
         return [pair for pair in self.pairs if pair not in self.keys]
 
 
-def plan_comparison(left: Side, right: Side, options: CompareOptions) -> Plan:
+def plan_comparison(left: Side, right: Side, options: CompareOptions) -> ComparisonPlan:
     _check_options(options)
     _check_headers(left, right, options)
     columns = _Columns(left, right, options)
@@ -68,7 +68,7 @@ def plan_comparison(left: Side, right: Side, options: CompareOptions) -> Plan:
     for pair in pairs:
         if pair.tolerance is not None:
             _check_tolerance(pair, pair.tolerance, key_pairs)
-    return Plan(
+    return ComparisonPlan(
         (left, right),
         options,
         pairs,

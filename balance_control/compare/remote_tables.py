@@ -12,7 +12,7 @@ from balance_control.compare.database_side import SUM_DIGITS, DatabaseSide
 from balance_control.compare.filters import filter_value
 from balance_control.compare.local_tables import SUMMABLE_DIGITS
 from balance_control.compare.pairs import Pair, Which
-from balance_control.compare.plan import Plan
+from balance_control.compare.plan import ComparisonPlan
 from balance_control.compare.remote import RemoteSide
 from balance_control.compare.results import Values
 from balance_control.compare.scratch import Scratch
@@ -22,7 +22,7 @@ from balance_control.compare.tables import Figure, Measure, Statistic
 from balance_control.compare.warehouse_side import WarehouseSide
 
 
-def remote_sides(scratch: Scratch, plan: Plan) -> list[RemoteSide]:
+def remote_sides(scratch: Scratch, plan: ComparisonPlan) -> list[RemoteSide]:
     """Those of the sides that have SQL of their own."""
     filters = [(each, filter_value(scratch, each)) for each in plan.filters]
     found: list[RemoteSide] = []
@@ -40,7 +40,7 @@ def fetch(scratch: Scratch, remote: RemoteSide, *conditions: str) -> None:
     stage(scratch, f"{remote.which.word}_staged", replace(remote.side, source=rows))
 
 
-def obstacles(plan: Plan, sides: Sequence[RemoteSide]) -> Iterator[str]:
+def obstacles(plan: ComparisonPlan, sides: Sequence[RemoteSide]) -> Iterator[str]:
     """Why the sides cannot be totalled where they live."""
     for side in sides:
         if not side.applies_every_filter:
@@ -51,7 +51,7 @@ def obstacles(plan: Plan, sides: Sequence[RemoteSide]) -> Iterator[str]:
 
 
 class RemoteTables:
-    def __init__(self, plan: Plan, sides: Sequence[RemoteSide]) -> None:
+    def __init__(self, plan: ComparisonPlan, sides: Sequence[RemoteSide]) -> None:
         self.plan = plan
         self.sides = sides
 

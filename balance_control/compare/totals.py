@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from balance_control.compare.columns import Family
 from balance_control.compare.pairs import Pair, Which
-from balance_control.compare.plan import Plan
+from balance_control.compare.plan import ComparisonPlan
 from balance_control.compare.results import MASK, GroupDifference, Groups, Total, Values
 from balance_control.compare.tables import MOST_GROUPS, Figure, Measure, Statistic, Tables
 from lz_core.errors import LzError
@@ -15,14 +15,14 @@ from lz_core.errors import LzError
 GROUPS_SHOWN = 20
 
 
-def compare_totals(plan: Plan, tables: Tables) -> tuple[Total, ...]:
+def compare_totals(plan: ComparisonPlan, tables: Tables) -> tuple[Total, ...]:
     """The first total is the number of rows."""
     measures = _measures(plan, tables)
     left, right = (tables.aggregate(which, measures)[()] for which in Which)
     return tuple(map(_total, measures, left, right))
 
 
-def compare_groups(plan: Plan, tables: Tables) -> Groups:
+def compare_groups(plan: ComparisonPlan, tables: Tables) -> Groups:
     measures = [each for each in _measures(plan, tables) if each.pair not in plan.groups]
     names = tuple(pair.name for pair in plan.groups)
     left, right = (tables.aggregate(which, measures, plan.groups) for which in Which)
@@ -46,7 +46,7 @@ def _nulls_first(group: Values) -> list[tuple[bool, str]]:
     return [(value is not None, value or "") for value in group]
 
 
-def _measures(plan: Plan, tables: Tables) -> list[Measure]:
+def _measures(plan: ComparisonPlan, tables: Tables) -> list[Measure]:
     """Where rows are compared, only the control totals that an auditor asks for."""
     if plan.options.level.compares_values:
         summed = [pair for pair in plan.values if pair.family is Family.EXACT]

@@ -10,7 +10,7 @@ from functools import partial
 
 from balance_control.compare.columns import Family, text_file_column
 from balance_control.compare.pairs import Pair, Which
-from balance_control.compare.plan import Plan
+from balance_control.compare.plan import ComparisonPlan
 from balance_control.compare.remote import RemoteSide
 from balance_control.compare.scratch import Scratch
 from balance_control.compare.sides import Batches, Side
@@ -18,7 +18,7 @@ from balance_control.compare.staging import stage
 from balance_control.compare.warehouse_side import WarehouseSide
 
 
-def in_one_warehouse(plan: Plan, remotes: Sequence[RemoteSide]) -> list[WarehouseSide]:
+def in_one_warehouse(plan: ComparisonPlan, remotes: Sequence[RemoteSide]) -> list[WarehouseSide]:
     """Both sides, if one warehouse has them and compares their columns exactly as we do."""
     sides = [
         side
@@ -30,7 +30,9 @@ def in_one_warehouse(plan: Plan, remotes: Sequence[RemoteSide]) -> list[Warehous
     return sides if sides[1:] and sides[0].warehouse is sides[1].warehouse else []
 
 
-def fetch_differing_rows(scratch: Scratch, plan: Plan, sides: Sequence[WarehouseSide]) -> None:
+def fetch_differing_rows(
+    scratch: Scratch, plan: ComparisonPlan, sides: Sequence[WarehouseSide]
+) -> None:
     """Create left_rows and right_rows, without the keys whose rows are the same on both sides."""
     pairs = plan.pairs
     names = [*(pair.alias for pair in pairs), "copies_left", "copies_right"]
@@ -47,7 +49,7 @@ def fetch_differing_rows(scratch: Scratch, plan: Plan, sides: Sequence[Warehouse
         )
 
 
-def _differing_rows_query(plan: Plan, sides: Sequence[WarehouseSide]) -> str:
+def _differing_rows_query(plan: ComparisonPlan, sides: Sequence[WarehouseSide]) -> str:
     """The distinct rows of each key that differs, and how often each side has them."""
     aliases = ", ".join(pair.alias for pair in plan.pairs)
     selects = [

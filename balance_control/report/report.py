@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 TABLES_NAMED = 10
 
 
-class Outcome(StrEnum):
+class DayOutcome(StrEnum):
     PASSED = "passed"
     NOT_COMPARED = "not_compared"  # nothing failed, and nothing was proved
     UNFINISHED = "unfinished"  # nothing failed, and steps are still to be done
@@ -93,13 +93,13 @@ class Report:
         return are_equal and not (self.faulty_steps or self.broken_feeds)
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> DayOutcome:
         if not self.passed:
-            return Outcome.FAILED
+            return DayOutcome.FAILED
         if self.unfinished:
-            return Outcome.UNFINISHED
+            return DayOutcome.UNFINISHED
         has_compared = self.is_gate or self.comparisons or self._earlier_comparisons
-        return Outcome.PASSED if has_compared else Outcome.NOT_COMPARED
+        return DayOutcome.PASSED if has_compared else DayOutcome.NOT_COMPARED
 
     @property
     def is_unqualified(self) -> bool:
@@ -108,7 +108,7 @@ class Report:
             return self.passed and not any(each.waived for each in self.standings)
         of_rows = [each.proven is Level.ROWS for each in self.comparisons]
         of_rows += [each.compared_every_row for each in self._earlier_comparisons]
-        return self.outcome is Outcome.PASSED and all(of_rows)
+        return self.outcome is DayOutcome.PASSED and all(of_rows)
 
     @property
     def verdict(self) -> str:

@@ -12,32 +12,32 @@ _SIGNS = {" ": "\N{MIDDLE DOT}", "\t": "\\t", "\n": "\\n", "\r": "\\r"}
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class TextSpan:
     text: str
     is_sign: bool = False  # it stands for characters, and is not the value's own text
     differs: bool = False
 
 
-def pieces(value: str, other: str | None = None) -> Iterator[Piece]:
+def pieces(value: str, other: str | None = None) -> Iterator[TextSpan]:
     """The value, cut to the part round its first difference from `other`."""
     first, last = _differing_span(value, other)
     start = max(0, min(first - LONGEST_SHOWN // 2, len(value) - LONGEST_SHOWN))
     stop = min(len(value), start + LONGEST_SHOWN)
     inside = range(len(value) - len(value.lstrip(" ")), len(value.rstrip(" ")))
 
-    def piece(index: int) -> Piece:
+    def piece(index: int) -> TextSpan:
         character, differs = value[index], first <= index < last
         is_odd_blank = index not in inside or (differs and not value[first:last].strip(" "))
         if _is_invisible(character, differs) or (character == " " and is_odd_blank):
-            return Piece(_SIGNS.get(character, f"\\u{ord(character):04x}"), True, differs)
-        return Piece(character, False, differs)
+            return TextSpan(_SIGNS.get(character, f"\\u{ord(character):04x}"), True, differs)
+        return TextSpan(character, False, differs)
 
     if start:
-        yield Piece("\N{HORIZONTAL ELLIPSIS}", is_sign=True)
+        yield TextSpan("\N{HORIZONTAL ELLIPSIS}", is_sign=True)
     for style, run in groupby(map(piece, range(start, stop)), lambda p: (p.is_sign, p.differs)):
-        yield Piece("".join(each.text for each in run), *style)
+        yield TextSpan("".join(each.text for each in run), *style)
     if stop < len(value):
-        yield Piece("\N{HORIZONTAL ELLIPSIS}", is_sign=True)
+        yield TextSpan("\N{HORIZONTAL ELLIPSIS}", is_sign=True)
 
 
 def quoted(value: str | None, other: str | None = None) -> str:

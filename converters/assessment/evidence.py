@@ -16,9 +16,9 @@ from converters.job import (
     Goto,
     If,
     Include,
-    Kind,
     Label,
     Request,
+    ScriptKind,
     StatusValue,
     Step,
     walk,
@@ -84,7 +84,7 @@ def evidence_of(
 ) -> list[Evidence]:
     name = script.source.name
     found = [*_from_findings(findings), *_from_branches(script)]
-    if script.job.kind is Kind.SHELL:
+    if script.job.kind is ScriptKind.SHELL:
         found.append(Evidence(Topic.SHELL, 1, "it needs a shell, or a scheduler in its place"))
     for flow in flows:
         line = flow.place.line if flow.place.file == name else None

@@ -9,7 +9,7 @@ from converters.assessment.causes import Cause
 from converters.assessment.evidence import Evidence, Topic
 from converters.convert import FileStatus
 from converters.findings import Severity
-from converters.job import Kind
+from converters.job import ScriptKind
 
 FORMAT_VERSION = 1
 
@@ -25,7 +25,7 @@ class FileFinding:
 @dataclass(frozen=True, slots=True)
 class AssessedFile:
     source: str
-    kind: Kind
+    kind: ScriptKind
     lines: int
     statements: int
     status: FileStatus
@@ -47,7 +47,7 @@ class AssessedFile:
 
 @dataclass(frozen=True, slots=True)
 class KindCount:
-    kind: Kind
+    kind: ScriptKind
     files: int
     lines: int
     converted: int

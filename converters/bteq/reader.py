@@ -22,11 +22,11 @@ from converters.job import (
     If,
     Include,
     Job,
-    Kind,
     Label,
     NewSession,
     OsCommand,
     Remark,
+    ScriptKind,
     SetSession,
     Step,
 )
@@ -52,7 +52,7 @@ def looks_like_bteq(text: str) -> bool:
 
 
 def read_bteq(text: str, context: ReadContext) -> Job:
-    kind = Kind.BTEQ if looks_like_bteq(text) else Kind.SQL
+    kind = ScriptKind.BTEQ if looks_like_bteq(text) else ScriptKind.SQL
     reader = _Reader(context)
     return Job(kind, reader.file(text, kind), tuple(reader.session.findings))
 
@@ -67,13 +67,13 @@ class _Reader:
         )
         self._requests = Requests(self._options, self.session)
         self._items: deque[Item] = deque()
-        self._kind = Kind.BTEQ
+        self._kind = ScriptKind.BTEQ
         self._depth = 0
         self._includes = 0
         self._logged_on = False
         self._logged_off = False
 
-    def file(self, text: str, kind: Kind, skip_lines: int = 0) -> tuple[Step, ...]:
+    def file(self, text: str, kind: ScriptKind, skip_lines: int = 0) -> tuple[Step, ...]:
         scanned = [item for item in Scanner(text).items() if item.line > skip_lines]
         items, stray_line = without_stray_text(scanned)
         if stray_line is not None:
@@ -109,7 +109,7 @@ class _Reader:
         if request.ending is Ending.UNCLOSED:
             message = "a quote or comment in this statement is never closed"
             raise UntranslatableError(ScriptCode.TEXT_UNCLOSED, message, line)
-        is_missing = request.ending is Ending.MISSING and self._kind is Kind.BTEQ
+        is_missing = request.ending is Ending.MISSING and self._kind is ScriptKind.BTEQ
         if is_missing or request.ending is Ending.RUNS_ON:
             message = "this statement has no semicolon; it is converted as if it had"
             self.session.report(ScriptCode.SEMICOLON_MISSING, line, message)
@@ -214,7 +214,7 @@ class _Reader:
             message = f"{file.path} is not there, so it is taken to hold only a logon"
             self.session.report(ScriptCode.RUN_FILE_MISSING, command.line, message)
             return [Comment(command.line, f"-- .{command.name} FILE = {file.path} (not found)")]
-        kind = Kind.BTEQ if command.name == "RUN" else Kind.SQL
+        kind = ScriptKind.BTEQ if command.name == "RUN" else ScriptKind.SQL
         with findings_moved_to(command.line, file.path, self.session.findings):
             steps = self.file(text, kind, file.number("SKIP", command) or 0)
         return [Include(command.line, file.path, steps)]

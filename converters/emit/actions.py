@@ -25,7 +25,7 @@ class Sql:
     rule: FailureRule | None = None
     repeat: int = 1
     repeat_stops: bool = False
-    check: Branch | None = None  # the test that follows it, and jumps away
+    check: ConditionalAction | None = None  # the test that follows it, and jumps away
     safe_when: str | None = None  # of a merged run, which is otherwise sent `singly`
     singly: tuple[Sql, ...] = ()
 
@@ -43,7 +43,7 @@ class Driven:
 
 
 @dataclass(frozen=True, slots=True)
-class Branch:
+class ConditionalAction:
     condition: Condition
     then: tuple[Action, ...]
     otherwise: tuple[Action, ...] = ()
@@ -55,7 +55,7 @@ class Jump:
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class JumpTarget:
     label: str
 
 
@@ -84,9 +84,9 @@ class Reconnect:
 Action = (
     Sql
     | Driven
-    | Branch
+    | ConditionalAction
     | Jump
-    | Target
+    | JumpTarget
     | Stop
     | Say
     | Note

@@ -7,7 +7,17 @@ from dataclasses import replace
 from itertools import count
 
 from converters.codes import ScriptCode
-from converters.emit.actions import Action, Branch, Driven, Jump, Note, Say, Sql, Stop, Target
+from converters.emit.actions import (
+    Action,
+    ConditionalAction,
+    Driven,
+    Jump,
+    JumpTarget,
+    Note,
+    Say,
+    Sql,
+    Stop,
+)
 from converters.emit.conditions import tests_for_failure, values_read
 from converters.job import Combination, StatusValue
 from converters.session import Session
@@ -30,9 +40,9 @@ def arrange(actions: Sequence[Action], session: Session) -> list[Action]:
 def _tidied(actions: Sequence[Action], session: Session) -> list[Action]:
     tidied: list[Action] = []
     for action in actions:
-        if isinstance(action, Branch):
+        if isinstance(action, ConditionalAction):
             then, otherwise = _tidied(action.then, session), _tidied(action.otherwise, session)
-            tidied.append(Branch(action.condition, tuple(then), tuple(otherwise)))
+            tidied.append(ConditionalAction(action.condition, tuple(then), tuple(otherwise)))
         else:
             tidied += _split_at_ddl(action, session) if isinstance(action, Sql) else [action]
     return list(_with_runs_merged(_with_checks_attached(tidied), session))
@@ -41,23 +51,23 @@ def _tidied(actions: Sequence[Action], session: Session) -> list[Action]:
 def _flattened(actions: Iterable[Action], numbers: Iterator[int]) -> Iterator[Action]:
     """Neither a jump nor the driver can enter an IF, so such a branch becomes jumps."""
     for action in actions:
-        if not isinstance(action, Branch) or not _is_entered(action):
+        if not isinstance(action, ConditionalAction) or not _is_entered(action):
             yield action
             continue
         number = next(numbers)
         skipped, done = f"lz_else_{number}", f"lz_endif_{number}"
         negated = Combination("NOT", (action.condition,))
-        yield Branch(negated, (Jump(skipped if action.otherwise else done),))
+        yield ConditionalAction(negated, (Jump(skipped if action.otherwise else done),))
         yield from _flattened(action.then, numbers)
         if action.otherwise:
-            yield from (Jump(done), Target(skipped), *_flattened(action.otherwise, numbers))
-        yield Target(done)
+            yield from (Jump(done), JumpTarget(skipped), *_flattened(action.otherwise, numbers))
+        yield JumpTarget(done)
 
 
 def _is_entered(action: Action) -> bool:
-    if isinstance(action, Branch):
+    if isinstance(action, ConditionalAction):
         return any(map(_is_entered, (*action.then, *action.otherwise)))
-    return isinstance(action, Target | Driven)
+    return isinstance(action, JumpTarget | Driven)
 
 
 def _split_at_ddl(sql: Sql, session: Session) -> list[Sql]:
@@ -76,7 +86,11 @@ def _with_checks_attached(actions: Iterable[Action]) -> list[Action]:
     last = -1  # the last action that is no comment
     for action in actions:
         sql = joined[last] if last >= 0 else None
-        if isinstance(sql, Sql) and isinstance(action, Branch) and _can_check(sql, action):
+        if (
+            isinstance(sql, Sql)
+            and isinstance(action, ConditionalAction)
+            and _can_check(sql, action)
+        ):
             joined[last] = replace(sql, check=action)
         else:
             joined.append(action)
@@ -84,7 +98,7 @@ def _with_checks_attached(actions: Iterable[Action]) -> list[Action]:
     return joined
 
 
-def _can_check(sql: Sql, branch: Branch) -> bool:
+def _can_check(sql: Sql, branch: ConditionalAction) -> bool:
     steps = [action for action in branch.then if not isinstance(action, Note)]
     return (
         sql.check is None

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from converters.emit.actions import Action, Branch, Driven, Jump, Sql, Target
+from converters.emit.actions import Action, ConditionalAction, Driven, Jump, JumpTarget, Sql
 from converters.emit.writer import END, Writer, block_name
 from converters.googlesql.protocol import Variable
 from converters.googlesql.tree import Assign, Node, Prose, When, labelled, labels_left
@@ -21,29 +21,31 @@ DEEPEST_LABELS = 20
 
 
 @dataclass(slots=True)
-class Layout:
+class ScriptLayout:
     parts: list[list[Node]] = field(default_factory=lambda: [[]])
     driven: list[Driven] = field(default_factory=list)  # one between each two parts
     may_end_in_transaction: bool = False
 
 
-def lay_out(actions: Sequence[Action], session: Session) -> Layout:
+def lay_out(actions: Sequence[Action], session: Session) -> ScriptLayout:
     writer = Writer(actions, session)
     is_driven = any(isinstance(action, Driven) for action in actions)
     if is_driven or _label_depth(actions) > DEEPEST_LABELS:
         layout = _flat(actions, writer)
     else:
-        layout = Layout([_nested(actions, writer)])
+        layout = ScriptLayout([_nested(actions, writer)])
     writer.arrive(END)
     layout.may_end_in_transaction = writer.state.may_be_in_transaction
     return layout
 
 
-def _sections(actions: Iterable[Action]) -> Iterator[tuple[list[Action], Target | Driven | None]]:
+def _sections(
+    actions: Iterable[Action],
+) -> Iterator[tuple[list[Action], JumpTarget | Driven | None]]:
     """Each stretch of actions, with what ends it."""
     section: list[Action] = []
     for action in actions:
-        if isinstance(action, Target | Driven):
+        if isinstance(action, JumpTarget | Driven):
             yield section, action
             section = []
         else:
@@ -58,7 +60,7 @@ def _nested(actions: Sequence[Action], writer: Writer) -> list[Node]:
         for node in writer.write(section):
             first_jump = dict.fromkeys(labels_left([node]), len(nodes)) | first_jump
             nodes.append(node)
-        if isinstance(ending, Target):
+        if isinstance(ending, JumpTarget):
             block = block_name(ending.label)
             start = first_jump.pop(block, len(nodes))
             nodes[start:] = labelled(block, nodes[start:])
@@ -68,9 +70,9 @@ def _nested(actions: Sequence[Action], writer: Writer) -> list[Node]:
     return labelled(END, nodes)
 
 
-def _flat(actions: Sequence[Action], writer: Writer) -> Layout:
-    layout = Layout()
-    previous: Target | Driven | None = None
+def _flat(actions: Sequence[Action], writer: Writer) -> ScriptLayout:
+    layout = ScriptLayout()
+    previous: JumpTarget | Driven | None = None
     for number, (section, ending) in enumerate(_sections(actions), 1):
         may_be_skipped, writer.part = bool(writer.awaited), f"section_{number}"
         nodes = writer.after_driven(previous) if isinstance(previous, Driven) else []
@@ -80,7 +82,7 @@ def _flat(actions: Sequence[Action], writer: Writer) -> Layout:
         if may_be_skipped:
             nodes = [When(f"{Variable.GOTO} IS NULL", tuple(nodes))]
         layout.parts[-1] += [*nodes, Prose()]
-        if isinstance(ending, Target):
+        if isinstance(ending, JumpTarget):
             block = block_name(ending.label)
             writer.arrive(block)
             arrival = Assign(Variable.GOTO, f"NULLIF({Variable.GOTO}, {string_literal(block)})")
@@ -92,7 +94,7 @@ def _flat(actions: Sequence[Action], writer: Writer) -> Layout:
     return layout
 
 
-def _label_comment(target: Target) -> list[Node]:
+def _label_comment(target: JumpTarget) -> list[Node]:
     return [] if target.label.startswith("lz_") else [Prose(f"-- .LABEL {target.label}")]
 
 
@@ -103,7 +105,7 @@ def _label_depth(actions: Sequence[Action]) -> int:
     for number, (section, ending) in enumerate(_sections(actions)):
         for label in _jumps(section):
             first_jump.setdefault(label, number)
-        if isinstance(ending, Target):
+        if isinstance(ending, JumpTarget):
             inner = 0
             while blocks and blocks[-1][0] >= first_jump.get(ending.label, number):
                 inner = max(inner, blocks.pop()[1])
@@ -116,7 +118,7 @@ def _jumps(actions: Iterable[Action]) -> Iterator[str]:
         match action:
             case Jump():
                 yield action.label
-            case Branch():
+            case ConditionalAction():
                 yield from _jumps((*action.then, *action.otherwise))
-            case Sql(check=Branch() as check):
+            case Sql(check=ConditionalAction() as check):
                 yield from _jumps(check.then)

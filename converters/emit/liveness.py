@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from converters.emit.actions import Action, Branch, Driven, Jump, Sql, Stop, Target
+from converters.emit.actions import Action, ConditionalAction, Driven, Jump, JumpTarget, Sql, Stop
 from converters.emit.conditions import tests_for_failure, values_read
 from converters.googlesql.job_file import Transfer
 from converters.job import StatusValue
@@ -36,12 +36,12 @@ def values_read_after(actions: Sequence[Action]) -> dict[Sql, ReadAfter]:
                     read = frozenset()
                 case Driven(step=Transfer()):
                     read = frozenset()
-                case Branch():
+                case ConditionalAction():
                     either = before(action.otherwise, read) | before(action.then, read)
                     read = either | values_read(action.condition)
                 case Jump():
                     read = at_label[action.label]
-                case Target():
+                case JumpTarget():
                     at_label[action.label] = read
                 case Stop(code=code):
                     read = frozenset([code] if isinstance(code, StatusValue) else [])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from converters.emit.arrange import arrange
-from converters.emit.layout import Layout, lay_out
+from converters.emit.layout import ScriptLayout, lay_out
 from converters.emit.state import NO_MAXERROR
 from converters.emit.transactions import ROLL_BACK
 from converters.emit.translate import Translation
@@ -57,7 +57,7 @@ def _header(job: Job, source_name: str, stem: PurePosixPath, needs_support: bool
     return "\n".join(lines)
 
 
-def _script(layout: Layout, findings: Sequence[Finding], stem: str) -> str:
+def _script(layout: ScriptLayout, findings: Sequence[Finding], stem: str) -> str:
     nodes = [node for part in layout.parts for node in part]
     variables = variables_read(nodes)
     if layout.driven and any(
@@ -97,7 +97,7 @@ def _refusal(findings: Sequence[Finding]) -> str:
     return f"{protocol.REFUSAL}: {places} of the source. Port that, then delete this line.';"
 
 
-def _ending(layout: Layout, source_name: str) -> list[Node]:
+def _ending(layout: ScriptLayout, source_name: str) -> list[Node]:
     level = Variable.ERRORLEVEL
     message = f"{string_literal(f'{source_name} ended with exit code ')} || CAST({level} AS STRING)"
     return [
@@ -110,7 +110,7 @@ def _ending(layout: Layout, source_name: str) -> list[Node]:
     ]
 
 
-def _note_support(layout: Layout, session: Session) -> None:
+def _note_support(layout: ScriptLayout, session: Session) -> None:
     for node in walk(node for part in layout.parts for node in part):
         if isinstance(node, Code) and node.text.startswith(("CALL lz.failed", "CALL lz.roll_back")):
             session.support.add(node.text.removeprefix("CALL lz.").partition("(")[0])
@@ -118,7 +118,7 @@ def _note_support(layout: Layout, session: Session) -> None:
         session.support.add("severity")
 
 
-def _job_file(job: Job, layout: Layout, stem: str) -> str:
+def _job_file(job: Job, layout: ScriptLayout, stem: str) -> str:
     steps: list[SqlPart | Transfer | Shell] = [SqlPart(part=1)]
     for number, driven in enumerate(layout.driven, 2):
         steps += [driven.step, SqlPart(part=number)]

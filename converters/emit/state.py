@@ -44,7 +44,7 @@ class Severities:
 
 
 @dataclass(frozen=True, slots=True)
-class State:
+class KnownStatus:
     """None stands for a value that only the running script knows."""
 
     reachable: bool = True
@@ -64,10 +64,10 @@ class State:
     def severities_sql(self) -> str:
         return self.severities.sql if self.severities else Variable.SEVERITIES
 
-    def outside_transaction(self) -> State:
+    def outside_transaction(self) -> KnownStatus:
         return replace(self, depths=frozenset({0}), after_ddl=False, on_commit=())
 
-    def raised_to(self, severities: frozenset[int] | None) -> State:
+    def raised_to(self, severities: frozenset[int] | None) -> KnownStatus:
         levels = None
         if self.levels is not None and severities is not None:
             levels = frozenset(max(old, new) for old in self.levels for new in severities)
@@ -78,7 +78,7 @@ class State:
             return {None}
         return {answer(condition, StatusValue.ERRORLEVEL, level) for level in self.levels}
 
-    def given(self, condition: Condition, holds: bool) -> State:
+    def given(self, condition: Condition, holds: bool) -> KnownStatus:
         if self.levels is None:
             return self
         levels = frozenset(
@@ -88,11 +88,11 @@ class State:
         )
         return replace(self, levels=levels) if levels else self
 
-    def either(self, other: State) -> State:
+    def either(self, other: KnownStatus) -> KnownStatus:
         if not (self.reachable and other.reachable):
             return other if other.reachable else self
         open_states = [state for state in (self, other) if state.may_be_in_transaction]
-        return State(
+        return KnownStatus(
             depths=self.depths | other.depths,
             after_ddl=bool(open_states) and all(state.after_ddl for state in open_states),
             on_commit=tuple(dict.fromkeys(self.on_commit + other.on_commit)),

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from converters.codes import ScriptCode
 from converters.emit.actions import Sql
-from converters.emit.state import State
+from converters.emit.state import KnownStatus
 from converters.googlesql.protocol import Variable
 from converters.googlesql.tree import Assign, Block, Code, Loop, Node, When
 from converters.routines.calls import WANTED
@@ -25,26 +25,26 @@ _MARKS = (Kind.BEGIN_TRANSACTION, Kind.END_TRANSACTION, Kind.COMMIT)
 _ENDINGS = (Kind.END_TRANSACTION, Kind.COMMIT, Kind.ROLLBACK)
 
 
-def at_depth(state: State, depth: int, nodes: Sequence[Node]) -> list[Node]:
+def at_depth(state: KnownStatus, depth: int, nodes: Sequence[Node]) -> list[Node]:
     if depth not in state.depths or not nodes:
         return []
     return [*nodes] if state.depths == {depth} else [When(f"{DEPTH} = {depth}", tuple(nodes))]
 
 
-def if_open(state: State, nodes: Sequence[Node]) -> list[Node]:
+def if_open(state: KnownStatus, nodes: Sequence[Node]) -> list[Node]:
     if not state.may_be_in_transaction:
         return []
     return [When(f"{DEPTH} > 0", tuple(nodes))] if 0 in state.depths else [*nodes]
 
 
-def commit_if_open(state: State) -> list[Node]:
+def commit_if_open(state: KnownStatus) -> list[Node]:
     return if_open(state, [COMMIT, Assign(DEPTH, 0), *map(Code, state.on_commit)])
 
 
 class RequestBody:
     """`state` ends as it is after a success."""
 
-    def __init__(self, sql: Sql, state: State, counted: bool, session: Session) -> None:
+    def __init__(self, sql: Sql, state: KnownStatus, counted: bool, session: Session) -> None:
         self.state = state
         self.may_be_open = state.may_be_in_transaction  # at some statement
         self._sql = sql

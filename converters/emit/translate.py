@@ -14,16 +14,16 @@ from converters.dispatch import convert_statement
 from converters.doubtful_names import refuse_doubtful_names
 from converters.emit.actions import (
     Action,
-    Branch,
+    ConditionalAction,
     Driven,
     Jump,
+    JumpTarget,
     Note,
     Place,
     Reconnect,
     Say,
     Sql,
     Stop,
-    Target,
 )
 from converters.findings import UntranslatableError, findings_moved_to
 from converters.googlesql.comments import as_comment, commented_out
@@ -54,7 +54,7 @@ class Translation:
         for name, (label, line) in self._awaited.items():
             message = f"no .LABEL {name} follows, so this skips to the end"
             self._session.report(ScriptCode.LABEL_MISSING, line, message)
-            actions.append(Target(label))
+            actions.append(JumpTarget(label))
         return actions
 
     def _all(self, source: Iterable[steps.Step]) -> tuple[Action, ...]:
@@ -65,12 +65,16 @@ class Translation:
             case steps.Request():
                 return self._request(step)
             case steps.If():
-                return [Branch(step.condition, self._all(step.then), self._all(step.otherwise))]
+                return [
+                    ConditionalAction(
+                        step.condition, self._all(step.then), self._all(step.otherwise)
+                    )
+                ]
             case steps.Goto():
                 return [self._jump(step)]
             case steps.Label():
                 awaited = self._awaited.pop(step.name, None)
-                return [Target(awaited[0]) if awaited else Note(f"-- .LABEL {step.name}")]
+                return [JumpTarget(awaited[0]) if awaited else Note(f"-- .LABEL {step.name}")]
             case steps.Exit():
                 return [Stop(step.code)]
             case steps.SetSeverity() | steps.SetMaxError():

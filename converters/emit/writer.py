@@ -6,11 +6,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from converters.codes import ScriptCode
-from converters.emit.actions import Action, Branch, Driven, Jump, Note, Reconnect, Say, Sql, Stop
+from converters.emit.actions import (
+    Action,
+    ConditionalAction,
+    Driven,
+    Jump,
+    Note,
+    Reconnect,
+    Say,
+    Sql,
+    Stop,
+)
 from converters.emit.conditions import condition_sql, tests_for_failure, variable_of
 from converters.emit.handlers import Guarded, Piece, under_handlers
 from converters.emit.liveness import values_read_after
-from converters.emit.state import NO_MAXERROR, Severities, State
+from converters.emit.state import NO_MAXERROR, KnownStatus, Severities
 from converters.emit.transactions import ROLL_BACK, RequestBody, commit_if_open
 from converters.googlesql.job_file import Shell
 from converters.googlesql.protocol import HIGHEST_GOOD_EXIT, REMARK_COLUMN, Variable
@@ -32,7 +42,7 @@ def block_name(label: str) -> str:
 @dataclass(frozen=True, slots=True)
 class _Failure:
     nodes: tuple[Node, ...]
-    state: State  # unreachable if every failure jumps away
+    state: KnownStatus  # unreachable if every failure jumps away
     has_check: bool  # so the request's check need not follow it
 
 
@@ -40,9 +50,9 @@ class Writer:
     """Follows the session's state through the actions, which it must be given in order."""
 
     def __init__(self, actions: Sequence[Action], session: Session) -> None:
-        self.state = State()
+        self.state = KnownStatus()
         self.part: str | None = None  # when set, a jump leaves this block and sets lz_goto
-        self.awaited: dict[str, State] = {}  # by the block that a jump leaves
+        self.awaited: dict[str, KnownStatus] = {}  # by the block that a jump leaves
         self._session = session
         self._read_after = values_read_after(actions)
 
@@ -78,7 +88,7 @@ class Writer:
         match action:
             case Sql():
                 return self._request(action)
-            case Branch():
+            case ConditionalAction():
                 return [self._branch(action)]
             case Jump():
                 return [*self._leave(block_name(action.label))]
@@ -110,7 +120,7 @@ class Writer:
         self.state = replace(self.state, severities=rules.over(known))
         return Assign(Variable.SEVERITIES, self.state.severities_sql)
 
-    def _branch(self, branch: Branch) -> When:
+    def _branch(self, branch: ConditionalAction) -> When:
         before = self.state
         self.state = before.given(branch.condition, True)
         then, after_then = self.write(branch.then), self.state
@@ -172,7 +182,7 @@ class Writer:
         return [*pieces, *self.write([sql.check] if sql.check and not failure.has_check else [])]
 
     def _merged_run(
-        self, sql: Sql, heading: tuple[Node, ...], nodes: list[Node], success: State
+        self, sql: Sql, heading: tuple[Node, ...], nodes: list[Node], success: KnownStatus
     ) -> list[Piece]:
         """Try the rows together; if one of them would fail, send them as the script does."""
         if sql.ansi:  # the attempt may have opened the transaction
@@ -183,7 +193,7 @@ class Writer:
         explanation = Prose("-- Some row is refused, so send each by itself.")
         return [*heading, Block(attempt, (explanation, *singly)), Prose()]
 
-    def _failure(self, sql: Sql, before: State, success: State) -> _Failure:
+    def _failure(self, sql: Sql, before: KnownStatus, success: KnownStatus) -> _Failure:
         severities = Severities.of_rule(sql.rule) if sql.rule else before.severities
         can_warn = any(statement.kind in _CAN_WARN for statement in sql.statements)
         possible = severities.possible(can_warn) if severities else None
@@ -213,7 +223,7 @@ class Writer:
             return _Failure(tuple(nodes), self.state, has_check=True)
         return _Failure(tuple(nodes), self.state, has_check=False)
 
-    def _holds_only_on_failure(self, check: Branch, success: State) -> bool:
+    def _holds_only_on_failure(self, check: ConditionalAction, success: KnownStatus) -> bool:
         answers = success.answers(check.condition), self.state.answers(check.condition)
         return tests_for_failure(check.condition) or answers == ({False}, {True})
 

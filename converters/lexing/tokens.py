@@ -9,7 +9,7 @@ from enum import StrEnum
 from itertools import pairwise
 
 
-class Kind(StrEnum):
+class TokenKind(StrEnum):
     WORD = "word"
     NUMBER = "number"
     STRING = "string"
@@ -22,7 +22,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Token:
-    kind: Kind
+    kind: TokenKind
     text: str
     line: int
     start: int = 0
@@ -35,12 +35,12 @@ class Token:
     @property
     def key(self) -> str:
         """What a keyword or symbol is matched by; empty for other tokens."""
-        return self.text.upper() if self.kind in (Kind.WORD, Kind.SYMBOL) else ""
+        return self.text.upper() if self.kind in (TokenKind.WORD, TokenKind.SYMBOL) else ""
 
     @property
     def value(self) -> str:
         """The text without its quotes."""
-        if self.kind not in (Kind.STRING, Kind.QUOTED):
+        if self.kind not in (TokenKind.STRING, TokenKind.QUOTED):
             return self.text
         mark = self.text[0]
         return self.text[1:-1].replace(mark * 2, mark)
@@ -68,14 +68,14 @@ def scan(text: str, start: int = 0, line: int = 1) -> Iterator[Token]:
     for match in _TOKEN.finditer(text, start):
         line += text.count("\n", counted, match.start())
         counted = match.start()
-        kind = Kind(match.lastgroup or "")
+        kind = TokenKind(match.lastgroup or "")
         yield Token(kind, match[0], line, counted)
-        if kind is Kind.UNCLOSED:
+        if kind is TokenKind.UNCLOSED:
             return
 
 
 def code_tokens(text: str, line: int = 1) -> list[Token]:
-    return [token for token in scan(text, line=line) if token.kind is not Kind.COMMENT]
+    return [token for token in scan(text, line=line) if token.kind is not TokenKind.COMMENT]
 
 
 def split_statements(text: str, line: int) -> list[tuple[str, int]]:
@@ -113,7 +113,7 @@ def in_database(text: str, database: str) -> str:
     name = [token for token in tokens if token.key not in _BEFORE_TARGET][:3]
     keys = [token.key for token in name]
     is_qualified = keys[1:2] == ["."] and keys[2:] != ["*"]
-    if is_qualified or not name or name[0].kind not in (Kind.WORD, Kind.QUOTED):
+    if is_qualified or not name or name[0].kind not in (TokenKind.WORD, TokenKind.QUOTED):
         return text
     return f"{text[: name[0].start]}{quote_name(database)}.{text[name[0].start :]}"
 

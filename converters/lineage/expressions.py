@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from converters.lineage.flows import Role
 from converters.sql.functions.aggregates import AGGREGATES
-from converters.sql.grammar.nodes import Call, Conversion, Over, Statement, UserCall
+from converters.sql.grammar.nodes import Call, Over, TypeConversion, UserCall, WholeQuery
 from lz_core.types import TypeKind
 
 _CLOCK = "the time of the run"
@@ -24,7 +24,7 @@ _UNSTABLE_NODES: dict[type[exp.Expr], str] = {
     **dict.fromkeys([exp.Rand, exp.Uuid], "a random value"),
     **dict.fromkeys([exp.SessionUser, exp.CurrentUser], "the name of the user"),
 }
-_LEAVES = (exp.Column, exp.Placeholder, Statement)
+_LEAVES = (exp.Column, exp.Placeholder, WholeQuery)
 _TRANSPARENT = (exp.Alias, exp.Paren, exp.Subquery, exp.Ordered)
 
 
@@ -75,7 +75,7 @@ def _calls(node: exp.Expr, *names: str) -> bool:
 
 
 def _is_day_of_clock(node: exp.Expr) -> bool:
-    if isinstance(node, Conversion):
+    if isinstance(node, TypeConversion):
         type_ = node.args["attributes"].type
         is_day = type_ is not None and type_.kind is TypeKind.DATE
     else:

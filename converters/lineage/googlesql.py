@@ -17,7 +17,7 @@ from converters.lineage.flows import Action, Node
 from converters.lineage.graph import Lineage
 from converters.lineage.queries import Scope, Tracer
 from converters.lineage.statements import define_view
-from converters.sql.grammar.nodes import Derived, Joined, Select, Statement, children
+from converters.sql.grammar.nodes import Derived, Joined, Select, WholeQuery, children
 from converters.statements.dml_grammar import Assignment, Delete, Dml, Insert, Merge, Row, Update
 from lz_core.names import TableName
 
@@ -168,10 +168,10 @@ def _query(tree: exp.Expr) -> exp.Expr:
         for cte in (tree.ctes if isinstance(tree, exp.Query) else ())
     ]
     if isinstance(tree, exp.Subquery):
-        return Statement(ctes=ctes, branches=[_query(tree.this)], operators=())
+        return WholeQuery(ctes=ctes, branches=[_query(tree.this)], operators=())
     if isinstance(tree, exp.SetOperation):
         branches = [_query(tree.this), _query(tree.expression)]
-        return Statement(ctes=ctes, branches=branches, operators=(tree.key.upper(),))
+        return WholeQuery(ctes=ctes, branches=branches, operators=(tree.key.upper(),))
     select = Select(
         expressions=list(map(_select_item, tree.expressions)),
         tables=_tables(tree),
@@ -179,7 +179,7 @@ def _query(tree: exp.Expr) -> exp.Expr:
         group=_listed(tree, "group"),
         **{key: _clause(tree, key) for key in ("where", "having", "qualify")},
     )
-    return Statement(ctes=ctes, branches=[select], operators=(), order=_listed(tree, "order"))
+    return WholeQuery(ctes=ctes, branches=[select], operators=(), order=_listed(tree, "order"))
 
 
 def _select_item(item: exp.Expr) -> exp.Expr:

@@ -31,8 +31,8 @@ from converters.sql.grammar.nodes import (
     Joined,
     Pivot,
     Split,
-    Statement,
     UserCall,
+    WholeQuery,
     children,
     in_query,
     line_of,
@@ -176,7 +176,7 @@ class Tracer:
         return cte.relation
 
     def _branch(self, select: exp.Expr, outer: Scope, order: list[exp.Expr]) -> Relation:
-        if isinstance(select, Statement):
+        if isinstance(select, WholeQuery):
             return self.query(select, outer)
         scope, items = Scope(outer), select.expressions
         scope.aliases = {plain(name): tree for name, tree in aliases_of(items).items()}
@@ -222,7 +222,7 @@ class Tracer:
         ]
 
     def _leaf(self, leaf: exp.Expr, scope: Scope) -> Origin:
-        if isinstance(leaf, Statement):
+        if isinstance(leaf, WholeQuery):
             if isinstance(leaf.parent, exp.Exists):  # its select list is not read
                 self.query(leaf, scope)
                 return Origin()

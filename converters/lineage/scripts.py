@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from converters.catalog import Catalog
-from converters.convert import ConvertOptions, Source, read_job
+from converters.convert import ConvertOptions, ScriptFile, read_job
 from converters.findings import Severity
-from converters.job import Blocked, If, Include, Job, Kind, NewSession, Request, Step, walk
+from converters.job import Blocked, If, Include, Job, NewSession, Request, ScriptKind, Step, walk
 from converters.lineage.context import Context
 from converters.lineage.graph import Lineage
 from converters.lineage.routines import trace_routine_or_statement
@@ -19,21 +19,23 @@ from converters.secrets import Secrets
 from converters.session import Session
 from converters.transfer_steps import TransferStep
 
-_OF_SQL = (Kind.BTEQ, Kind.SQL)
+_OF_SQL = (ScriptKind.BTEQ, ScriptKind.SQL)
 
 
 @dataclass(frozen=True, slots=True)
 class Script:
-    source: Source
+    source: ScriptFile
     job: Job
     options: ConvertOptions
     secrets: Secrets
 
     def is_here_document(self, step: Include) -> bool:
-        return self.job.kind is Kind.SHELL and step.file == PurePosixPath(self.source.name).name
+        return (
+            self.job.kind is ScriptKind.SHELL and step.file == PurePosixPath(self.source.name).name
+        )
 
 
-def read_script(source: Source, options: ConvertOptions, catalog: Catalog) -> Script:
+def read_script(source: ScriptFile, options: ConvertOptions, catalog: Catalog) -> Script:
     secrets = Secrets(estate=options.passwords)
     job = read_job(source, options, Session(options.settings, catalog, options.names), secrets)
     return Script(source, job, options, secrets)
@@ -111,7 +113,7 @@ class _Walker:
             self._steps(step.steps, reader, replace(context, file=file))
             return
         name = other.source.name
-        is_call = reader.job.kind is Kind.SHELL and any(step is s for s in reader.job.steps)
+        is_call = reader.job.kind is ScriptKind.SHELL and any(step is s for s in reader.job.steps)
         listed = (self._lineage.runs if is_call else self._lineage.includes).setdefault(
             context.job, []
         )

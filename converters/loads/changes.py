@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from converters.loads import clauses
 from converters.loads.clauses import select
-from converters.loads.operations import INPUT, STORED, Change, Operation, Target
+from converters.loads.operations import INPUT, STORED, Change, LoadTarget, Operation
 from converters.loads.ordering import can_share_a_round, running_columns
 from converters.loads.script import RECORD
 from converters.sql.googlesql import quoted
@@ -14,14 +14,14 @@ from lz_core.schema import Column
 _SIGNS = {StatementKind.INSERT: 1, StatementKind.UPDATE: 0, StatementKind.DELETE: -1}
 
 
-def guesses(operation: Operation, target: Target) -> tuple[Column, ...]:
+def guesses(operation: Operation, target: LoadTarget) -> tuple[Column, ...]:
     """The columns whose running values are guessed, so that one key's records share a round."""
     if not can_share_a_round(operation, target):
         return ()
     return running_columns(operation.change, target)
 
 
-def change_queries(target: Target) -> dict[str, str]:
+def change_queries(target: LoadTarget) -> dict[str, str]:
     """Named queries, the last of which is `changes`."""
     named: dict[str, str] = {}
     names = []
@@ -44,7 +44,7 @@ def _steps(operation: Operation) -> str:
     return f"due AS step\nJOIN {records} ON {INPUT}.{RECORD} = step.{RECORD}"
 
 
-def _matches(target: Target) -> str:
+def _matches(target: LoadTarget) -> str:
     rows = f"{target.work_table('work')} AS {STORED}"
     return f"\nJOIN {rows} ON {STORED}.lz_key = step.lz_key"
 
@@ -58,7 +58,7 @@ def _conditions(operation: Operation, change: Change) -> list[str]:
 
 
 def _changed_rows(
-    operation: Operation, change: Change, target: Target, also: str | None = None
+    operation: Operation, change: Change, target: LoadTarget, also: str | None = None
 ) -> str:
     is_insert = change.kind is StatementKind.INSERT
     guessed = () if is_insert else guesses(operation, target)
@@ -88,7 +88,7 @@ def _new_value(column: Column, change: Change) -> str:
     return f"{value.sql} AS {name}" if value else f"{STORED}.{name}"
 
 
-def _guess(operation: Operation, columns: tuple[Column, ...], target: Target) -> str:
+def _guess(operation: Operation, columns: tuple[Column, ...], target: LoadTarget) -> str:
     """Each record's row as the records before it would leave it, if each just adds an amount."""
     change = operation.change
     amounts, running = [], []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from converters.loads.operations import INPUT, NEW_ROW, ColumnValue, Records, Target
+from converters.loads.operations import INPUT, NEW_ROW, ColumnValue, LoadTarget, Records
 from converters.loads.record_errors import NULL_IN_NOT_NULL
 from converters.loads.script import RECORD
 from converters.sql.googlesql import LINE_WIDTH, indent, quoted
@@ -91,7 +91,7 @@ def conversion_errors(values: Iterable[ColumnValue], records: Records | None = N
     return [f"{INPUT}.lz_error", *errors] if records and records.can_fail else errors
 
 
-def constraint_error(target: Target) -> str:
+def constraint_error(target: LoadTarget) -> str:
     """The error of NEW_ROW: its conversion's, or else that of the first rule that it breaks."""
     branches = [
         (f"{NEW_ROW}.{quoted(column.name)} IS NULL", error_text(NULL_IN_NOT_NULL, column.name))
@@ -108,6 +108,6 @@ def compared(columns: Iterable[Column], alias: str) -> str:
     return ", ".join(keys) if len(keys) < 4 else "\n" + indent(wrapped(keys)) + "\n"
 
 
-def store_rows(target: Target, source: str) -> str:
+def store_rows(target: LoadTarget, source: str) -> str:
     columns = indent(column_list(target.columns))
     return f"INSERT INTO {target.name} (\n{columns}\n)\nSELECT\n{columns}\nFROM {source}"

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 
 from converters.catalog import Table
 from converters.loads import clauses
-from converters.loads.operations import INPUT, NEW_ROW, Records, Target
+from converters.loads.operations import INPUT, NEW_ROW, LoadTarget, Records
 from converters.loads.script import RECORD
 from converters.loads.utilities import RULES
 from converters.session import Session
 from converters.sql.googlesql import indent, quoted
 from converters.sql.translator import Translator
 from converters.statements.bigquery_table import create_statement
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.parser import StatementParser, resolve
 from converters.transfer_steps import ErrorTables, LoadStep
 from lz_core.names import TableName
@@ -46,7 +46,7 @@ class ErrorLog:
     statement: str  # fills it
 
 
-def error_logs(target: Target, step: LoadStep, session: Session) -> list[ErrorLog]:
+def error_logs(target: LoadTarget, step: LoadStep, session: Session) -> list[ErrorLog]:
     names = error_table_names(target.table.name, target.position, step, session)
     is_fastload = RULES[step.utility].drops_duplicate_rows
     match names:
@@ -62,7 +62,7 @@ def error_logs(target: Target, step: LoadStep, session: Session) -> list[ErrorLo
 
 def create_error_table(table: Table, session: Session, line: int) -> str:
     session.define(table)
-    source = Source(StatementParser("", line), Translator(session, line), session, line)
+    source = StatementContext(StatementParser("", line), Translator(session, line), session, line)
     return create_statement(table, source, {}).replace("TABLE", "TABLE IF NOT EXISTS", 1)
 
 
@@ -85,7 +85,7 @@ def error_table_names(
     ]
 
 
-def _first(name: TableName, outcome: str, target: Target, is_fastload: bool) -> ErrorLog:
+def _first(name: TableName, outcome: str, target: LoadTarget, is_fastload: bool) -> ErrorLog:
     values = _FASTLOAD_FIRST if is_fastload else _MULTILOAD_FIRST
     columns = (*values, Column("DataParcel" if is_fastload else "HostData", _PARCEL))
     queries = (
@@ -95,7 +95,7 @@ def _first(name: TableName, outcome: str, target: Target, is_fastload: bool) -> 
     return _log(name, columns, clauses.union(queries))
 
 
-def _second(name: TableName, target: Target, is_fastload: bool) -> ErrorLog:
+def _second(name: TableName, target: LoadTarget, is_fastload: bool) -> ErrorLog:
     taken = {column.name.lower() for column in target.columns}
     extra = {} if is_fastload else _MULTILOAD_SECOND
     extra = {column: sql for column, sql in extra.items() if column.name.lower() not in taken}
@@ -112,7 +112,7 @@ def _log(name: TableName, columns: Sequence[Column], query: str) -> ErrorLog:
 
 
 def _rejected(
-    target: Target, items: Sequence[str], outcome: str, records: Records | None = None
+    target: LoadTarget, items: Sequence[str], outcome: str, records: Records | None = None
 ) -> str:
     source = f"{target.work_table('rows')} AS {NEW_ROW}"
     if records:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from converters.loads import clauses
 from converters.loads.clauses import bracketed, case, column_list, compared, error_text, select
-from converters.loads.operations import INPUT, NEW_ROW, Operation, Target, names_in
+from converters.loads.operations import INPUT, NEW_ROW, LoadTarget, Operation, names_in
 from converters.loads.record_errors import DUPLICATE_ROW
 from converters.loads.script import RECORD
 from converters.loads.utilities import UtilityRules
@@ -12,7 +12,7 @@ from converters.sql.googlesql import indent, quoted
 from converters.statements.rules import Uniqueness
 
 
-def judge_inserts(target: Target, rules: UtilityRules) -> list[str]:
+def judge_inserts(target: LoadTarget, rules: UtilityRules) -> list[str]:
     statements = [_convert_records(target)]
     unique_rules = target.unique_rules
     if rules.drops_duplicate_rows:
@@ -26,18 +26,18 @@ def judge_inserts(target: Target, rules: UtilityRules) -> list[str]:
     return statements
 
 
-def insert_outcomes(target: Target) -> str:
+def insert_outcomes(target: LoadTarget) -> str:
     rows = "IF(lz_outcome = 'applied', 1, 0)"
     items = [f"{RECORD}, lz_turn, lz_outcome, lz_error, lz_rival"]
     return select([*items, f"{rows} AS lz_rows", "1 AS lz_sign"], target.work_table("rows"))
 
 
-def apply_inserts(target: Target) -> list[str]:
+def apply_inserts(target: LoadTarget) -> list[str]:
     rows = f"{target.work_table('rows')} AS {NEW_ROW}"
     return [clauses.store_rows(target, f"{rows}\nWHERE lz_outcome = 'applied'")]
 
 
-def copied_outcomes(target: Target) -> str:
+def copied_outcomes(target: LoadTarget) -> str:
     """The outcomes for a table without DDL whose own columns are the fields."""
     items = [
         f"{RECORD}, {RECORD} AS lz_turn, 'applied' AS lz_outcome",
@@ -48,7 +48,7 @@ def copied_outcomes(target: Target) -> str:
     )
 
 
-def copy_records(target: Target) -> str:
+def copy_records(target: LoadTarget) -> str:
     fields = [f"* EXCEPT ({RECORD})"]
     rows = clauses.union(
         select(fields, _records(each), [each.condition]) for each in target.operations
@@ -60,7 +60,7 @@ def _records(operation: Operation) -> str:
     return f"{operation.records.table} AS {INPUT}"
 
 
-def _convert_records(target: Target) -> str:
+def _convert_records(target: LoadTarget) -> str:
     converted = clauses.union(_converted(target, operation) for operation in target.operations)
     checked = select(
         ["* EXCEPT (lz_error)", f"{clauses.constraint_error(target)} AS lz_error"],
@@ -81,7 +81,7 @@ def _convert_records(target: Target) -> str:
     )
 
 
-def _converted(target: Target, operation: Operation) -> str:
+def _converted(target: LoadTarget, operation: Operation) -> str:
     values = operation.change.values.values()
     errors = clauses.conversion_errors(values, operation.records)
     return select(
@@ -96,7 +96,7 @@ def _converted(target: Target, operation: Operation) -> str:
     )
 
 
-def _contenders(target: Target, rules: tuple[Uniqueness, ...], with_stored: bool) -> str:
+def _contenders(target: LoadTarget, rules: tuple[Uniqueness, ...], with_stored: bool) -> str:
     """The rows still to be stored, behind those that the table holds, whose turn is 0."""
     names = names_in(*rules)
     columns = [column for column in target.columns if column.name in names]
@@ -113,7 +113,7 @@ def _holder(rule: Uniqueness) -> str:
     return f"MIN(lz_turn) OVER (PARTITION BY {compared(rule.columns, 'contender')})"
 
 
-def _mark(target: Target, settings: list[str], ranked: str) -> str:
+def _mark(target: LoadTarget, settings: list[str], ranked: str) -> str:
     return (
         f"UPDATE {target.work_table('rows')} AS {NEW_ROW}\n"
         f"SET {', '.join(settings)}\n"
@@ -122,18 +122,18 @@ def _mark(target: Target, settings: list[str], ranked: str) -> str:
     )
 
 
-def _drop_duplicates(target: Target) -> str:
+def _drop_duplicates(target: LoadTarget) -> str:
     rule = Uniqueness(DUPLICATE_ROW, "", target.columns)
     ranked = select(["lz_turn", f"{_holder(rule)} AS holder"], _contenders(target, (rule,), False))
     update = _mark(target, ["lz_outcome = 'duplicate'"], ranked)
     return f"-- Exact duplicates are dropped, and only counted.\n{update}"
 
 
-def _rival(target: Target) -> str:
+def _rival(target: LoadTarget) -> str:
     return f"lz_rival = {target.record_of('NULLIF(ranked.holder, 0)')}"
 
 
-def _mark_clashes(target: Target, rule: Uniqueness, rules: UtilityRules) -> str:
+def _mark_clashes(target: LoadTarget, rule: Uniqueness, rules: UtilityRules) -> str:
     contenders = _contenders(target, (rule,), not rules.needs_empty_target)
     ranked = select(["lz_turn", f"{_holder(rule)} AS holder"], contenders)
     settings = [
@@ -145,7 +145,7 @@ def _mark_clashes(target: Target, rule: Uniqueness, rules: UtilityRules) -> str:
     return f"-- The first record to bring a {subject} keeps it.\n{_mark(target, settings, ranked)}"
 
 
-def _clash_outcome(target: Target, rule: Uniqueness) -> str:
+def _clash_outcome(target: LoadTarget, rule: Uniqueness) -> str:
     ignoring = [each for each in target.operations if not each.marks_duplicate_inserts]
     if rule.code != DUPLICATE_ROW or not ignoring:
         return "'clash'"
@@ -156,7 +156,9 @@ def _clash_outcome(target: Target, rule: Uniqueness) -> str:
     return f"IF({place} IN ({places}), 'duplicate', 'clash')"
 
 
-def _settle_several_keys(target: Target, keys: tuple[Uniqueness, ...], rules: UtilityRules) -> str:
+def _settle_several_keys(
+    target: LoadTarget, keys: tuple[Uniqueness, ...], rules: UtilityRules
+) -> str:
     numbered = list(enumerate(keys, start=1))
     is_first = " AND ".join(f"{_holder(rule)} = lz_turn" for rule in keys)
     contenders = _contenders(target, keys, not rules.needs_empty_target)

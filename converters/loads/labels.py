@@ -14,7 +14,7 @@ from converters.loads.codes import LoadCode
 from converters.loads.constraints import row_rules
 from converters.loads.dml import ChangeTranslator, trees_of
 from converters.loads.merges import as_upsert
-from converters.loads.operations import INPUT, Operation, Target, turn_of
+from converters.loads.operations import INPUT, LoadTarget, Operation, turn_of
 from converters.loads.records import PreparedInput, fields_in_scope
 from converters.loads.script import RECORD
 from converters.session import Session
@@ -39,7 +39,7 @@ from lz_core.types import TEXT
 
 
 @dataclass(frozen=True, slots=True)
-class Action:
+class AppliedStatement:
     """One statement of one APPLY."""
 
     statement: Dml
@@ -55,9 +55,11 @@ class Action:
         return resolve(self.first.target, session)
 
 
-def read_actions(step: LoadStep, inputs: Sequence[PreparedInput], session: Session) -> list[Action]:
+def read_actions(
+    step: LoadStep, inputs: Sequence[PreparedInput], session: Session
+) -> list[AppliedStatement]:
     return [
-        Action(on_base_table(statement, session), apply.dml, prepared, condition)
+        AppliedStatement(on_base_table(statement, session), apply.dml, prepared, condition)
         for load_input, prepared in zip(step.inputs, inputs, strict=True)
         for apply, condition in zip(load_input.applies, prepared.conditions, strict=True)
         for statement in _statements(apply.dml, prepared.records.fields, step.line, session)
@@ -108,7 +110,9 @@ def insert_of_all(
     return Insert(target, Row(names, tuple(exp.Placeholder(this=name) for name in names)))
 
 
-def targets_of(actions: Sequence[Action], step: LoadStep, session: Session) -> list[Target]:
+def targets_of(
+    actions: Sequence[AppliedStatement], step: LoadStep, session: Session
+) -> list[LoadTarget]:
     names = list(dict.fromkeys(action.target(session) for action in actions))
     targets = []
     for position, name in enumerate(names, start=1):
@@ -120,12 +124,17 @@ def targets_of(actions: Sequence[Action], step: LoadStep, session: Session) -> l
         )
         rules = row_rules(table, session, step.line)
         unique = tuple(uniqueness_rules(table))
-        targets.append(Target(table, position, operations, len(actions), rules, unique))
+        targets.append(LoadTarget(table, position, operations, len(actions), rules, unique))
     return targets
 
 
 def _operation(
-    number: int, action: Action, table: Table, turns: int, step: LoadStep, session: Session
+    number: int,
+    action: AppliedStatement,
+    table: Table,
+    turns: int,
+    step: LoadStep,
+    session: Session,
 ) -> Operation:
     statement, first, label = action.statement, action.first, action.label
     assert not isinstance(first, Merge)
@@ -153,7 +162,7 @@ def _operation(
 
 
 def _assumed_table(
-    name: TableName, actions: Iterable[Action], line: int, session: Session
+    name: TableName, actions: Iterable[AppliedStatement], line: int, session: Session
 ) -> Table:
     """Stand in for missing DDL with the columns that the DML names, typed as their values are."""
     message = f"{name} has no DDL: its columns are taken to be those that the load names, as typed"

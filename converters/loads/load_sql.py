@@ -13,8 +13,8 @@ from converters.loads.codes import LoadCode
 from converters.loads.constraints import ties_rows_together
 from converters.loads.dml import is_set_based
 from converters.loads.error_tables import create_error_table, error_logs
-from converters.loads.labels import Action, fields_named, read_actions, targets_of
-from converters.loads.operations import Target
+from converters.loads.labels import AppliedStatement, fields_named, read_actions, targets_of
+from converters.loads.operations import LoadTarget
 from converters.loads.ordering import ordering_key
 from converters.loads.records import PreparedInput, declare_input, fields_in_scope, prepare_input
 from converters.loads.script import OUTCOMES, RECORD, REQUEST, Part, input_table
@@ -69,7 +69,7 @@ def _is_dml(text: str, line: int) -> bool:
     return parser.word in DML_WORDS
 
 
-def _can_be_sets(actions: Sequence[Action], session: Session) -> bool:
+def _can_be_sets(actions: Sequence[AppliedStatement], session: Session) -> bool:
     written = {action.target(session) for action in actions}
     changed = {each.target(session) for each in actions if not isinstance(each.statement, Insert)}
     is_tied = ties_rows_together(written, changed, session)
@@ -100,7 +100,7 @@ def _fields(step: LoadStep, number: int, sql: LoadSql, session: Session) -> tupl
 
 def _add_sets(
     sql: LoadSql,
-    targets: Sequence[Target],
+    targets: Sequence[LoadTarget],
     inputs: Sequence[PreparedInput],
     step: LoadStep,
     session: Session,
@@ -132,13 +132,13 @@ def _add_sets(
     judge.append(clauses.temporary_table(OUTCOMES, clauses.union(outcomes), comment))
 
 
-def _report_if_serial(target: Target, line: int, session: Session) -> None:
+def _report_if_serial(target: LoadTarget, line: int, session: Session) -> None:
     if not ordering_key(target):
         message = f"no key of {target.table.name} keeps its statements' records apart"
         session.report(LoadCode.LOAD_RECORD_BY_RECORD, line, message)
 
 
-def _add_error_tables(sql: LoadSql, target: Target, step: LoadStep, session: Session) -> None:
+def _add_error_tables(sql: LoadSql, target: LoadTarget, step: LoadStep, session: Session) -> None:
     for log in error_logs(target, step, session):
         if log.table.name not in sql.error_tables:
             sql.error_tables.append(log.table.name)

@@ -66,7 +66,7 @@ class Operation:
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class LoadTarget:
     table: Table
     position: int  # among the load's targets, from 1
     operations: tuple[Operation, ...]

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from converters.loads.operations import Change, Operation, Target, names_in
+from converters.loads.operations import Change, LoadTarget, Operation, names_in
 from converters.sql.keys import comparison_key
 from converters.sql.values import column_value
 from converters.statements.converted import StatementKind
 from lz_core.schema import Column
 
 
-def ordering_key(target: Target) -> tuple[Column, ...]:
+def ordering_key(target: LoadTarget) -> tuple[Column, ...]:
     """The columns by which every statement stays among rows of one value. There may be none."""
     names = set(target.table.schema.names)
     changes = [change for operation in target.operations for change in operation.changes]
@@ -39,13 +39,13 @@ def key_text(values: Iterable[tuple[Column, str]]) -> str:
     return " || '|' || ".join(texts) or "''"
 
 
-def running_columns(change: Change, target: Target) -> tuple[Column, ...]:
+def running_columns(change: Change, target: LoadTarget) -> tuple[Column, ...]:
     """The columns that an UPDATE sets from their own earlier values, as in SET n = n + :x."""
     names = change.reads & change.values.keys()
     return tuple(column for column in target.columns if column.name in names)
 
 
-def can_share_a_round(operation: Operation, target: Target) -> bool:
+def can_share_a_round(operation: Operation, target: LoadTarget) -> bool:
     """Whether successive records for one key can all be judged against the rows before them."""
     change = operation.change
     if change.kind is not StatementKind.UPDATE or change.tests & change.values.keys():

@@ -9,7 +9,7 @@ from __future__ import annotations
 from converters.loads import clauses
 from converters.loads.changes import change_queries, guesses
 from converters.loads.clauses import bracketed, case, column_list, error_text, select
-from converters.loads.operations import INPUT, NEW_ROW, Operation, Target, names_in
+from converters.loads.operations import INPUT, NEW_ROW, LoadTarget, Operation, names_in
 from converters.loads.ordering import can_share_a_round, key_text, ordering_key
 from converters.loads.record_errors import DUPLICATE_ROW, MISSING_DELETE, MISSING_UPDATE
 from converters.loads.script import ANY_EARLIER_RECORD, RECORD
@@ -18,7 +18,7 @@ from converters.statements.converted import StatementKind
 from converters.statements.rules import Uniqueness
 
 
-def judge_in_rounds(target: Target) -> list[str]:
+def judge_in_rounds(target: LoadTarget) -> list[str]:
     steps, rows = target.work_table("steps"), target.work_table("rows")
     one_round = "".join(f"{statement};\n\n" for statement in _round(target))
     columns = (f"CAST(NULL AS {c.type.bigquery_name}) AS {quoted(c.name)}" for c in target.columns)
@@ -39,13 +39,13 @@ def judge_in_rounds(target: Target) -> list[str]:
     ]
 
 
-def round_outcomes(target: Target) -> str:
+def round_outcomes(target: LoadTarget) -> str:
     same = f"{RECORD}, lz_turn, lz_outcome, lz_error, lz_rival"
     counts = ["COUNTIF(lz_outcome = 'applied') AS lz_rows", "MAX(lz_sign) AS lz_sign"]
     return f"{select([same, *counts], target.work_table('rows'))}\nGROUP BY {same}"
 
 
-def apply_rounds(target: Target) -> list[str]:
+def apply_rounds(target: LoadTarget) -> list[str]:
     rows = target.work_table("rows")
     changed = f"IN (SELECT lz_key FROM {rows} WHERE lz_outcome = 'applied')"
     return [
@@ -55,12 +55,12 @@ def apply_rounds(target: Target) -> list[str]:
     ]
 
 
-def _stored_key(target: Target) -> str:
+def _stored_key(target: LoadTarget) -> str:
     key = key_text((column, f"stored.{quoted(column.name)}") for column in ordering_key(target))
     return f"({key})" if "||" in key else key
 
 
-def _list_steps(target: Target) -> str:
+def _list_steps(target: LoadTarget) -> str:
     steps = clauses.union(_steps_of(operation, target) for operation in target.operations)
     in_order = "OVER (PARTITION BY lz_key ORDER BY lz_turn)"
     sharing = [str(each.number) for each in target.operations if can_share_a_round(each, target)]
@@ -79,7 +79,7 @@ def _list_steps(target: Target) -> str:
     )
 
 
-def _steps_of(operation: Operation, target: Target) -> str:
+def _steps_of(operation: Operation, target: LoadTarget) -> str:
     change = operation.change
     known = change.values if change.kind is StatementKind.INSERT else change.keys
     key = [known[column.name] for column in ordering_key(target)]
@@ -98,7 +98,7 @@ def _steps_of(operation: Operation, target: Target) -> str:
     )
 
 
-def _copy_rows(target: Target) -> str:
+def _copy_rows(target: LoadTarget) -> str:
     key = _stored_key(target)
     rows = select(
         ["ROW_NUMBER() OVER () AS lz_row", f"{key} AS lz_key", column_list(target.columns)],
@@ -108,7 +108,7 @@ def _copy_rows(target: Target) -> str:
     return clauses.temporary_table(target.work_table("work"), rows, "Copy the rows of those keys.")
 
 
-def _round(target: Target) -> list[str]:
+def _round(target: LoadTarget) -> list[str]:
     steps, work, done = (target.work_table(name) for name in ("steps", "work", "round"))
     applied = f"FROM {done} AS {NEW_ROW}\nWHERE lz_outcome = 'applied'"
     latest = "ROW_NUMBER() OVER (PARTITION BY lz_row ORDER BY lz_turn DESC) = 1"
@@ -122,7 +122,7 @@ def _round(target: Target) -> list[str]:
     ]
 
 
-def _judge_round(target: Target) -> str:
+def _judge_round(target: LoadTarget) -> str:
     due = select(["*"], target.work_table("steps"), ["TRUE"])
     named = {"due": f"{due}\nQUALIFY lz_run = MIN(lz_run) OVER (PARTITION BY lz_key)"}
     named |= change_queries(target)
@@ -142,14 +142,14 @@ def _judge_round(target: Target) -> str:
     return clauses.with_queries(named, f"{kept}\nQUALIFY (lz_turn > {last}) IS NOT TRUE")
 
 
-def _rules_at_stake(target: Target) -> list[Uniqueness]:
+def _rules_at_stake(target: LoadTarget) -> list[Uniqueness]:
     written = {
         name for each in target.operations for change in each.changes for name in change.values
     }
     return [rule for rule in target.unique_rules if names_in(rule) & written]
 
 
-def _clash_queries(target: Target, rules: list[Uniqueness]) -> dict[str, str]:
+def _clash_queries(target: LoadTarget, rules: list[Uniqueness]) -> dict[str, str]:
     """Hold each step's new rows against each other, and against its key's other rows."""
     names = names_in(*rules)
     columns = [column for column in target.columns if column.name in names]
@@ -174,7 +174,7 @@ def _clash_queries(target: Target, rules: list[Uniqueness]) -> dict[str, str]:
     }
 
 
-def _verdicts(target: Target, can_clash: bool) -> str:
+def _verdicts(target: LoadTarget, can_clash: bool) -> str:
     error = "COALESCE(step.lz_error, change.lz_error)"
     source = "due AS step\nLEFT JOIN checked AS change ON change.lz_turn = step.lz_turn"
     verdicts = [(f"{error} IS NOT NULL", "'error'", error), *_missing_verdicts(target)]
@@ -206,7 +206,7 @@ def _verdicts(target: Target, can_clash: bool) -> str:
     )
 
 
-def _missing_verdicts(target: Target) -> list[tuple[str, str, str]]:
+def _missing_verdicts(target: LoadTarget) -> list[tuple[str, str, str]]:
     verdicts = []
     for operation in target.operations:
         if operation.marks_missing:
@@ -217,7 +217,7 @@ def _missing_verdicts(target: Target) -> list[tuple[str, str, str]]:
     return [*verdicts, ("change.lz_turn IS NULL", "'filtered'", "NULL")]
 
 
-def _ignored_duplicates(target: Target) -> list[str]:
+def _ignored_duplicates(target: LoadTarget) -> list[str]:
     if not any(rule.code == DUPLICATE_ROW for rule in target.unique_rules):
         return []
     return [

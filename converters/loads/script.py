@@ -28,7 +28,7 @@ class Part(StrEnum):
     QUERY = "query"  # one of an export's
 
 
-class Outcome(StrEnum):
+class RecordOutcome(StrEnum):
     APPLIED = "applied"
     ERROR = "error"  # goes to the first error table
     CLASH = "clash"  # goes to the second

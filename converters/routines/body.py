@@ -18,7 +18,7 @@ from converters.routines import syntax as st
 from converters.routines.calls import declaration
 from converters.routines.fallibility import FallibleLoop, FallibleWhen, SafeCode
 from converters.routines.requests import Part, request, sql_part
-from converters.routines.scope import Frame, Place
+from converters.routines.scope import Frame, RoutineScope
 from converters.routines.transactions import raising
 from converters.session import Parameter
 from converters.sql.googlesql import quoted, subquery
@@ -29,7 +29,7 @@ from lz_core.schema import Column
 from lz_core.types import TEXT
 
 
-def write_steps(steps: st.Steps, place: Place) -> list[Node]:
+def write_steps(steps: st.Steps, place: RoutineScope) -> list[Node]:
     nodes: list[Node] = []
     for step, following in zip(steps, (*steps[1:], None), strict=False):
         here = replace(place, line=step.line)
@@ -50,7 +50,7 @@ def _replaces_status(step: st.Step) -> bool:
     return isinstance(step.action, st.Sql | st.SelectInto) and not status.read_by([step])
 
 
-def _reported(step: st.Step, place: Place) -> list[Node]:
+def _reported(step: st.Step, place: RoutineScope) -> list[Node]:
     """One statement's fault does not hide those of the others."""
     try:
         with own_faults_as_findings():
@@ -61,7 +61,7 @@ def _reported(step: st.Step, place: Place) -> list[Node]:
         return [Code(f"RAISE USING MESSAGE = 'Line {line} of the source is not converted.'")]
 
 
-def _step(step: st.Step, place: Place) -> list[Node]:
+def _step(step: st.Step, place: RoutineScope) -> list[Node]:
     match action := step.action:
         case st.Compound():
             return _compound(action, place)
@@ -79,7 +79,7 @@ def _step(step: st.Step, place: Place) -> list[Node]:
     return handlers.guarded(lambda at: _failing_as_teradata(step, at), place)
 
 
-def _failing_as_teradata(step: st.Step, place: Place) -> list[Node]:
+def _failing_as_teradata(step: st.Step, place: RoutineScope) -> list[Node]:
     try:
         return _simple(step, place)
     except TeradataError as error:
@@ -87,7 +87,7 @@ def _failing_as_teradata(step: st.Step, place: Place) -> list[Node]:
         return [Code(f"RAISE USING MESSAGE = {string_literal(str(error))}")]
 
 
-def _simple(step: st.Step, place: Place) -> list[Node]:
+def _simple(step: st.Step, place: RoutineScope) -> list[Node]:
     match action := step.action:
         case st.Sql(statement):
             checks: list[Node] = []
@@ -121,16 +121,18 @@ def _simple(step: st.Step, place: Place) -> list[Node]:
     return []
 
 
-def _assignment(variable: str, column: Column, tree: exp.Expr, place: Place) -> Code:
+def _assignment(variable: str, column: Column, tree: exp.Expr, place: RoutineScope) -> Code:
     text = f"SET {variable} = {place.translator.assign(place.value(tree), column)}"
     return Code(text) if place.can_fail(tree, column) else SafeCode(text)
 
 
-def _dynamic_statement(statement: Statement, place: Place, finish: dynamic.Finish) -> list[Node]:
+def _dynamic_statement(
+    statement: Statement, place: RoutineScope, finish: dynamic.Finish
+) -> list[Node]:
     return request([replace(sql_part(statement, place), finish=finish)], place)
 
 
-def _part(step: st.Step, place: Place) -> Part:
+def _part(step: st.Step, place: RoutineScope) -> Part:
     here, heading = replace(place, line=step.line), tuple(_comments(step))
     if isinstance(step.action, st.Sql):
         return replace(sql_part(step.action.statement, here), heading=heading)
@@ -140,7 +142,7 @@ def _part(step: st.Step, place: Place) -> Part:
     return Part(ConvertedStatement(StatementKind.QUERY), heading, nodes)
 
 
-def _compound(block: st.Compound, place: Place) -> list[Node]:
+def _compound(block: st.Compound, place: RoutineScope) -> list[Node]:
     conversion, outer_cursors = place.conversion, place.cursors
     label = conversion.names.label(block.label or "block")
     if block.label:
@@ -173,7 +175,9 @@ def _labelled(nodes: list[Node], label: str, declarations: Sequence[Node] = ()) 
     return [Block(tuple(nodes))] if any(isinstance(n, Code) for n in declarations) else nodes
 
 
-def _declared(step: st.Step, label: str | None, place: Place) -> tuple[list[Node], Place]:
+def _declared(
+    step: st.Step, label: str | None, place: RoutineScope
+) -> tuple[list[Node], RoutineScope]:
     match action := step.action:
         case st.DeclareVariables(columns, default):
             start = default and place.translator.assign(place.value(default), columns[0]).sql
@@ -201,7 +205,7 @@ def _tests(action: st.Branch | st.Loop) -> list[exp.Expr]:
 
 
 def _control(
-    action: st.Branch | st.Loop, tests: list[str], is_risky: bool, place: Place
+    action: st.Branch | st.Loop, tests: list[str], is_risky: bool, place: RoutineScope
 ) -> list[Node]:
     if isinstance(action, st.Loop):
         opening = f"WHILE {tests[0]}" if action.while_ else "REPEAT" if tests else "LOOP"
@@ -216,7 +220,7 @@ def _control(
 
 
 def _loop(
-    opening: str, loop: st.Loop | st.ForLoop, place: Place, until: str | None, is_risky: bool
+    opening: str, loop: st.Loop | st.ForLoop, place: RoutineScope, until: str | None, is_risky: bool
 ) -> Loop:
     label = loop.label and place.conversion.names.label(loop.label)
     if loop.label and label:
@@ -225,7 +229,7 @@ def _loop(
     return (FallibleLoop if is_risky else Loop)(opening, body, label, until)
 
 
-def _for(loop: st.ForLoop, place: Place) -> list[Node]:
+def _for(loop: st.ForLoop, place: RoutineScope) -> list[Node]:
     source, tree = cursors.read_query(loop.query, place)
     row = place.conversion.names.variable(loop.row)
     current = positioned.with_key(loop.cursor, tree, source, place, lambda key: f"{row}.{key}")

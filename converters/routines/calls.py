@@ -17,7 +17,7 @@ from converters.sql.googlesql import quoted
 from converters.sql.translator import Translator
 from converters.sql.values import NULL, Value, column_value
 from converters.statements.codes import TeradataError
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.layout import bracketed, select
 from converters.statements.parser import StatementParser, resolve_permanent
@@ -30,12 +30,12 @@ WANTED = -1  # the value that asks a macro to count the rows of its last query
 _SYSTEM_DATABASES = ("DBC", "SYSLIB", "SQLJ", "TD_SYSFNLIB", "TD_SYSXML", "SYSUDTLIB", "TDWM")
 
 
-def convert_exec(source: Source) -> ConvertedStatement:
+def convert_exec(source: StatementContext) -> ConvertedStatement:
     call = _macro_call(source, Variable.ACTIVITYCOUNT)
     return replace(call, activity_count=Variable.ACTIVITYCOUNT)
 
 
-def convert_call(source: Source) -> ConvertedStatement:
+def convert_call(source: StatementContext) -> ConvertedStatement:
     """A script's CALL gives one row, of the output parameters."""
     name, routine, arguments = _read_call(source)
     if routine is None:
@@ -59,7 +59,7 @@ def convert_call(source: Source) -> ConvertedStatement:
     return replace(_called(block), activity_count="1")
 
 
-def nested_call(source: Source) -> ConvertedStatement:
+def nested_call(source: StatementContext) -> ConvertedStatement:
     """Inside a routine, the outputs go to variables, converted to their types."""
     if not source.parser.at("CALL"):
         return replace(_macro_call(source, MACRO_COUNT), activity_count=MACRO_COUNT)
@@ -90,7 +90,7 @@ def changed_by_call(text: str, session: Session) -> set[str]:
     quiet = replace(session, findings=[], volatile=dict(session.volatile))
     try:
         _, routine, arguments = _read_call(
-            Source(StatementParser(text), Translator(quiet, 1), quiet, 1)
+            StatementContext(StatementParser(text), Translator(quiet, 1), quiet, 1)
         )
     except UntranslatableError:
         return set()  # the statement is reported where it is converted
@@ -104,7 +104,7 @@ def declaration(names: Sequence[str], column: Column, default: str | None) -> st
     return f"{head} DEFAULT {default}" if default else head
 
 
-def _macro_call(source: Source, counter: str) -> ConvertedStatement:
+def _macro_call(source: StatementContext, counter: str) -> ConvertedStatement:
     parser = source.parser
     parser.expect_phrase("EXEC", "EXECUTE")
     name, routine = _callee(source, RoutineKind.MACRO)
@@ -121,7 +121,7 @@ def _macro_call(source: Source, counter: str) -> ConvertedStatement:
     return _called(_call(name, [*values, counter]))
 
 
-def _macro_argument(source: Source) -> tuple[str | None, exp.Expr | None]:
+def _macro_argument(source: StatementContext) -> tuple[str | None, exp.Expr | None]:
     parser, name = source.parser, None
     if parser.at_name and parser.peek() == "=":
         name = column_name(parser.name()).lower()
@@ -130,7 +130,7 @@ def _macro_argument(source: Source) -> tuple[str | None, exp.Expr | None]:
 
 
 def _macro_values(
-    macro: Routine, given: Sequence[tuple[str | None, exp.Expr | None]], source: Source
+    macro: Routine, given: Sequence[tuple[str | None, exp.Expr | None]], source: StatementContext
 ) -> list[str]:
     names = [parameter.column.name.lower() for parameter in macro.parameters]
     by_name = {name: tree for name, tree in given if name is not None}
@@ -151,7 +151,7 @@ def _macro_values(
     return values
 
 
-def _read_call(source: Source) -> tuple[TableName, Routine | None, list[exp.Expr]]:
+def _read_call(source: StatementContext) -> tuple[TableName, Routine | None, list[exp.Expr]]:
     parser = source.parser
     parser.expect("CALL")
     name, routine = _callee(source, RoutineKind.PROCEDURE)
@@ -165,12 +165,12 @@ def _read_call(source: Source) -> tuple[TableName, Routine | None, list[exp.Expr
     return name, routine, arguments
 
 
-def _call_argument(source: Source) -> exp.Expr:
+def _call_argument(source: StatementContext) -> exp.Expr:
     """Drivers write `?` for an output."""
     return exp.column("output") if source.parser.accept("?") else source.parser.expression()
 
 
-def _callee(source: Source, kind: RoutineKind) -> tuple[TableName, Routine | None]:
+def _callee(source: StatementContext, kind: RoutineKind) -> tuple[TableName, Routine | None]:
     written, session = source.parser.table_name(), source.session
     if written.text("db").upper() in _SYSTEM_DATABASES:
         raise unsupported(f"Teradata's own {kind} {written.text('db')}.{written.name}")
@@ -185,7 +185,7 @@ def _callee(source: Source, kind: RoutineKind) -> tuple[TableName, Routine | Non
     return name, routine
 
 
-def _input(tree: exp.Expr | None, parameter: RoutineParameter, source: Source) -> str:
+def _input(tree: exp.Expr | None, parameter: RoutineParameter, source: StatementContext) -> str:
     given: Value = NULL if tree is None else source.translator.value(tree)
     if given.is_null and not parameter.column.nullable:
         message = f"Column '{parameter.column.name}' is NOT NULL. Give the column a value."
@@ -194,7 +194,7 @@ def _input(tree: exp.Expr | None, parameter: RoutineParameter, source: Source) -
 
 
 def _output_variable(
-    argument: exp.Expr, parameter: RoutineParameter, source: Source
+    argument: exp.Expr, parameter: RoutineParameter, source: StatementContext
 ) -> tuple[Parameter, Column]:
     key = ""
     if isinstance(argument, exp.Column | exp.Placeholder):

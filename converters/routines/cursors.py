@@ -12,7 +12,7 @@ from converters.job import Statement
 from converters.routine_codes import invalid, unsupported
 from converters.routines import dynamic, handlers, positioned, status
 from converters.routines import syntax as st
-from converters.routines.scope import CurrentRow, Cursor, Place
+from converters.routines.scope import CurrentRow, DeclaredCursor, RoutineScope
 from converters.sql.block import Item
 from converters.sql.googlesql import indent, subquery
 from converters.sql.grammar.nodes import Select, children
@@ -21,7 +21,7 @@ from converters.sql.sources import Output
 from converters.sql.translator import Query
 from converters.sql.values import BIGINT, Value
 from converters.statements.codes import error_text
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.insert_query import nestable
 from converters.statements.layout import lines, select
 from converters.statements.trees import has_aggregate
@@ -30,7 +30,7 @@ from lz_core.names import TableName
 POSITION = "lz_position"
 
 
-def declared_cursor(declared: st.DeclareCursor, place: Place) -> Cursor:
+def declared_cursor(declared: st.DeclareCursor, place: RoutineScope) -> DeclaredCursor:
     conversion = place.conversion
     position = conversion.names.variable(f"{declared.name}_position")
     size = conversion.names.variable(f"{declared.name}_size")
@@ -38,19 +38,19 @@ def declared_cursor(declared: st.DeclareCursor, place: Place) -> Cursor:
     table = TableName(
         None, f"lz_{name.name}_{position.removeprefix('v_')}".replace("_position", "")
     )
-    return Cursor(declared, place.variables, table, position, size)
+    return DeclaredCursor(declared, place.variables, table, position, size)
 
 
 def read_query(
-    statement: Statement, place: Place, targets: tuple[str, ...] = ()
-) -> tuple[Source, exp.Expr]:
+    statement: Statement, place: RoutineScope, targets: tuple[str, ...] = ()
+) -> tuple[StatementContext, exp.Expr]:
     source = place.source(statement, targets)
     tree = source.parser.query()
     source.parser.finish()
     return source, tree
 
 
-def select_into(action: st.SelectInto, place: Place) -> list[Node]:
+def select_into(action: st.SelectInto, place: RoutineScope) -> list[Node]:
     names, columns = zip(*map(place.target, action.targets), strict=True)
     source, tree = read_query(action.query, place, action.targets)
     is_single = _gives_one_row(tree)
@@ -76,7 +76,7 @@ def select_into(action: st.SelectInto, place: Place) -> list[Node]:
     return [*map(Code, staging), Block(body)]
 
 
-def open_cursor(action: st.Open, step: st.Step, place: Place) -> list[Node]:
+def open_cursor(action: st.Open, step: st.Step, place: RoutineScope) -> list[Node]:
     cursor = _cursor(action.cursor, place)
     if any(_calls_itself(each, place) for each in place.conversion.steps):
         raise unsupported("OPEN in a procedure that calls itself", place.line)
@@ -86,7 +86,7 @@ def open_cursor(action: st.Open, step: st.Step, place: Place) -> list[Node]:
     def read_key(key: str) -> str:
         return f"(SELECT {key} FROM {cursor.table.sql} WHERE {POSITION} = {cursor.position})"
 
-    def fill(statement: Statement, at: Place) -> list[Node]:
+    def fill(statement: Statement, at: RoutineScope) -> list[Node]:
         source, tree = read_query(statement, at)
         if declared.is_returned and not is_read:
             return [Code(source.translator.query(tree).sql)]
@@ -102,7 +102,9 @@ def open_cursor(action: st.Open, step: st.Step, place: Place) -> list[Node]:
     else:
         text = exp.Placeholder(this=declared.prepared)
 
-        def bound_fill(statement: Statement, at: Place, finish: dynamic.Finish) -> list[Node]:
+        def bound_fill(
+            statement: Statement, at: RoutineScope, finish: dynamic.Finish
+        ) -> list[Node]:
             return finish(fill(statement, at))
 
         nodes = dynamic.each_text(step, text, action.using, place, bound_fill)
@@ -119,7 +121,7 @@ def open_cursor(action: st.Open, step: st.Step, place: Place) -> list[Node]:
     ]
 
 
-def fetch(action: st.Fetch, place: Place) -> list[Node]:
+def fetch(action: st.Fetch, place: RoutineScope) -> list[Node]:
     cursor = _cursor(action.cursor, place)
     if cursor.columns is None:
         raise invalid(f"no OPEN of {action.cursor} comes before this FETCH", place.line)
@@ -142,13 +144,13 @@ def fetch(action: st.Fetch, place: Place) -> list[Node]:
     ]
 
 
-def close_cursor(action: st.Close, place: Place) -> list[Node]:
+def close_cursor(action: st.Close, place: RoutineScope) -> list[Node]:
     cursor = _cursor(action.cursor, place)
     closing = Code(f"SET {cursor.position} = NULL")
     return [_is_open(cursor), closing, *status.succeeded(place.status_read)]
 
 
-def current_row(name: str, place: Place) -> tuple[CurrentRow, list[Node]]:
+def current_row(name: str, place: RoutineScope) -> tuple[CurrentRow, list[Node]]:
     """The row that a cursor is at, and the check that it is at one."""
     if name in place.loop_rows:
         return place.loop_rows[name], []
@@ -159,13 +161,13 @@ def current_row(name: str, place: Place) -> tuple[CurrentRow, list[Node]]:
     return cursor.row, [Code(f"ASSERT {cursor.position} BETWEEN 1 AND {cursor.size} AS {nowhere}")]
 
 
-def cursor_variables(cursor: Cursor, place: Place) -> list[Node]:
+def cursor_variables(cursor: DeclaredCursor, place: RoutineScope) -> list[Node]:
     if cursor.declared.is_returned and not _is_read(cursor.declared.name, place):
         return []
     return [Code(f"DECLARE {cursor.position}, {cursor.size} INT64")]
 
 
-def returned_rows(cursor: Cursor) -> list[Node]:
+def returned_rows(cursor: DeclaredCursor) -> list[Node]:
     """A result set that the procedure has fetched from, or may have closed, goes at its end."""
     if not cursor.declared.is_returned or cursor.columns is None:
         return []
@@ -175,7 +177,7 @@ def returned_rows(cursor: Cursor) -> list[Node]:
     return [When(f"{cursor.position} IS NOT NULL", (Code(rows),))]
 
 
-def _numbered(tree: exp.Expr, source: Source) -> Query:
+def _numbered(tree: exp.Expr, source: StatementContext) -> Query:
     """A table keeps no order, so each row gets its number in the query's."""
     source.translator.foresee([tree])
     block = source.translator.spooled(source.translator.scope([]).query(tree))
@@ -190,23 +192,23 @@ def _numbered(tree: exp.Expr, source: Source) -> Query:
     return Query(block.sql(), columns, block.has_star, block.recursive)
 
 
-def _cursor(name: str, place: Place) -> Cursor:
+def _cursor(name: str, place: RoutineScope) -> DeclaredCursor:
     if name not in place.cursors:
         raise invalid(f"no cursor {name} is declared here", place.line)
     return place.cursors[name]
 
 
-def _is_read(name: str, place: Place) -> bool:
+def _is_read(name: str, place: RoutineScope) -> bool:
     actions = (step.action for step in place.conversion.steps)
     return any(isinstance(each, st.Fetch | st.Close) and each.cursor == name for each in actions)
 
 
-def _calls_itself(step: st.Step, place: Place) -> bool:
+def _calls_itself(step: st.Step, place: RoutineScope) -> bool:
     """Each call would fill the same temporary table."""
     return step.words[:1] == ("CALL",) and place.conversion.routine.name.name.upper() in step.words
 
 
-def _is_open(cursor: Cursor) -> Code:
+def _is_open(cursor: DeclaredCursor) -> Code:
     closed = error_text(7631, "FETCH or CLOSE of a cursor that is not open.")
     return Code(f"ASSERT {cursor.position} IS NOT NULL AS {closed}")
 

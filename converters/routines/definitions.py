@@ -16,7 +16,7 @@ from converters.routines.body import write_steps
 from converters.routines.calls import MACRO_COUNT
 from converters.routines.grammar import BodyParser
 from converters.routines.naming import Names, without_comments
-from converters.routines.scope import Conversion, Convert, Place
+from converters.routines.scope import Convert, RoutineContext, RoutineScope
 from converters.routines.signatures import read_signature, routine_description
 from converters.routines.transactions import DEPTH
 from converters.session import Parameter, Session
@@ -24,7 +24,7 @@ from converters.sql.googlesql import indent
 from converters.sql.support import called_in
 from converters.sql.translator import Translator
 from converters.statements.codes import error_text
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.layout import bracketed, lines
 from converters.statements.no_ops import tuning_note
@@ -54,7 +54,7 @@ _FUNCTION_TRAITS = (
 _EXTERNAL = ("LANGUAGE", "EXTERNAL", "NO SQL", "PARAMETER STYLE", "CLASS")
 
 
-def convert_create(source: Source, convert: Convert) -> ConvertedStatement:
+def convert_create(source: StatementContext, convert: Convert) -> ConvertedStatement:
     session = source.session
     parser = BodyParser(source.parser.sql, source.line, session)
     source.parser.remaining_comments()
@@ -69,7 +69,7 @@ def convert_create(source: Source, convert: Convert) -> ConvertedStatement:
     return _procedure(routine, replaces, read_body(routine, parser), source, convert)
 
 
-def learn_create(source: Source, convert: Convert) -> ConvertedStatement:
+def learn_create(source: StatementContext, convert: Convert) -> ConvertedStatement:
     """A body matters to other files only if it creates tables."""
     if re.search(r"\bTABLE\b", source.parser.sql, re.IGNORECASE):
         return convert_create(source, convert)
@@ -78,7 +78,7 @@ def learn_create(source: Source, convert: Convert) -> ConvertedStatement:
     return ConvertedStatement(StatementKind.DDL)
 
 
-def _with_change(routine: Routine, source: Source) -> Routine:
+def _with_change(routine: Routine, source: StatementContext) -> Routine:
     """Its table is the one that the name meant when the macro was defined."""
     if routine.kind is not RoutineKind.MACRO or not routine.parameters:
         return routine
@@ -93,7 +93,7 @@ def _with_change(routine: Routine, source: Source) -> Routine:
     return routine
 
 
-def convert_drop(source: Source) -> ConvertedStatement:
+def convert_drop(source: StatementContext) -> ConvertedStatement:
     parser, session = source.parser, source.session
     kind = RoutineKind(parser.expect_phrase(*DROP_STARTS).split()[1].lower())
     name = resolve_permanent(parser.table_name(), session)
@@ -112,7 +112,7 @@ def convert_drop(source: Source) -> ConvertedStatement:
     return ConvertedStatement(StatementKind.DDL, render([block], set()).removesuffix(";"))
 
 
-def convert_alter(source: Source) -> ConvertedStatement:
+def convert_alter(source: StatementContext) -> ConvertedStatement:
     source.parser.skip_to()
     return tuning_note(source, "compiling a routine again")
 
@@ -143,15 +143,15 @@ def _refuse_external(routine: Routine, parser: StatementParser) -> None:
 
 
 def _procedure(
-    routine: Routine, replaces: bool, body: st.Step, source: Source, convert: Convert
+    routine: Routine, replaces: bool, body: st.Step, source: StatementContext, convert: Convert
 ) -> ConvertedStatement:
     session, text = source.session, without_comments(source.parser.sql)
     limits.check_source(body)
-    conversion = Conversion(routine, body, text, _own_session(session, text), convert)
+    conversion = RoutineContext(routine, body, text, _own_session(session, text), convert)
     parameters = _parameters(routine, conversion.names)
     read = status.read_by(st.walk([body], handlers=False))
     variables = status.status_values() | _prepared(conversion) | parameters
-    nodes = write_steps((body,), Place(conversion, write_steps, variables, read))
+    nodes = write_steps((body,), RoutineScope(conversion, write_steps, variables, read))
     routine = _with_tables(routine, conversion, session)
     listed = [
         f"{f'{each.mode} ' * (each.mode != 'IN')}{variable.sql} {each.column.type.bigquery_name}"
@@ -194,7 +194,7 @@ def _parameters(routine: Routine, names: Names) -> dict[str, Parameter]:
     }
 
 
-def _prepared(conversion: Conversion) -> dict[str, Parameter]:
+def _prepared(conversion: RoutineContext) -> dict[str, Parameter]:
     actions = (step.action for step in conversion.steps)
     names = dict.fromkeys(action.name for action in actions if isinstance(action, st.Prepare))
     return {
@@ -205,7 +205,7 @@ def _prepared(conversion: Conversion) -> dict[str, Parameter]:
     }
 
 
-def _with_tables(routine: Routine, conversion: Conversion, session: Session) -> Routine:
+def _with_tables(routine: Routine, conversion: RoutineContext, session: Session) -> Routine:
     """Callers get to know the tables that a call leaves behind."""
     names = (name for name in dict.fromkeys(conversion.created) if "${lz_" not in name.name)
     tables = [table for table in map(conversion.session.definition, names) if table]
@@ -218,7 +218,7 @@ def _with_tables(routine: Routine, conversion: Conversion, session: Session) -> 
     return routine
 
 
-def _block(nodes: list[Node], conversion: Conversion) -> str:
+def _block(nodes: list[Node], conversion: RoutineContext) -> str:
     code = [node for node in nodes if not isinstance(node, Prose)]
     if len(code) == 1 and isinstance(code[0], Block) and not (code[0].label or code[0].handler):
         nodes = [*(node for node in nodes if isinstance(node, Prose)), *code[0].body]
@@ -238,7 +238,7 @@ def _opening(routine: Routine, replaces: bool, parameters: list[str]) -> str:
     return f"CREATE {'OR REPLACE ' * replaces}{kind} {routine.name.sql}{bracketed('', parameters)}"
 
 
-def _function(routine: Routine, replaces: bool, source: Source) -> ConvertedStatement:
+def _function(routine: Routine, replaces: bool, source: StatementContext) -> ConvertedStatement:
     parser, session, returns = source.parser, source.session, routine.returns
     assert returns is not None
     traits = []

@@ -21,11 +21,11 @@ from converters.routine_codes import RoutineCode
 from converters.routines import status
 from converters.routines import syntax as st
 from converters.routines.constant_propagation import Template
-from converters.routines.scope import Place
+from converters.routines.scope import RoutineScope
 from converters.routines.transactions import raising
 from converters.session import Parameter
 from converters.sql.googlesql import indent
-from converters.sql.grammar.nodes import Call, Conversion, Operation
+from converters.sql.grammar.nodes import Call, Operation, TypeConversion
 from converters.sql.sources import Output
 from converters.sql.values import Precedence, Value
 from converters.statements.codes import error_text
@@ -34,7 +34,7 @@ from lz_core.schema import Column
 from lz_core.types import TEXT
 
 Finish = Callable[[list[Node]], list[Node]]
-Convert = Callable[[Statement, Place, Finish], list[Node]]
+Convert = Callable[[Statement, RoutineScope, Finish], list[Node]]
 
 _GAP = "\x00"  # stands for a value in the text
 _NAME_PART = rf'(?:[\w$#{_GAP}]+|"[^"]*")'
@@ -53,7 +53,7 @@ _NO_TEXT = (5526, "The text of a dynamic statement is NULL, or not one that was 
 
 
 def each_text(
-    step: st.Step, text: exp.Expr, using: Sequence[exp.Expr], place: Place, convert: Convert
+    step: st.Step, text: exp.Expr, using: Sequence[exp.Expr], place: RoutineScope, convert: Convert
 ) -> list[Node]:
     """The statement for each text that it can have, under a test of which one it has."""
     templates, actual = place.conversion.texts.get(step, []), place.value(text)
@@ -74,7 +74,7 @@ def each_text(
 
 
 def _converted(
-    template: Template, using: Sequence[exp.Expr], place: Place, convert: Convert
+    template: Template, using: Sequence[exp.Expr], place: RoutineScope, convert: Convert
 ) -> list[Node]:
     bound, session = _Bound(template, using, place), place.conversion.session
     start = len(session.findings)
@@ -103,7 +103,7 @@ def _converted(
 class _Bound:
     """A template as Teradata SQL, with `:lz_1` for each value and `${lz_1}` for each name."""
 
-    def __init__(self, template: Template, using: Sequence[exp.Expr], place: Place) -> None:
+    def __init__(self, template: Template, using: Sequence[exp.Expr], place: RoutineScope) -> None:
         self._place = place
         self._using = [place.value(tree) for tree in reversed(using)]
         self._gaps = [part for part in reversed(template) if not isinstance(part, str)]
@@ -235,7 +235,7 @@ def _starts_with_a_word(template: Template) -> bool:
     return re.match(rf"(?>\s|\(|{COMMENT})*+[A-Za-z]+(?![\w{_GAP}])", start, re.DOTALL) is not None
 
 
-def _text_of(template: Template, place: Place) -> Value:
+def _text_of(template: Template, place: RoutineScope) -> Value:
     parts = (exp.Literal.string(p) if isinstance(p, str) else p.copy() for p in template)
     joined = reduce(
         lambda left, right: Operation(this=left, operator="||", expression=right), parts
@@ -259,7 +259,7 @@ def _unformatted(tree: exp.Expr) -> exp.Expr:
     """What TRIM or a plain CAST makes the text of."""
     if isinstance(tree, Call) and tree.this == "TRIM" and len(tree.expressions) == 1:
         return _unformatted(tree.expressions[0])
-    attributes = tree.args["attributes"] if isinstance(tree, Conversion) else None
+    attributes = tree.args["attributes"] if isinstance(tree, TypeConversion) else None
     if attributes and attributes.type and attributes.type.is_text and not attributes.format:
         return _unformatted(tree.this)
     return tree
@@ -270,5 +270,5 @@ def _label(tree: exp.Expr) -> str:
     return variable.name if variable else "a value"
 
 
-def _unknown(message: str, place: Place) -> UntranslatableError:
+def _unknown(message: str, place: RoutineScope) -> UntranslatableError:
     return UntranslatableError(RoutineCode.DYNAMIC_SQL_UNKNOWN, message, place.line)

@@ -14,7 +14,7 @@ from converters.routine_codes import invalid
 from converters.routines import status
 from converters.routines import syntax as st
 from converters.routines.fallibility import SafeCode, can_fail
-from converters.routines.scope import Frame, Handler, Place
+from converters.routines.scope import Frame, Handler, RoutineScope
 from converters.routines.transactions import DEPTH
 from converters.sql.typed.text import concatenated
 from converters.sql.values import string, varchar
@@ -30,16 +30,16 @@ _MESSAGE_TEXT = Column("text", varchar(128))
 _AGAIN = Code("RAISE")
 _COMPLETIONS = {"01": st.ANY_WARNING, "02": st.NOT_FOUND}
 
-Write = Callable[[Place], list[Node]]
+Write = Callable[[RoutineScope], list[Node]]
 _Choice = tuple[str | None, Frame, Handler]  # the test that picks a handler; None always does
 
 
-def declared_handler(declared: st.DeclareHandler, place: Place) -> Handler:
+def declared_handler(declared: st.DeclareHandler, place: RoutineScope) -> Handler:
     conditions = tuple(_resolved(each, place) for each in declared.conditions)
     return Handler(declared.exits, conditions, declared.action)
 
 
-def guarded(write: Write, place: Place) -> list[Node]:
+def guarded(write: Write, place: RoutineScope) -> list[Node]:
     """A statement, so that a CONTINUE handler can resume after it."""
     choices = _exception_choices(place.frames)
     while choices and choices[-1][2].exits:
@@ -57,7 +57,7 @@ def guarded(write: Write, place: Place) -> list[Node]:
     return [Block(tuple(body), (*opening, *_dispatch(arms)))]
 
 
-def with_exit_handlers(body: st.Steps, place: Place) -> list[Node]:
+def with_exit_handlers(body: st.Steps, place: RoutineScope) -> list[Node]:
     """The body of the innermost block of `place`."""
     escapes, frame = place.conversion.escapes, place.frames[-1]
     nodes = place.write(body, place)
@@ -70,7 +70,7 @@ def with_exit_handlers(body: st.Steps, place: Place) -> list[Node]:
 
 
 def completed(
-    state: str, code: int, message: str, place: Place, is_risky: bool = False
+    state: str, code: int, message: str, place: RoutineScope, is_risky: bool = False
 ) -> list[Node]:
     """A warning, or no data. Without a handler the routine goes on. `message` is GoogleSQL."""
     read = place.conversion.status_read
@@ -92,11 +92,11 @@ def completed(
     return [*nodes, *_inlined(handler, frame, place), *([Leave(frame.label)] * handler.exits)]
 
 
-def no_data(place: Place) -> list[Node]:
+def no_data(place: RoutineScope) -> list[Node]:
     return completed(NO_DATA, 7632, string_literal(str(TeradataError(7632, "No data."))), place)
 
 
-def completion_handler(state: str, place: Place) -> tuple[Frame, Handler] | None:
+def completion_handler(state: str, place: RoutineScope) -> tuple[Frame, Handler] | None:
     wanted = (st.Condition(state=state), st.Condition(_COMPLETIONS[state[:2]]))
     found = (
         (frame, handler)
@@ -108,7 +108,7 @@ def completion_handler(state: str, place: Place) -> tuple[Frame, Handler] | None
     return next(found, None)
 
 
-def signal(action: st.Signal, place: Place) -> list[Node]:
+def signal(action: st.Signal, place: RoutineScope) -> list[Node]:
     if action.condition is None and place.handled is None:
         raise invalid("RESIGNAL can only stand in a handler", place.line)
     if action.condition is None:
@@ -130,7 +130,7 @@ def signal(action: st.Signal, place: Place) -> list[Node]:
     return [Code(f"RAISE USING MESSAGE = {message}")]
 
 
-def _resignal(action: st.Signal, place: Place) -> list[Node]:
+def _resignal(action: st.Signal, place: RoutineScope) -> list[Node]:
     error = message = place.handled
     if action.message is not None:
         text = place.translator.assign(place.value(action.message), _MESSAGE_TEXT)
@@ -141,7 +141,7 @@ def _resignal(action: st.Signal, place: Place) -> list[Node]:
     return [Code(f"RAISE USING MESSAGE = {message}")]
 
 
-def _resolved(condition: st.Condition, place: Place) -> st.Condition:
+def _resolved(condition: st.Condition, place: RoutineScope) -> st.Condition:
     if condition.name is None or condition.name.isupper():
         return condition
     if condition.name not in place.conditions:
@@ -178,7 +178,7 @@ def _dispatch(arms: Sequence[tuple[str | None, list[Node]]]) -> tuple[Node, ...]
     return nodes
 
 
-def _caught(place: Place, escapes: int) -> list[Node]:
+def _caught(place: RoutineScope, escapes: int) -> list[Node]:
     """The start of an EXCEPTION section. `escapes` is the count from before its body."""
     conversion, nodes = place.conversion, list[Node]()
     if conversion.escapes > escapes:
@@ -196,7 +196,7 @@ def _caught(place: Place, escapes: int) -> list[Node]:
     return nodes
 
 
-def _action(handler: Handler, frame: Frame, place: Place) -> list[Node]:
+def _action(handler: Handler, frame: Frame, place: RoutineScope) -> list[Node]:
     conversion, steps = place.conversion, tuple(st.walk([handler.action]))
     read = status.read_by(steps)
     inside = replace(
@@ -217,7 +217,7 @@ def _action(handler: Handler, frame: Frame, place: Place) -> list[Node]:
     return nodes if raises else nodes + status.succeeded(frame.place.status_read)
 
 
-def _inlined(handler: Handler, frame: Frame, place: Place) -> list[Node]:
+def _inlined(handler: Handler, frame: Frame, place: RoutineScope) -> list[Node]:
     """A handler's own failure must pass the exception blocks between here and its declaration."""
     nodes, level = _action(handler, frame, place), len(frame.place.frames) + 1
     between = place.frames[level - 1 :]

@@ -10,10 +10,10 @@ from sqlglot import exp
 from converters.job import Statement
 from converters.routine_codes import invalid, unsupported
 from converters.routines import syntax as st
-from converters.routines.scope import CurrentRow, Place
+from converters.routines.scope import CurrentRow, RoutineScope
 from converters.session import Parameter
 from converters.sql.grammar.nodes import children
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.dml_grammar import Delete, Update, parse_dml
 from converters.statements.parser import StatementParser, resolve, teradata_name
 from converters.statements.through_views import is_writable
@@ -28,7 +28,11 @@ def cursor_of(step: st.Step) -> str | None:
 
 
 def with_key(
-    cursor: str | None, tree: exp.Expr, source: Source, place: Place, read: Callable[[str], str]
+    cursor: str | None,
+    tree: exp.Expr,
+    source: StatementContext,
+    place: RoutineScope,
+    read: Callable[[str], str],
 ) -> CurrentRow | None:
     """Add the key to the query of a cursor that needs it. `read` gives the SQL for a key's item."""
     if cursor is None or cursor not in map(cursor_of, place.conversion.steps):
@@ -48,7 +52,9 @@ def with_key(
     return CurrentRow(name, keys)
 
 
-def by_key(statement: Statement, row: CurrentRow, place: Place) -> tuple[Statement, Place]:
+def by_key(
+    statement: Statement, row: CurrentRow, place: RoutineScope
+) -> tuple[Statement, RoutineScope]:
     """The same change, to the row that has the cursor's key."""
     parser = StatementParser(statement.text, statement.line)
     parser.skip_to("WHERE CURRENT OF")

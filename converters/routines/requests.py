@@ -11,7 +11,7 @@ from converters.job import Statement
 from converters.routine_codes import RoutineCode, invalid, unsupported
 from converters.routines import handlers, status
 from converters.routines.calls import MACRO_COUNT, WANTED, nested_call
-from converters.routines.scope import Place
+from converters.routines.scope import RoutineScope
 from converters.routines.transactions import as_request, main_nodes
 from converters.sql.googlesql import subquery
 from converters.statements.converted import ConvertedStatement, StatementKind
@@ -30,7 +30,7 @@ class Part:
     finish: Callable[[list[Node]], list[Node]] = list
 
 
-def sql_part(statement: Statement, place: Place) -> Part:
+def sql_part(statement: Statement, place: RoutineScope) -> Part:
     conversion, source = place.conversion, place.source(statement)
     parser, is_macro = source.parser, conversion.routine.kind is RoutineKind.MACRO
     parser.skip_to("WHERE")
@@ -56,7 +56,7 @@ def sql_part(statement: Statement, place: Place) -> Part:
     return Part(converted, is_searched=has_where and converted.kind in _SEARCHED and not is_macro)
 
 
-def request(parts: Sequence[Part], place: Place) -> list[Node]:
+def request(parts: Sequence[Part], place: RoutineScope) -> list[Node]:
     if not parts:
         return []
     last, nodes = parts[-1], list[Node]()
@@ -74,7 +74,7 @@ def request(parts: Sequence[Part], place: Place) -> list[Node]:
     return as_request(nodes, [part.converted for part in parts], place) + missed
 
 
-def _when_no_rows(part: Part, place: Place) -> list[Node]:
+def _when_no_rows(part: Part, place: RoutineScope) -> list[Node]:
     if not part.is_searched:
         return []
     if handlers.completion_handler(handlers.NO_DATA, place):

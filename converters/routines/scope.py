@@ -20,7 +20,7 @@ from converters.session import Parameter, Session
 from converters.sql.sources import Output
 from converters.sql.translator import Translator
 from converters.sql.values import Value
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement
 from converters.statements.parser import StatementParser
 from lz_core.names import TableName
@@ -30,7 +30,7 @@ Convert = Callable[[str, int, Session], ConvertedStatement]
 _BEGINNINGS = (("BT",), ("BEGIN", "TRANSACTION"))
 
 
-class Conversion:
+class RoutineContext:
     """One routine, while its body is being converted."""
 
     def __init__(
@@ -69,7 +69,7 @@ class CurrentRow:
 
 
 @dataclass(slots=True)
-class Cursor:
+class DeclaredCursor:
     declared: st.DeclareCursor
     variables: Mapping[str, Parameter]  # those that its query sees
     table: TableName
@@ -92,16 +92,16 @@ class Frame:
 
     handlers: tuple[Handler, ...]
     label: str
-    place: Place  # of their actions, which only the blocks around this one handle
+    place: RoutineScope  # of their actions, which only the blocks around this one handle
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
-    conversion: Conversion
-    write: Callable[[st.Steps, Place], list[Node]]
+class RoutineScope:
+    conversion: RoutineContext
+    write: Callable[[st.Steps, RoutineScope], list[Node]]
     variables: Mapping[str, Parameter]
     status_read: frozenset[str]  # the status that may be read after a statement here succeeds
-    cursors: Mapping[str, Cursor] = field(default_factory=dict)
+    cursors: Mapping[str, DeclaredCursor] = field(default_factory=dict)
     loop_rows: Mapping[str, CurrentRow] = field(default_factory=dict)  # by a FOR loop's cursor
     conditions: Mapping[str, str | None] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
@@ -111,7 +111,7 @@ class Place:
     handlers_entered: int = 0
     line: int = 1
 
-    def source(self, statement: Statement, targets: tuple[str, ...] = ()) -> Source:
+    def source(self, statement: Statement, targets: tuple[str, ...] = ()) -> StatementContext:
         """`targets` are those of a SELECT INTO."""
         columns = {*also_columns(statement.text), *targets}
         variables = {
@@ -123,7 +123,9 @@ class Place:
             self.conversion.session, parameters=variables, present=set(), written=set()
         )
         parser = StatementParser(statement.text, statement.line)
-        return Source(parser, Translator(session, statement.line), session, statement.line)
+        return StatementContext(
+            parser, Translator(session, statement.line), session, statement.line
+        )
 
     @property
     def translator(self) -> Translator:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from converters.codes import ScriptCode
 from converters.googlesql.tree import Code, Node, Prose, When
-from converters.routines.scope import Place
+from converters.routines.scope import RoutineScope
 from converters.statements.codes import TeradataError, error_text
 from converters.statements.converted import ConvertedStatement
 from converters.statements.converted import StatementKind as Kind
@@ -28,7 +28,7 @@ def raising(code: int, message: str) -> Code:
 
 
 def as_request(
-    nodes: list[Node], statements: Sequence[ConvertedStatement], place: Place
+    nodes: list[Node], statements: Sequence[ConvertedStatement], place: RoutineScope
 ) -> list[Node]:
     """`nodes` are the statements, which succeed or fail together."""
     conversion = place.conversion
@@ -47,7 +47,7 @@ def as_request(
     return nodes
 
 
-def main_nodes(statement: ConvertedStatement, place: Place) -> list[Node]:
+def main_nodes(statement: ConvertedStatement, place: RoutineScope) -> list[Node]:
     is_ansi = place.conversion.is_ansi
     match statement.kind:
         case Kind.BEGIN_TRANSACTION | Kind.END_TRANSACTION if is_ansi:
@@ -70,7 +70,7 @@ def main_nodes(statement: ConvertedStatement, place: Place) -> list[Node]:
     return [*map(Prose, statement.comments), Code(statement.sql)] if statement.sql else []
 
 
-def _outside_transaction(nodes: list[Node], place: Place) -> list[Node]:
+def _outside_transaction(nodes: list[Node], place: RoutineScope) -> list[Node]:
     conversion = place.conversion
     if not conversion.is_ansi and not conversion.has_explicit_transactions:
         return nodes
@@ -86,5 +86,5 @@ def _wrong_mode(message: str) -> TeradataError:
     return TeradataError(3706, f"Syntax error: {message}; the site's mode is set in lz.yaml.")
 
 
-def _differs(message: str, place: Place) -> None:
+def _differs(message: str, place: RoutineScope) -> None:
     place.conversion.session.report(ScriptCode.TRANSACTION_DIFFERS, place.line, message)

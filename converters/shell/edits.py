@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 from converters.googlesql import protocol
 from converters.shell.calls import Call, utility_named
-from converters.shell.inputs import Piece
+from converters.shell.inputs import InputPiece
 from converters.shell.syntax import Command, Redirection
 
 OUTPUT_FOLDER = "LZ_OUT"
@@ -26,7 +26,7 @@ class Edit:
 
 
 def exec_in_place(
-    call: Call, piece: Piece, output: str, values: Mapping[str, str], options: Iterable[str]
+    call: Call, piece: InputPiece, output: str, values: Mapping[str, str], options: Iterable[str]
 ) -> Iterator[Edit]:
     """`values` are the shell's text for each variable of the output."""
     path = re.sub(r'[\\$`"]', r"\\\g<0>", output)

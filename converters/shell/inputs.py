@@ -27,7 +27,7 @@ class KnownOnlyWhenRunError(Exception):
 
 
 @dataclass(slots=True)
-class Piece:
+class InputPiece:
     """A here-document keeps its line numbers in the wrapper."""
 
     expansion: Expansion
@@ -47,8 +47,8 @@ class Inputs:
     assignments: Assignments
     read_file: Callable[[str], str | None]
 
-    def piece(self, call: Call) -> Piece:
-        piece = Piece(self.assignments.expansion(call.command))
+    def piece(self, call: Call) -> InputPiece:
+        piece = InputPiece(self.assignments.expansion(call.command))
         if written := call.option("c"):
             piece.character_set = piece.expansion.word(written)
             if "${" in piece.character_set:
@@ -62,7 +62,7 @@ class Inputs:
             self._without_logon_lines(piece)
         return piece
 
-    def _job(self, call: Call, piece: Piece) -> None:
+    def _job(self, call: Call, piece: InputPiece) -> None:
         if (written := call.option("f")) is None:
             raise KnownOnlyWhenRunError("tbuild has no -f")
         self._file(written, call.command, piece)
@@ -71,18 +71,18 @@ class Inputs:
             if "=" not in text:
                 raise KnownOnlyWhenRunError(f"the job variables are {text}")
         for written in call.options.get("v", ()):
-            values = Piece(piece.expansion)
+            values = InputPiece(piece.expansion)
             self._file(written, call.command, values)
             piece.job_variables.append(values.text)
 
-    def _first_command(self, call: Call, piece: Piece) -> None:
+    def _first_command(self, call: Call, piece: InputPiece) -> None:
         """A utility also takes a command as its argument: most often the logon."""
         written = call.operands if call.utility == "bteq" else call.options.get("r", [])
         command = " ".join(map(piece.expansion.word, written))
         if command and not re.match(r"\.LOGON\b", command, re.IGNORECASE):
             piece.text, piece.file = command + "\n" + piece.text.removeprefix("\n"), None
 
-    def _standard_input(self, command: Command, piece: Piece) -> None:
+    def _standard_input(self, command: Command, piece: InputPiece) -> None:
         if command.input:
             piece.input = command.input
             self._redirected(command.input, command, piece)
@@ -92,7 +92,7 @@ class Inputs:
         elif command.piped_from or len(command.words) == 1 or command.words[1].text[0] == "-":
             raise KnownOnlyWhenRunError("the script comes from other commands")
 
-    def _redirected(self, source: Redirection, command: Command, piece: Piece) -> None:
+    def _redirected(self, source: Redirection, command: Command, piece: InputPiece) -> None:
         if source.body:
             piece.text = self._placed(piece.expansion.document(source), source.body.start)
         elif source.operator == "<<<":
@@ -100,7 +100,7 @@ class Inputs:
         else:
             self._file(source.target.text, command, piece)
 
-    def _printed(self, producer: Command, piece: Piece) -> None:
+    def _printed(self, producer: Command, piece: InputPiece) -> None:
         arguments = [word.text for word in producer.words[1:]]
         is_plain = not any(argument.startswith("-") for argument in arguments)
         if producer.name == "cat" and producer.input and arguments in ([], ["-"]):
@@ -113,7 +113,7 @@ class Inputs:
         else:
             raise KnownOnlyWhenRunError(f"the script is put together by `{producer.name}`")
 
-    def _file(self, written: str, reader: Command, piece: Piece) -> None:
+    def _file(self, written: str, reader: Command, piece: InputPiece) -> None:
         path = self.assignments.expansion(reader).word(written)
         writers = [each for each in self.script.commands if self._writes(each, path)]
         path = PLACEHOLDER.sub(lambda found: self.assignments.given.get(found[1], found[0]), path)
@@ -131,7 +131,9 @@ class Inputs:
             targets += command.words[-1:]
         return any(self.assignments.expansion(command).word(t.text) == path for t in targets)
 
-    def _stored(self, writers: list[Command], reader: Command, piece: Piece, written: str) -> None:
+    def _stored(
+        self, writers: list[Command], reader: Command, piece: InputPiece, written: str
+    ) -> None:
         """A file that the wrapper has just made with `cat > FILE <<END`."""
         unknown = KnownOnlyWhenRunError(f"the wrapper writes {written}")
         writer = next((each for each in reversed(writers) if each.start < reader.start), None)
@@ -156,7 +158,7 @@ class Inputs:
     def _placed(self, text: str, position: int) -> str:
         return "\n" * (self.script.line(position) - 1) + text
 
-    def _without_logon_lines(self, piece: Piece) -> None:
+    def _without_logon_lines(self, piece: InputPiece) -> None:
         def without_logon(found: re.Match[str]) -> str:
             written = piece.expansion.deferred.get(found[1], "")
             values = self.assignments.values(found[1])

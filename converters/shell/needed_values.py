@@ -18,7 +18,7 @@ from converters.googlesql.placeholders import (
 from converters.googlesql.protocol import INTEGERS_MARK
 from converters.routine_codes import RoutineCode
 from converters.shell.assignments import Assignments
-from converters.shell.inputs import KnownOnlyWhenRunError, Piece
+from converters.shell.inputs import InputPiece, KnownOnlyWhenRunError
 from converters.sql.codes import SqlCode
 from converters.statements.codes import StatementCode
 from lz_core.errors import LzError
@@ -31,7 +31,7 @@ _TABLE = re.compile(r"\S*\$\{\w+\}\S*(?= ha(?:s|ve) )")
 
 
 def refuse_needed_values(
-    piece: Piece,
+    piece: InputPiece,
     outputs: Mapping[str, str],
     findings: Sequence[Finding],
     assignments: Assignments,
@@ -58,14 +58,14 @@ def refuse_needed_values(
                 raise KnownOnlyWhenRunError(f"${name} holds SQL that varies") from None
 
 
-def with_sample_numbers(piece: Piece, findings: Sequence[Finding]) -> Piece | None:
+def with_sample_numbers(piece: InputPiece, findings: Sequence[Finding]) -> InputPiece | None:
     """The script with a number for each variable that stands for an expression, if any does."""
     names = _expressions(piece, findings)
     return replace(piece, text=_sampled(piece.text, names)) if names else None
 
 
 def refuse_typed_numbers(
-    piece: Piece,
+    piece: InputPiece,
     outputs: Mapping[str, str],
     findings: Sequence[Finding],
     sampled: Mapping[str, str],
@@ -79,7 +79,7 @@ def refuse_typed_numbers(
             raise KnownOnlyWhenRunError(f"the translation depends on the value of {written}")
 
 
-def _expressions(piece: Piece, findings: Sequence[Finding]) -> list[str]:
+def _expressions(piece: InputPiece, findings: Sequence[Finding]) -> list[str]:
     messages = " ".join(f.message for f in findings if f.code is SqlCode.UNTYPED_VARIABLE)
     return [name for name in PLACEHOLDER.findall(messages) if name in piece.expansion.deferred]
 

@@ -26,7 +26,7 @@ from converters.shell.edits import (
     run_in_place,
     with_heading,
 )
-from converters.shell.inputs import Inputs, KnownOnlyWhenRunError, Piece
+from converters.shell.inputs import InputPiece, Inputs, KnownOnlyWhenRunError
 from converters.shell.needed_values import (
     refuse_needed_values,
     refuse_typed_numbers,
@@ -68,7 +68,7 @@ class Wrapper:
         self._calls = [each for each in found if isinstance(each, Call)]
         self._result = Outputs(findings=[each for each in found if isinstance(each, Finding)])
 
-    def pieces(self) -> Iterator[tuple[int, Piece | Finding]]:
+    def pieces(self) -> Iterator[tuple[int, InputPiece | Finding]]:
         """The line of each call, with its script or the reason why that is not known."""
         yield from ((finding.line, finding) for finding in self._result.findings)
         for call in self._calls:
@@ -82,7 +82,7 @@ class Wrapper:
         self,
         name: str,
         stem: PurePosixPath,
-        convert: Callable[[Piece, str, Catalog], Outputs],
+        convert: Callable[[InputPiece, str, Catalog], Outputs],
         stem_of: Callable[[str], str | None],
         catalog: Catalog,
     ) -> Outputs:
@@ -121,10 +121,10 @@ class Wrapper:
         self._result.files = wrapper | self._result.files
         return self._result
 
-    def _is_plain(self, piece: Piece) -> bool:
+    def _is_plain(self, piece: InputPiece) -> bool:
         return not (piece.character_set or piece.job_variables or piece.expansion.fixed)
 
-    def _exec(self, call: Call, piece: Piece, outputs: Outputs, is_shared: bool) -> list[Edit]:
+    def _exec(self, call: Call, piece: InputPiece, outputs: Outputs, is_shared: bool) -> list[Edit]:
         first, deferred = next(iter(outputs.files)), piece.expansion.deferred
         job_file = outputs.files[first] if first.endswith(SUFFIX) else ""
         used = unset_variables(outputs.files)
@@ -154,7 +154,7 @@ class Wrapper:
         self._result.support |= outputs.support
         return list(exec_in_place(call, piece, first, values, options))
 
-    def _fixed(self, piece: Piece) -> dict[str, str]:
+    def _fixed(self, piece: InputPiece) -> dict[str, str]:
         """The values that the output has built in, for `lz exec` to hold against the shell's."""
         texts = [piece.text, piece.file or "", piece.character_set or "", *piece.job_variables]
         text = _LOGON_LINE.sub("", "\n".join(texts))

@@ -12,12 +12,12 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.session import Session
-from converters.sql.grammar.nodes import Conversion
+from converters.sql.grammar.nodes import TypeConversion
 from converters.sql.scope import Scope
-from converters.sql.sources import Source
+from converters.sql.sources import RowSource
 
 
-def register(scope: Scope, source: Source) -> Source:
+def register(scope: Scope, source: RowSource) -> RowSource:
     """Add a table to a scope, under an alias that hides nothing and that nothing hides."""
     taken = {other.alias.lower() for other in scope.sources} | set(_outer_aliases(scope, source))
     is_column = source.alias.lower() in scope.context.column_names
@@ -48,7 +48,7 @@ def column_names(tree: exp.Expr, session: Session) -> Iterator[str]:
             yield node.name
         elif isinstance(node, exp.Alias):
             yield node.alias
-        elif isinstance(node, Conversion):
+        elif isinstance(node, TypeConversion):
             yield node.args["attributes"].name or ""
         elif isinstance(node, exp.Table):
             table = session.definition(session.table_name(node.text("db") or None, node.name))
@@ -56,7 +56,7 @@ def column_names(tree: exp.Expr, session: Session) -> Iterator[str]:
         yield from node.args.get("columns") or ()
 
 
-def _outer_aliases(scope: Scope, source: Source) -> Iterator[str]:
+def _outer_aliases(scope: Scope, source: RowSource) -> Iterator[str]:
     """The same table under the same name hides the outer one in Teradata too."""
     identity = (source.written, source.name, source.outputs)
     for outer in scope.outwards():

@@ -49,7 +49,7 @@ class Condition:
 
 
 @dataclass(slots=True)
-class Block:
+class QueryBlock:
     """One SELECT or, with `branches`, a chain of one set operator."""
 
     items: list[Item]
@@ -61,7 +61,7 @@ class Block:
     order: list[Sort] = field(default_factory=list)
     limit: str | None = None
     distinct: bool = False
-    branches: list[Block] = field(default_factory=list)
+    branches: list[QueryBlock] = field(default_factory=list)
     operator: str = ""
     ctes: list[str] = field(default_factory=list)
     recursive: bool = False
@@ -88,13 +88,13 @@ class Block:
         if self.branches:
             self.branches[0].name_all()
 
-    def wrapped(self) -> Block:
+    def wrapped(self) -> QueryBlock:
         """A query that selects this one's columns, and takes over its order."""
         if self.has_star and len(self.visible) < len(self.items):
             message = "this query needs the DDL of the table behind its `*`"
             raise UntranslatableError(SqlCode.UNSUPPORTED_QUERY, message)
         alias = "lz_q" if any(item.output.name.lower() == "q" for item in self.items) else "q"
-        outer = Block(self.references(f"{alias}."), order=self.order, comments=self.comments)
+        outer = QueryBlock(self.references(f"{alias}."), order=self.order, comments=self.comments)
         outer.ctes, outer.recursive = self.ctes, self.recursive
         self.ctes, self.comments = [], []
         if self.limit is None:
@@ -107,7 +107,7 @@ class Block:
         outer.tables = [f"{subquery(self.sql())} AS {alias}"]
         return outer
 
-    def opened(self) -> Block:
+    def opened(self) -> QueryBlock:
         """A query of the same rows that can still take a filter, aggregates or windows."""
         plain = not (self.computed or self.distinct or self.branches or self.limit or self.qualify)
         block = self if plain else self.wrapped()
@@ -119,7 +119,7 @@ class Block:
             return [Item(Output("*", Value("*", None)), is_star=True)]
         return [Item(item.output.reference(qualifier), hidden=item.hidden) for item in self.items]
 
-    def renamed(self, names: Sequence[str]) -> Block:
+    def renamed(self, names: Sequence[str]) -> QueryBlock:
         if self.has_star:
             message = "naming the columns of a `*` needs the DDL of its table"
             raise UntranslatableError(SqlCode.UNSUPPORTED_QUERY, message)

@@ -9,7 +9,7 @@ from sqlglot import exp
 from converters.session import Session
 from converters.sql.googlesql import case, subquery
 from converters.sql.grammar.nodes import Call, Comparison, Operation, Select, children, in_query
-from converters.sql.sources import Source
+from converters.sql.sources import RowSource
 from converters.sql.values import INTEGER, varchar
 from lz_core.names import (
     DEFAULT_DATASET,
@@ -38,7 +38,7 @@ _COLUMNS = {
 }
 
 
-def dictionary_view(table: exp.Expr, session: Session) -> tuple[str, Source] | None:
+def dictionary_view(table: exp.Expr, session: Session) -> tuple[str, RowSource] | None:
     """A stand-in for DBC.Tables or DBC.Columns, where the query names its databases.
 
     BigQuery has one INFORMATION_SCHEMA for each dataset, with only some of Teradata's columns.
@@ -64,7 +64,7 @@ def dictionary_view(table: exp.Expr, session: Session) -> tuple[str, Source] | N
         f"FROM {TableName(session.names.dataset(database), 'INFORMATION_SCHEMA').sql}.{view}"
         for database in databases
     )
-    return subquery("\nUNION ALL\n".join(branches)), Source(table.name.lower(), schema=schema)
+    return subquery("\nUNION ALL\n".join(branches)), RowSource(table.name.lower(), schema=schema)
 
 
 def _as_asked(field: str, written: Mapping[str, str]) -> str:

@@ -198,7 +198,7 @@ _RULES: dict[type[exp.Expr], Callable[[exp.Expr, Scope], Value]] = {
     exp.Subquery: scalar_subquery,
     nodes.Call: _call,
     nodes.Comparison: predicates.translate_comparison,
-    nodes.Conversion: _conversion,
+    nodes.TypeConversion: _conversion,
     nodes.Difference: _difference,
     nodes.Numbering: translate_numbering,
     nodes.Operation: _operation,

@@ -9,7 +9,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.sql.aliases import register, unhidden
-from converters.sql.block import Block, Item, clause
+from converters.sql.block import Item, QueryBlock, clause
 from converters.sql.codes import SqlCode
 from converters.sql.context import unsupported
 from converters.sql.dictionary import dictionary_view
@@ -18,7 +18,7 @@ from converters.sql.googlesql import comment_lines, indent, quoted, subquery
 from converters.sql.grammar.nodes import Derived, Joined, Pivot, Split, in_query, line_of
 from converters.sql.pivots import pivot_query
 from converters.sql.scope import Scope
-from converters.sql.sources import Source
+from converters.sql.sources import RowSource
 from converters.sql.splits import split_table
 from converters.sql.view_columns import report_if_stale, unchecked_columns
 from lz_core.names import column_name
@@ -54,10 +54,10 @@ def join_qualifiers(scope: Scope, nodes: Iterable[exp.Expr]) -> None:
             add_item(scope, table)
 
 
-def query_source(block: Block, alias: str) -> Source:
+def query_source(block: QueryBlock, alias: str) -> RowSource:
     block.name_all()
     outputs = [replace(output.reference(), named=True) for output in block.outputs]
-    return Source(column_name(alias), alias.lower(), outputs=outputs, is_open=block.has_star)
+    return RowSource(column_name(alias), alias.lower(), outputs=outputs, is_open=block.has_star)
 
 
 def _item(scope: Scope, node: exp.Expr) -> str:
@@ -126,12 +126,12 @@ def _table(scope: Scope, node: exp.Expr) -> str:
     return sql if named_so else f"{sql} AS {quoted(source.alias)}"
 
 
-def _stored_table(scope: Scope, node: exp.Expr) -> tuple[str, Source]:
+def _stored_table(scope: Scope, node: exp.Expr) -> tuple[str, RowSource]:
     context, session = scope.context, scope.context.session
     database = (node.text("db") or session.database or "").lower()
     if (database, node.name.lower()) == ("sys_calendar", "calendar"):
         session.support.add("calendar")
-        return "lz.calendar", Source("calendar", schema=CALENDAR)
+        return "lz.calendar", RowSource("calendar", schema=CALENDAR)
     if database == "dbc" and (found := dictionary_view(node, session)):
         return found
     name = session.table_name(node.text("db") or None, node.name)
@@ -144,16 +144,18 @@ def _stored_table(scope: Scope, node: exp.Expr) -> tuple[str, Source]:
     if table is not None and table.schema.columns:
         rows = table.rows_name
         report_if_stale(table, context)
-        source = Source(rows.name, name=name, table=table, schema=table.schema)
+        source = RowSource(rows.name, name=name, table=table, schema=table.schema)
         return rows.sql, replace(source, unchecked=unchecked_columns(table, session))
     line = line_of(node) or context.line
     if database == "dbc":
         session.report(SqlCode.DICTIONARY_VIEW, line, f"BigQuery has no DBC.{node.name}")
     else:
         session.report(SqlCode.UNTYPED_TABLE, line, _UNTYPED.format(name))
-    return name.sql, Source(name.name, name=name, table=table, is_open=True)
+    return name.sql, RowSource(name.name, name=name, table=table, is_open=True)
 
 
-def _with_column_names(sql: str, source: Source, names: tuple[str, ...]) -> tuple[str, Source]:
-    block = Block([Item(output) for output in source.columns], [sql]).renamed(names)
+def _with_column_names(
+    sql: str, source: RowSource, names: tuple[str, ...]
+) -> tuple[str, RowSource]:
+    block = QueryBlock([Item(output) for output in source.columns], [sql]).renamed(names)
     return subquery(block.sql()), replace(query_source(block, source.alias), written=source.written)

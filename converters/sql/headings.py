@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from converters.sql.grammar.nodes import Call, Conversion, Operation
+from converters.sql.grammar.nodes import Call, Operation, TypeConversion
 
 _FUNCTIONS = {"AVG": "Average", "MAX": "Maximum", "MIN": "Minimum", "CURRENT_DATE": "Date"}
 _DEEPEST = 8
@@ -14,7 +14,7 @@ def heading(node: exp.Expr, depth: int = 0) -> str:
     """Teradata writes the expression back in its own way; only the common forms are known."""
     if depth > _DEEPEST:
         return "..."
-    if isinstance(node, Conversion | exp.Paren):
+    if isinstance(node, TypeConversion | exp.Paren):
         return heading(node.this, depth + 1)
     if isinstance(node, exp.Literal):
         return f"'{node.this}'" if node.is_string else node.name

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from converters.sql.block import Block, Item, clause, listed
+from converters.sql.block import Item, QueryBlock, clause, listed
 from converters.sql.googlesql import quoted, subquery
 from converters.sql.sources import Output
 from converters.sql.values import BIGINT, BOOLEAN, Value, integer
@@ -41,10 +41,10 @@ class Layers:
         self.counts.append(f"{count} AS {quoted(name)}")
         return Value(name, BIGINT)
 
-    def stack(self, block: Block) -> None:
+    def stack(self, block: QueryBlock) -> None:
         """Move the block's rows and groups to the bottom layer."""
         items = [Item(output) for output in self.lifted.values() or [Output("one", integer(1))]]
-        sql = Block(items, block.tables, block.where, block.group, computed=True).sql()
+        sql = QueryBlock(items, block.tables, block.where, block.group, computed=True).sql()
         kept = block.having
         for added in filter(None, (self.tests, self.counts)):
             lines = [listed("SELECT", ["*", *added]), f"FROM {subquery(sql)} AS {_ALIAS}"]

@@ -6,7 +6,14 @@ from sqlglot import exp
 
 from converters.sql.context import invalid, unsupported
 from converters.sql.grammar.data_types import Attributes
-from converters.sql.grammar.nodes import Call, Comparison, Conversion, Operation, Select, Statement
+from converters.sql.grammar.nodes import (
+    Call,
+    Comparison,
+    Operation,
+    Select,
+    TypeConversion,
+    WholeQuery,
+)
 from lz_core.types import ColumnType, TypeKind
 
 
@@ -16,7 +23,7 @@ def pivot_query(node: exp.Expr, columns: list[str]) -> exp.Expr:
     used = {column.name.lower() for part in turned for column in part.find_all(exp.Column)}
     kept = [name for name in columns if name.lower() not in used]
     branches = _unpivoted(node, kept) if node.args["unpivot"] else [_pivoted(node, kept)]
-    statement = Statement(branches=branches, operators=("UNION ALL",) * (len(branches) - 1))
+    statement = WholeQuery(branches=branches, operators=("UNION ALL",) * (len(branches) - 1))
     statement.meta.update(node.meta)
     return statement
 
@@ -55,7 +62,7 @@ def _unpivoted(node: exp.Expr, kept: list[str]) -> list[exp.Expr]:
         values = _parts(case.this)
         if len(values) != len(names):
             raise invalid(f"UNPIVOT has {len(values)} columns for {len(names)} names")
-        key = Conversion(this=label, attributes=Attributes(type=width), style="CAST")
+        key = TypeConversion(this=label, attributes=Attributes(type=width), style="CAST")
         items = [*map(_column, kept), exp.Alias(this=key, alias=node.args["key"].name)]
         items += [
             exp.Alias(this=v.copy(), alias=name) for v, name in zip(values, names, strict=True)

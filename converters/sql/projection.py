@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from converters.sql.block import Block
+from converters.sql.block import QueryBlock
 from converters.sql.context import Context
 from converters.sql.typed.numbers import within_range
 from converters.sql.values import Value
 
 
-def projected(block: Block, change: Callable[[int, Value], Value]) -> Block:
+def projected(block: QueryBlock, change: Callable[[int, Value], Value]) -> QueryBlock:
     """The query with `change` applied to each column, in an outer query if its rows need that."""
     values = [change(index, output.value) for index, output in enumerate(block.outputs)]
     if not block.can_take(values):
@@ -28,7 +28,7 @@ def projected(block: Block, change: Callable[[int, Value], Value]) -> Block:
     return block
 
 
-def within_ranges(context: Context, block: Block) -> Block:
+def within_ranges(context: Context, block: QueryBlock) -> QueryBlock:
     """The query with each integer held to its type."""
     if block.has_star:
         return block

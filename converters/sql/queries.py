@@ -8,21 +8,21 @@ from functools import partial
 from sqlglot import exp
 
 from converters.findings import UntranslatableError
-from converters.sql.block import Block, Item, Sort
+from converters.sql.block import Item, QueryBlock, Sort
 from converters.sql.codes import SqlCode
 from converters.sql.context import invalid
 from converters.sql.from_clause import query_source
 from converters.sql.googlesql import quoted, subquery
-from converters.sql.grammar.nodes import Select, Statement, children
+from converters.sql.grammar.nodes import Select, WholeQuery, children
 from converters.sql.projection import within_ranges
 from converters.sql.scope import Scope
 from converters.sql.selects import sort_position, translate_select
 from converters.sql.set_operations import combined, in_types_of
-from converters.sql.sources import Output, Source
+from converters.sql.sources import Output, RowSource
 from converters.sql.windows import direction
 
 
-def translate_query(statement: exp.Expr, outer: Scope) -> Block:
+def translate_query(statement: exp.Expr, outer: Scope) -> QueryBlock:
     comments = statement.pop_comments()
     tables = _WithTables(outer, children(statement, "ctes")) if statement.args.get("ctes") else None
     try:
@@ -37,7 +37,7 @@ def translate_query(statement: exp.Expr, outer: Scope) -> Block:
     return block
 
 
-def _body(statement: exp.Expr, scope: Scope) -> Block:
+def _body(statement: exp.Expr, scope: Scope) -> QueryBlock:
     branches, order = statement.args["branches"], children(statement, "order")
     if len(branches) == 1 and isinstance(branches[0], Select):
         return translate_select(branches[0], order, scope)
@@ -51,19 +51,19 @@ def _body(statement: exp.Expr, scope: Scope) -> Block:
     return block
 
 
-def _branch(node: exp.Expr, scope: Scope) -> Block:
-    if isinstance(node, Statement):
+def _branch(node: exp.Expr, scope: Scope) -> QueryBlock:
+    if isinstance(node, WholeQuery):
         return translate_query(node, scope)
     return translate_select(node, [], scope)
 
 
-def _position(key: exp.Expr, items: list[Item], block: Block, scope: Scope) -> int:
+def _position(key: exp.Expr, items: list[Item], block: QueryBlock, scope: Scope) -> int:
     position = sort_position(key, items)
     if position is not None:
         return position
     if not block.has_star:
         raise invalid("the ORDER BY of a set operation can only name or number its columns")
-    untyped = replace(scope.child(), sources=[Source("", is_open=True)])
+    untyped = replace(scope.child(), sources=[RowSource("", is_open=True)])
     block.items.append(Item(Output("lz_sort", untyped.value(key.this)), hidden=True))
     return len(block.items) - 1
 
@@ -75,7 +75,7 @@ class _WithTables:
     scope: Scope
     nodes: list[exp.Expr]
     definitions: list[str] = field(default_factory=list)
-    sources: dict[str, Source | None] = field(default_factory=dict)  # None while it is built
+    sources: dict[str, RowSource | None] = field(default_factory=dict)  # None while it is built
     recursive: bool = False
 
     def __post_init__(self) -> None:
@@ -84,7 +84,7 @@ class _WithTables:
         for node in self.nodes:
             self._source(node)
 
-    def _source(self, node: exp.Expr) -> Source:
+    def _source(self, node: exp.Expr) -> RowSource:
         name = node.alias.lower()
         if name not in self.sources:
             self.sources[name] = None
@@ -100,10 +100,10 @@ class _WithTables:
             raise invalid(f"{node.alias} is defined in terms of itself, with no first SELECT")
         return found
 
-    def _named(self, node: exp.Expr, block: Block) -> Block:
+    def _named(self, node: exp.Expr, block: QueryBlock) -> QueryBlock:
         return block.renamed(node.args["columns"]) if node.args.get("columns") else block
 
-    def _recursion(self, node: exp.Expr) -> Block:
+    def _recursion(self, node: exp.Expr) -> QueryBlock:
         statement, name, context = node.this, node.alias.lower(), self.scope.context
         *first, last = statement.args["branches"]
         *operators, operator = statement.args["operators"] or [""]
@@ -123,7 +123,7 @@ class _WithTables:
         items = seed.references()
         for item, later in zip(items, step.items, strict=False):
             item.output = replace(item.output, sources=item.output.sources | later.output.sources)
-        return Block(
+        return QueryBlock(
             items, branches=[seed, step], operator=operator, comments=statement.pop_comments()
         )
 

@@ -10,14 +10,14 @@ from sqlglot import exp
 
 from converters.doubtful_names import clash
 from converters.findings import RefusedByTeradataError, UntranslatableError
-from converters.sql.block import Block, Condition
+from converters.sql.block import Condition, QueryBlock
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context, SourceColumn
 from converters.sql.googlesql import quoted
 from converters.sql.grammar.nodes import Operation, line_of
 from converters.sql.grouping import Grouping, UngroupedError
 from converters.sql.layers import Layers
-from converters.sql.sources import Output, Source
+from converters.sql.sources import Output, RowSource
 from converters.sql.unset_values import number_variable
 from converters.sql.values import Value, column_value
 from lz_core.names import column_name
@@ -35,7 +35,7 @@ class Rules:
     """Expressions hold queries and queries hold expressions; each reaches the other here."""
 
     expression: Callable[[exp.Expr, Scope], Value]
-    query: Callable[[exp.Expr, Scope], Block]
+    query: Callable[[exp.Expr, Scope], QueryBlock]
 
 
 @dataclass(slots=True)
@@ -43,9 +43,9 @@ class Scope:
     context: Context
     rules: Rules
     parent: Scope | None = None
-    sources: list[Source] = field(default_factory=list)
+    sources: list[RowSource] = field(default_factory=list)
     items: list[str] = field(default_factory=list)  # GoogleSQL: the FROM clause's items
-    ctes: Mapping[str, Callable[[], Source]] = field(default_factory=dict)
+    ctes: Mapping[str, Callable[[], RowSource]] = field(default_factory=dict)
     aliases: Mapping[str, exp.Expr] = field(default_factory=dict)
     named: Mapping[str, Value] = field(default_factory=dict)  # aliases that BigQuery sees here
     names_used: set[str] = field(default_factory=set)
@@ -98,7 +98,7 @@ class Scope:
         parts += [node] if node else []
         return [Condition(self.value(part), self.context.take_comments()) for part in parts[::-1]]
 
-    def query(self, statement: exp.Expr) -> Block:
+    def query(self, statement: exp.Expr) -> QueryBlock:
         with self.context.leniency(False):
             return self.rules.query(statement, self)
 
@@ -150,7 +150,7 @@ class Scope:
         name = f"{column_name(node.text('table'))}.{column_name(node.name)}"
         return self.parameter(name) if name.lower() in self.context.session.parameters else None
 
-    def find_source(self, node: exp.Expr) -> tuple[Scope, Source] | None:
+    def find_source(self, node: exp.Expr) -> tuple[Scope, RowSource] | None:
         """The table that qualifies a column."""
         database, written = node.text("db"), node.text("table").lower()
         for scope in self.outwards():
@@ -207,12 +207,12 @@ class Scope:
         candidates = [source for source in self.sources if source.is_open]
         output = candidates[0].assume(self._spelling(name))
         alone = len(candidates) == 1 and not any(s.sources for s in list(self.outwards())[1:])
-        return self._read(candidates[0] if alone else Source(""), output, False)
+        return self._read(candidates[0] if alone else RowSource(""), output, False)
 
     def _spelling(self, name: str) -> str:
         return self.context.spellings.setdefault(name.lower(), name)
 
-    def _read(self, source: Source, output: Output, qualified: bool) -> Value:
+    def _read(self, source: RowSource, output: Output, qualified: bool) -> Value:
         self.context.reads += output.sources
         value = output.value
         clashes = any(other.alias.lower() == output.name.lower() for other in self.sources)

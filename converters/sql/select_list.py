@@ -11,10 +11,10 @@ from converters.sql.block import Item
 from converters.sql.codes import SqlCode
 from converters.sql.context import invalid
 from converters.sql.googlesql import quoted
-from converters.sql.grammar.nodes import Conversion, in_query, line_of
+from converters.sql.grammar.nodes import TypeConversion, in_query, line_of
 from converters.sql.headings import heading
 from converters.sql.scope import Scope
-from converters.sql.sources import Output, Source
+from converters.sql.sources import Output, RowSource
 from converters.sql.values import Value
 from lz_core.names import column_name
 
@@ -45,7 +45,7 @@ def aliases_of(items: list[exp.Expr]) -> dict[str, exp.Expr]:
         for node in in_query(item):
             if isinstance(node, exp.Alias):
                 aliases.setdefault(node.alias.lower(), node.this)
-            elif isinstance(node, Conversion) and (name := node.args["attributes"].name):
+            elif isinstance(node, TypeConversion) and (name := node.args["attributes"].name):
                 aliases.setdefault(name.lower(), node)
     return aliases
 
@@ -85,7 +85,7 @@ def position_of(node: exp.Expr, count: int) -> int | None:
     return int(node.this) - 1
 
 
-def _starred(star: exp.Expr, scope: Scope) -> list[Source]:
+def _starred(star: exp.Expr, scope: Scope) -> list[RowSource]:
     if not star.args.get("table"):
         found = [source for source in scope.sources if source.starred]
     else:
@@ -95,7 +95,7 @@ def _starred(star: exp.Expr, scope: Scope) -> list[Source]:
     return found
 
 
-def _columns(source: Source) -> list[Selected]:
+def _columns(source: RowSource) -> list[Selected]:
     if source.is_open:
         return [Selected(None, f"{quoted(source.alias)}.*")]
     selected = []
@@ -110,8 +110,8 @@ def _name(node: exp.Expr) -> str | None:
     """A column keeps its name through conversions."""
     if isinstance(node, exp.Alias):
         return node.alias
-    while isinstance(node, Conversion | exp.Paren):
-        if isinstance(node, Conversion) and (name := node.args["attributes"].name):
+    while isinstance(node, TypeConversion | exp.Paren):
+        if isinstance(node, TypeConversion) and (name := node.args["attributes"].name):
             return str(name)
         node = node.this
     return node.name if isinstance(node, exp.Column) and "${" not in node.name else None

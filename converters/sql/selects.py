@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from converters.sql.block import Block, Item, Sort, unique_names
+from converters.sql.block import Item, QueryBlock, Sort, unique_names
 from converters.sql.codes import SqlCode
 from converters.sql.context import unsupported
 from converters.sql.from_clause import add_item
 from converters.sql.functions.aggregates import AGGREGATES
-from converters.sql.grammar.nodes import Call, Over, Statement, children, in_query
+from converters.sql.grammar.nodes import Call, Over, WholeQuery, children, in_query
 from converters.sql.group_by import GroupBy
 from converters.sql.layers import Layers
 from converters.sql.rewrites.order import AFTER_TYPING, BEFORE_TYPING
@@ -33,7 +33,7 @@ from lz_core.names import column_name
 _QUALIFIED_THROUGHOUT = ("distinct", "top", "sample")
 
 
-def translate_select(select: exp.Expr, order: list[exp.Expr], outer: Scope) -> Block:
+def translate_select(select: exp.Expr, order: list[exp.Expr], outer: Scope) -> QueryBlock:
     scope = outer.child()
     scope.aliases = aliases_of(select.expressions)
     for table in children(select, "tables"):
@@ -54,7 +54,7 @@ def translate_select(select: exp.Expr, order: list[exp.Expr], outer: Scope) -> B
     return block
 
 
-def _is_a_join(block: Block, outer_columns: list[str]) -> bool:
+def _is_a_join(block: QueryBlock, outer_columns: list[str]) -> bool:
     tests = [c.value.sql for c in block.where if c.value.precedence is Precedence.COMPARISON]
     equated = any(" = " in test and column in test for test in tests for column in outer_columns)
     return not block.tables or (equated and not block.limit and not block.qualify)
@@ -72,11 +72,13 @@ def sort_position(key: exp.Expr, items: list[Item]) -> int | None:
     return position_of(node, len(items))
 
 
-def _typed(subject: Subject) -> Block:
+def _typed(subject: Subject) -> QueryBlock:
     select, scope = subject.select, subject.scope
     scope.qualify = any(select.args.get(key) for key in _QUALIFIED_THROUGHOUT)
     selected = selected_items(select.expressions, scope)
-    block = Block([], scope.items, [*scope.conditions(select.args.get("where")), *subject.filters])
+    block = QueryBlock(
+        [], scope.items, [*scope.conditions(select.args.get("where")), *subject.filters]
+    )
     group_by = _group_by(subject, selected)
     layers = Layers() if _needs_layers(subject, group_by) else None
     if layers and any(item.node is None for item in selected):
@@ -95,7 +97,7 @@ def _typed(subject: Subject) -> Block:
     _filters(select, block, after)
     block.order = _order(subject.order, block, replace(after, qualify=True))
     block.group = group_by.terms() if group_by else []
-    block.computed = bool(group_by) or any(isinstance(n, Over | Statement) for n in subject.nodes)
+    block.computed = bool(group_by) or any(isinstance(n, Over | WholeQuery) for n in subject.nodes)
     block.comments = scope.context.take_comments()
     if layers:
         layers.stack(block)
@@ -115,7 +117,7 @@ def _needs_layers(subject: Subject, group_by: GroupBy | None) -> bool:
     where = subject.select.args.get("where")
     before = {id(node) for node in in_query(where)} if where else set()
     later = (
-        node for node in subject.nodes if isinstance(node, Statement) and id(node) not in before
+        node for node in subject.nodes if isinstance(node, WholeQuery) and id(node) not in before
     )
     names = {sql.rpartition(".")[2].lower() for sql in folded}
     return any(c.name.lower() in names for query in later for c in query.find_all(exp.Column))
@@ -140,7 +142,7 @@ def _group_by(subject: Subject, selected: list[Selected]) -> GroupBy | None:
     return None
 
 
-def _filters(select: exp.Expr, block: Block, after: Scope) -> None:
+def _filters(select: exp.Expr, block: QueryBlock, after: Scope) -> None:
     having, qualify = select.args.get("having"), select.args.get("qualify")
     if not having and not qualify:
         return
@@ -159,7 +161,7 @@ def _filters(select: exp.Expr, block: Block, after: Scope) -> None:
     block.names_used = bool(after.names_used)
 
 
-def _order(keys: list[exp.Expr], block: Block, scope: Scope) -> list[Sort]:
+def _order(keys: list[exp.Expr], block: QueryBlock, scope: Scope) -> list[Sort]:
     visible, order = list(block.items), []
     for key in keys:
         position = sort_position(key, visible)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from converters.sql.block import Block, Condition, Item
+from converters.sql.block import Condition, Item, QueryBlock
 from converters.sql.context import Context, invalid, unsupported
 from converters.sql.googlesql import function
 from converters.sql.keys import partition_key
@@ -21,7 +21,7 @@ from converters.sql.windows import over
 _KEPT = {"INTERSECT": "MIN(lz_side) = 1 AND MAX(lz_side) = 2", "EXCEPT": "MAX(lz_side) = 1"}
 
 
-def combined(context: Context, blocks: list[Block], operators: Sequence[str]) -> Block:
+def combined(context: Context, blocks: list[QueryBlock], operators: Sequence[str]) -> QueryBlock:
     if not operators:
         return blocks[0]
     first = blocks[0]
@@ -41,7 +41,7 @@ def combined(context: Context, blocks: list[Block], operators: Sequence[str]) ->
     return result
 
 
-def in_types_of(context: Context, first: Block, block: Block) -> Block:
+def in_types_of(context: Context, first: QueryBlock, block: QueryBlock) -> QueryBlock:
     if first.has_star or block.has_star:
         return block
     leads = [output.value for output in first.outputs]
@@ -63,7 +63,7 @@ def in_types_of(context: Context, first: Block, block: Block) -> Block:
     return projected(block, change)
 
 
-def _apply(operator: str, blocks: list[Block]) -> Block:
+def _apply(operator: str, blocks: list[QueryBlock]) -> QueryBlock:
     kind, quantifier = operator.split()
     native = _chain(operator, blocks)
     if operator == "UNION ALL" or (quantifier == "DISTINCT" and not folds_text(native)):
@@ -84,7 +84,7 @@ def _apply(operator: str, blocks: list[Block]) -> Block:
     return result
 
 
-def _chain(operator: str, blocks: list[Block]) -> Block:
+def _chain(operator: str, blocks: list[QueryBlock]) -> QueryBlock:
     items = blocks[0].references()[: len(blocks[0].visible)]
     for index, item in enumerate(items):
         column = [block.items[index].output for block in blocks if index < len(block.items)]
@@ -98,10 +98,10 @@ def _chain(operator: str, blocks: list[Block]) -> Block:
         )
         sources = frozenset().union(*(output.sources for output in column))
         item.output = replace(item.output, value=value, sources=sources)
-    return Block(items, branches=blocks, operator=operator)
+    return QueryBlock(items, branches=blocks, operator=operator)
 
 
-def _tagged(block: Block, is_first: bool, numbered: bool) -> Block:
+def _tagged(block: QueryBlock, is_first: bool, numbered: bool) -> QueryBlock:
     """Rows with their side. Numbering the copies of a row makes the ALL forms plain ones."""
     outer = block.opened()
     outer.items, outer.order = outer.visible, []

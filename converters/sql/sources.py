@@ -54,7 +54,7 @@ class Output:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class RowSource:
     alias: str  # its name in the output
     written: str = ""  # what the script calls it, in lower case
     name: TableName | None = None

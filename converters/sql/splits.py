@@ -10,14 +10,14 @@ from converters.sql.block import listed
 from converters.sql.context import invalid
 from converters.sql.googlesql import quoted, subquery
 from converters.sql.scope import Scope
-from converters.sql.sources import Output, Source
+from converters.sql.sources import Output, RowSource
 from converters.sql.typed.conversions import assign
 from converters.sql.typed.formats import as_text
 from converters.sql.values import INTEGER, Precedence, Value, column_value, varchar
 from lz_core.names import column_name
 
 
-def split_table(scope: Scope, node: exp.Expr) -> tuple[str, Source]:
+def split_table(scope: Scope, node: exp.Expr) -> tuple[str, RowSource]:
     """An array for each row of the tables that the arguments read, which `scope` already has."""
     context, columns = scope.context, node.args["returns"]
     if len(node.expressions) != 3 or len(columns) != 3:
@@ -41,6 +41,6 @@ def split_table(scope: Scope, node: exp.Expr) -> tuple[str, Source]:
     rows_from = f"FROM UNNEST({tokens}) AS lz_token WITH OFFSET AS lz_place"
     query = f"{listed('SELECT AS STRUCT', items)}\n{rows_from}"
     alias = node.alias or "tokens"
-    return f"UNNEST(ARRAY{subquery(query)})", Source(
+    return f"UNNEST(ARRAY{subquery(query)})", RowSource(
         column_name(alias), alias.lower(), outputs=outputs
     )

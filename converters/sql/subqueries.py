@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from converters.sql.block import Block, Condition, Item
+from converters.sql.block import Condition, Item, QueryBlock
 from converters.sql.context import invalid, unsupported
 from converters.sql.googlesql import bracketed, call, compared, logical, predicate, subquery
 from converters.sql.projection import projected
@@ -56,7 +56,7 @@ def quantified_subquery(
     return _against_extremes(scope, left[0], operator, quantifier, block)
 
 
-def _in_brackets(block: Block) -> str:
+def _in_brackets(block: QueryBlock) -> str:
     sql = block.sql()
     line = sql.replace("\n", " ")
     return (
@@ -66,13 +66,13 @@ def _in_brackets(block: Block) -> str:
     )
 
 
-def _exists(block: Block) -> Value:
+def _exists(block: QueryBlock) -> Value:
     return Value(f"EXISTS {_in_brackets(block)}", BOOLEAN)
 
 
 def _keyed(
-    scope: Scope, left: list[Value], block: Block, equality: bool
-) -> tuple[list[Value], Block]:
+    scope: Scope, left: list[Value], block: QueryBlock, equality: bool
+) -> tuple[list[Value], QueryBlock]:
     """Both sides in the forms in which they are compared."""
     if block.has_star:
         return left, block
@@ -85,7 +85,7 @@ def _keyed(
     return keys, projected(block, key)
 
 
-def _membership(scope: Scope, left: list[Value], block: Block, operator: str) -> Value:
+def _membership(scope: Scope, left: list[Value], block: QueryBlock, operator: str) -> Value:
     keys, block = _keyed(scope, left, block, equality=True)
     if len(keys) == 1:
         return predicate(keys[0], f"{operator} {_in_brackets(block)}")
@@ -102,7 +102,7 @@ def _membership(scope: Scope, left: list[Value], block: Block, operator: str) ->
 
 
 def _against_extremes(
-    scope: Scope, left: Value, operator: str, quantifier: str, block: Block
+    scope: Scope, left: Value, operator: str, quantifier: str, block: QueryBlock
 ) -> Value:
     """Only the least and greatest value matter, and whether there is a NULL or no row at all.
 
@@ -127,7 +127,12 @@ def _against_extremes(
 
 
 def _like_any(
-    scope: Scope, left: Value, operator: str, quantifier: str, block: Block, escape: Value | None
+    scope: Scope,
+    left: Value,
+    operator: str,
+    quantifier: str,
+    block: QueryBlock,
+    escape: Value | None,
 ) -> Value:
     """The patterns become one array, which BigQuery can search for each row."""
     outer = block.opened()

@@ -11,7 +11,7 @@ from sqlglot import exp
 from converters.findings import RefusedByTeradataError, UntranslatableError
 from converters.session import Session
 from converters.sql.aliases import column_names
-from converters.sql.block import Block
+from converters.sql.block import QueryBlock
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context, invalid
 from converters.sql.expressions import translate
@@ -20,7 +20,7 @@ from converters.sql.grammar.nodes import in_query
 from converters.sql.projection import projected, within_ranges
 from converters.sql.queries import translate_query
 from converters.sql.scope import Rules, Scope
-from converters.sql.sources import Output, Source
+from converters.sql.sources import Output, RowSource
 from converters.sql.typed.conversions import assign
 from converters.sql.typed.formats import as_padded_text
 from converters.sql.unset_values import rely_on_size
@@ -101,7 +101,7 @@ class Translator:
         self._context.column_names.update(name.lower() for name in found)
 
     def row_scope(self, schema: Schema, alias: str | None = None) -> Scope:
-        source = Source(alias or "", (alias or "").lower(), schema=schema)
+        source = RowSource(alias or "", (alias or "").lower(), schema=schema)
         return replace(self._top.child(), sources=[source], qualify=True)
 
     def value(self, tree: exp.Expr, scope: Scope | None = None) -> Value:
@@ -121,7 +121,7 @@ class Translator:
         with self._located():
             return assign(self._context, value, column)
 
-    def spooled(self, block: Block) -> Block:
+    def spooled(self, block: QueryBlock) -> QueryBlock:
         """A query whose rows are kept for later, when only their types will be known."""
         return within_ranges(self._context, block)
 
@@ -134,7 +134,7 @@ class Translator:
         """When lenient: Teradata's error code for a row, or NULL, since this was last asked."""
         return self._context.take_failure()
 
-    def _assigned(self, block: Block, columns: Sequence[Column]) -> Block:
+    def _assigned(self, block: QueryBlock, columns: Sequence[Column]) -> QueryBlock:
         if len(block.outputs) != len(columns):
             message = f"{len(block.outputs)} values are selected for {len(columns)} columns"
             code = 3812 if len(block.outputs) < len(columns) else 3813

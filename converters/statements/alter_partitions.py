@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from converters.statements.alteration import Alteration
 from converters.statements.codes import StatementCode
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.identities import remember_identity
 from converters.statements.parser import StatementParser
 from converters.statements.partition_levels import Level, Span, levels, read_ranges
@@ -32,7 +32,7 @@ class _Changes:
     is_plain: bool = True  # each dropped range is given by its bounds
 
 
-def change_ranges(change: Alteration, source: Source) -> None:
+def change_ranges(change: Alteration, source: StatementContext) -> None:
     """Read the rest of a MODIFY clause, and delete the rows that it leaves without a partition."""
     parser, found = source.parser, levels(change.table)
     if parser.accept("NOT", "PARTITIONED"):
@@ -76,7 +76,9 @@ def _read_changes(parser: StatementParser) -> _Changes:
     return changes
 
 
-def _remove_rows(change: Alteration, source: Source, changes: _Changes, saves: bool) -> None:
+def _remove_rows(
+    change: Alteration, source: StatementContext, changes: _Changes, saves: bool
+) -> None:
     table, tests = change.table, []
     saved_in = source.table_name() if saves else None
     for n, level in enumerate(levels(table)):

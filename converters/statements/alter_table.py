@@ -23,14 +23,14 @@ from converters.statements.constraint_grammar import (
     spelled,
     with_constraint,
 )
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement
 from converters.statements.no_ops import tuning_note
 from converters.statements.table_grammar import skip_storage_option
 from lz_core.names import column_name
 
 
-def convert_alter_table(source: Source) -> ConvertedStatement:
+def convert_alter_table(source: StatementContext) -> ConvertedStatement:
     parser = source.parser
     parser.expect("ALTER", "TABLE")
     change = Alteration(source.table_name(), source)
@@ -41,7 +41,7 @@ def convert_alter_table(source: Source) -> ConvertedStatement:
     return change.converted()
 
 
-def convert_create_index(source: Source) -> ConvertedStatement:
+def convert_create_index(source: StatementContext) -> ConvertedStatement:
     parser, unique = source.parser, []
     parser.expect("CREATE")
     while not parser.accept("ON"):
@@ -59,7 +59,7 @@ def convert_create_index(source: Source) -> ConvertedStatement:
     return change.converted()
 
 
-def convert_drop_index(source: Source) -> ConvertedStatement:
+def convert_drop_index(source: StatementContext) -> ConvertedStatement:
     parser = source.parser
     parser.expect("DROP", "INDEX")
     dropped = (
@@ -78,7 +78,7 @@ def convert_drop_index(source: Source) -> ConvertedStatement:
     return change.converted()
 
 
-def _apply_action(change: Alteration, source: Source) -> None:
+def _apply_action(change: Alteration, source: StatementContext) -> None:
     parser = source.parser
     changes_check = parser.peek() in ("CHECK", "CONSTRAINT") or parser.peek(2) == "CHECK"
     if parser.at_phrase("ADD RANGE", "DROP RANGE", "MODIFY") and not changes_check:
@@ -100,7 +100,7 @@ def _apply_action(change: Alteration, source: Source) -> None:
         skip_storage_option(parser)
 
 
-def _add(change: Alteration, source: Source) -> None:
+def _add(change: Alteration, source: StatementContext) -> None:
     parser, before = source.parser, change.table
     if not parser.at_phrase(*CONSTRAINT_STARTS):
         parser.accept("COLUMN")
@@ -115,14 +115,14 @@ def _add(change: Alteration, source: Source) -> None:
             change.alter(f"ADD CONSTRAINT IF NOT EXISTS {constraint_name(key)} {declared}")
 
 
-def _replace_check(change: Alteration, source: Source) -> None:
+def _replace_check(change: Alteration, source: StatementContext) -> None:
     start = source.parser.position
     _drop(change, source)
     source.parser.rewind(start)
     _add(change, source)
 
 
-def _drop(change: Alteration, source: Source) -> None:
+def _drop(change: Alteration, source: StatementContext) -> None:
     parser, table = source.parser, change.table
     if parser.accept("CONSTRAINT"):
         name = parser.name()
@@ -179,7 +179,7 @@ def _without_lost_key(table: Table) -> Table:
     return table if is_kept else replace(table, primary_key=())
 
 
-def _modify_layout(change: Alteration, source: Source) -> None:
+def _modify_layout(change: Alteration, source: StatementContext) -> None:
     """A new primary index can change what is unique, and dropped ranges can take rows with them."""
     parser, table = source.parser, change.table
     parser.accept("MODIFY")

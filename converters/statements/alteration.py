@@ -9,7 +9,7 @@ from converters.statements import rules
 from converters.statements.bigquery_table import declared_primary_key, options, primary_key_clause
 from converters.statements.codes import StatementCode
 from converters.statements.constraint_grammar import column_of, with_spelled_rules
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement
 from converters.statements.create_table import ddl_kind
 from converters.statements.guarding import Effect, guards
@@ -23,7 +23,7 @@ from lz_core.schema import Schema
 
 
 class Alteration:
-    def __init__(self, name: TableName, source: Source) -> None:
+    def __init__(self, name: TableName, source: StatementContext) -> None:
         self.source = source
         self._original = source.session.find_table(name)
         self.table = self._original or Table(name, Schema(()))

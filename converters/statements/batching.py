@@ -13,7 +13,7 @@ from converters.session import Session
 from converters.sql.googlesql import chained
 from converters.sql.translator import Translator
 from converters.statements import rules
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ColumnComment, ConvertedStatement, RowInsert
 from converters.statements.insert_row import RowValues, constant_rows, value_key, values_statement
 from converters.statements.layout import bracketed, select
@@ -86,7 +86,7 @@ def _repeats(rule: Uniqueness, rows: Sequence[RowValues]) -> bool:
 def _guards(table: Table, rows: Sequence[RowValues], session: Session) -> Iterator[Guard]:
     # Each original has reported its findings already.
     quiet = replace(session, findings=[])
-    source = Source(StatementParser(""), Translator(quiet, 1), quiet, 1)
+    source = StatementContext(StatementParser(""), Translator(quiet, 1), quiet, 1)
     new = constant_rows(rows)
     yield from (_any_stored(table, rule, rows) for rule in rules.uniqueness_rules(table))
     yield from (rules.row_guard(rule, new) for rule in rules.row_rules(table, source.translator))

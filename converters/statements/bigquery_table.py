@@ -8,7 +8,7 @@ from converters.catalog import ForeignKey, Lifetime, Table
 from converters.findings import UntranslatableError
 from converters.sql.googlesql import comment_lines, indent
 from converters.statements.codes import StatementCode
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.layout import lines
 from converters.statements.partition_levels import levels
 from converters.statements.partition_rules import can_test, refusal
@@ -24,7 +24,9 @@ MAX_KEY_COLUMNS = 16
 _KEY_TYPES = ("INT64", "NUMERIC", "BIGNUMERIC", "STRING", "DATE", "DATETIME", "TIMESTAMP")
 
 
-def create_statement(table: Table, source: Source, comments: Mapping[str, list[str]]) -> str:
+def create_statement(
+    table: Table, source: StatementContext, comments: Mapping[str, list[str]]
+) -> str:
     """CREATE TABLE, up to where an AS clause would start."""
     is_volatile = table.lifetime is Lifetime.VOLATILE
     head = f"CREATE {'TEMP ' * is_volatile}TABLE {table.name.sql}"
@@ -41,7 +43,7 @@ def create_statement(table: Table, source: Source, comments: Mapping[str, list[s
 
 
 def column_definition(
-    column: Column, table: Table, source: Source, with_default: bool = True
+    column: Column, table: Table, source: StatementContext, with_default: bool = True
 ) -> str:
     _check_type(column, source)
     default = with_default and declared_default(column, table, source)
@@ -57,7 +59,7 @@ def column_definition(
     return " ".join(word for word in words if word)
 
 
-def declared_default(column: Column, table: Table, source: Source) -> str | None:
+def declared_default(column: Column, table: Table, source: StatementContext) -> str | None:
     """A constant default, for other writers of the table. Converted INSERTs name every default."""
     if column.name not in table.defaults:
         return None
@@ -92,7 +94,7 @@ def constraint_name(key: ForeignKey) -> str:
     return identifier((key.name or "_".join(("fk", *key.columns, key.parent.name))).lower())
 
 
-def foreign_key_clause(key: ForeignKey, table: Table, source: Source) -> str | None:
+def foreign_key_clause(key: ForeignKey, table: Table, source: StatementContext) -> str | None:
     """BigQuery declares a key only to the primary key of another table, with the same types."""
     parent = source.session.find_table(key.parent)
     primary_key = declared_primary_key(parent) if parent and parent.name != table.name else ()
@@ -108,7 +110,7 @@ def foreign_key_clause(key: ForeignKey, table: Table, source: Source) -> str | N
     return None
 
 
-def _keys(table: Table, source: Source) -> Iterator[str]:
+def _keys(table: Table, source: StatementContext) -> Iterator[str]:
     if primary_key := declared_primary_key(table):
         yield primary_key_clause(primary_key)
     for key in table.foreign_keys:
@@ -118,12 +120,12 @@ def _keys(table: Table, source: Source) -> Iterator[str]:
             yield f"CONSTRAINT {constraint_name(key)} {declared}"
 
 
-def _report_undeclared(key: ForeignKey, source: Source, reason: str) -> None:
+def _report_undeclared(key: ForeignKey, source: StatementContext, reason: str) -> None:
     message = f"the foreign key from ({', '.join(key.columns)}) to {key.parent} {reason}"
     source.report(StatementCode.FOREIGN_KEY_UNDECLARED, message)
 
 
-def _layout(table: Table, source: Source) -> Iterator[str]:
+def _layout(table: Table, source: StatementContext) -> Iterator[str]:
     if table.partitioning:
         partitions = partition_by(table)
         outcome = f"is partitioned by {partitions}" if partitions else "is not partitioned"
@@ -139,7 +141,7 @@ def _layout(table: Table, source: Source) -> Iterator[str]:
         yield f"CLUSTER BY {', '.join(clusters)}"
 
 
-def _check_type(column: Column, source: Source) -> None:
+def _check_type(column: Column, source: StatementContext) -> None:
     element = column.type.element
     if element and element.kind is TypeKind.TIME:
         message = f"{column.name} is a {column.type}, and BigQuery has no RANGE of times"

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from converters.sql.googlesql import conjunction, quoted
-from converters.sql.grammar.nodes import Statement
+from converters.sql.grammar.nodes import WholeQuery
 from converters.sql.scope import Scope
 from converters.statements.codes import TeradataError
 from converters.statements.constraint_grammar import column_of
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.dml_grammar import Assignment, Delete, Update
 from converters.statements.guarding import Effect, guarded
@@ -30,11 +30,11 @@ class Join:
 
     name: TableName
     scope: Scope
-    source: Source
+    source: StatementContext
 
     @classmethod
     def of(
-        cls, tables: Sequence[exp.Expr], uses: Sequence[exp.Expr | None], source: Source
+        cls, tables: Sequence[exp.Expr], uses: Sequence[exp.Expr | None], source: StatementContext
     ) -> Join:
         scope = source.translator.scope(tables, [tree for tree in uses if tree is not None])
         return cls(resolve(tables[0], source.session), scope, source)
@@ -81,7 +81,7 @@ class Join:
         return clause(keyword, assignments)
 
 
-def convert_update(update: Update, source: Source) -> ConvertedStatement:
+def convert_update(update: Update, source: StatementContext) -> ConvertedStatement:
     uses = [*(one.value for one in update.assignments), update.condition]
     join = Join.of([update.target, *update.others], uses, source)
     values = join.stored_values(update.assignments)
@@ -97,7 +97,7 @@ def convert_update(update: Update, source: Source) -> ConvertedStatement:
     return guarded(StatementKind.UPDATE, join.name, write, Effect(updates=values), source)
 
 
-def convert_delete(delete: Delete, source: Source) -> ConvertedStatement:
+def convert_delete(delete: Delete, source: StatementContext) -> ConvertedStatement:
     join = Join.of([delete.target, *delete.others], [delete.condition], source)
     conditions = conjuncts(delete.condition)
     if not join.others:
@@ -129,7 +129,7 @@ def _where_exists(delete: Delete, join: Join, conditions: list[exp.Expr]) -> str
 
 def _needs_merge(delete: Delete, join: Join, conditions: list[exp.Expr]) -> bool:
     """BigQuery runs EXISTS as a join only on an equality. MERGE takes one table and no subquery."""
-    if len(join.scope.sources) != 2 or any(one.find(Statement) for one in conditions):
+    if len(join.scope.sources) != 2 or any(one.find(WholeQuery) for one in conditions):
         return False
     equalities = filter(None, map(equated, conditions))
     sides = ([_sides(side, delete, join) for side in pair] for pair in equalities)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.statements.codes import error_text
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement
 from converters.statements.layout import bracketed, lines, select
 
@@ -15,7 +15,7 @@ _COUNTED = "lz_hidden_rows"
 
 
 def with_view_check(
-    converted: ConvertedStatement, target: exp.Expr, condition: exp.Expr, source: Source
+    converted: ConvertedStatement, target: exp.Expr, condition: exp.Expr, source: StatementContext
 ) -> ConvertedStatement:
     """Only rows that the view shows are changed, so the number of the others must stay."""
     if source.is_ansi:

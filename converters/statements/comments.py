@@ -11,7 +11,7 @@ from converters.statements.alteration import alter_statement, column_record_acti
 from converters.statements.bigquery_table import options
 from converters.statements.codes import StatementCode
 from converters.statements.constraint_grammar import column_of
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ColumnComment, ConvertedStatement, StatementKind
 from converters.statements.databases import schema_name
 from converters.statements.no_ops import NOTHING, described, tuning_note
@@ -33,7 +33,7 @@ _OTHER_KINDS = (
 )
 
 
-def convert_comment(source: Source) -> ConvertedStatement:
+def convert_comment(source: StatementContext) -> ConvertedStatement:
     parser, session = source.parser, source.session
     parser.expect("COMMENT")
     parser.accept("ON")
@@ -65,7 +65,7 @@ def _names_column(kind: str | None, parts: list[str], session: Session) -> bool:
 
 
 def _set_comment(
-    name: TableName, column: str | None, text: str, source: Source
+    name: TableName, column: str | None, text: str, source: StatementContext
 ) -> ConvertedStatement:
     source.session.note_targets([name])
     table = source.session.find_table(name)

@@ -14,7 +14,7 @@ from lz_core.names import TableName
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class StatementContext:
     parser: StatementParser
     translator: Translator
     session: Session
@@ -31,4 +31,4 @@ class Source:
         self.session.report(code, self.line, message)
 
 
-Handler = Callable[[Source], ConvertedStatement]
+Handler = Callable[[StatementContext], ConvertedStatement]

@@ -7,13 +7,13 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.catalog import Lifetime, Table
-from converters.sql.grammar.nodes import Select, Statement
+from converters.sql.grammar.nodes import Select, WholeQuery
 from converters.sql.translator import Query
 from converters.sql.values import NUMBER, excess
 from converters.statements import rules
 from converters.statements.bigquery_table import create_statement
 from converters.statements.codes import StatementCode, TeradataError
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.guarding import Effect, guards
 from converters.statements.identities import restart_identity
@@ -27,7 +27,7 @@ from lz_core.names import TableName
 from lz_core.schema import Schema
 
 
-def convert_create_table(source: Source) -> ConvertedStatement:
+def convert_create_table(source: StatementContext) -> ConvertedStatement:
     create = CreateTable(source.parser, source.session)
     if create.source is None:
         table = with_spellings(create.table(), source)
@@ -55,7 +55,7 @@ def ddl_kind(name: TableName) -> StatementKind:
     return StatementKind.TEMPORARY_DDL if name.dataset is None else StatementKind.DDL
 
 
-def define_new(table: Table, source: Source) -> None:
+def define_new(table: Table, source: StatementContext) -> None:
     """Creating a table that exists fails, and the later statements meet the old one."""
     session = source.session
     old = session.definition(table.name) if session.exists(table.name) else None
@@ -70,7 +70,7 @@ def define_new(table: Table, source: Source) -> None:
     session.note_created(table.name)
 
 
-def named_query(tree: exp.Expr, names: list[str], source: Source) -> Query:
+def named_query(tree: exp.Expr, names: list[str], source: StatementContext) -> Query:
     """A query whose columns a table or view takes."""
     query = source.translator.query(tree, names=names or True)
     if names and query.has_star:
@@ -81,7 +81,7 @@ def named_query(tree: exp.Expr, names: list[str], source: Source) -> Query:
 
 
 def _create_as(
-    create: CreateTable, origin: exp.Expr, source: Source
+    create: CreateTable, origin: exp.Expr, source: StatementContext
 ) -> tuple[Table, ConvertedStatement]:
     is_table = isinstance(origin, exp.Table)
     original = source.session.find_table(resolve(origin, source.session)) if is_table else None
@@ -111,7 +111,7 @@ def _create_as(
 
 
 def _filled(
-    table: Table, head: str, query: Query, is_distinct: bool, source: Source
+    table: Table, head: str, query: Query, is_distinct: bool, source: StatementContext
 ) -> ConvertedStatement:
     """No transaction holds DDL, so a table whose rows break its rules is dropped again."""
     effect = Effect(inserts=True, drops_duplicates=is_distinct or not source.is_ansi)
@@ -139,10 +139,12 @@ def _filled(
 
 def _select_all(table: exp.Expr) -> exp.Expr:
     select = Select(expressions=[exp.Column(this=exp.Star())], tables=[table.copy()])
-    return Statement(branches=[select], operators=())
+    return WholeQuery(branches=[select], operators=())
 
 
-def _copied(create: CreateTable, original: Table | None, query: Query, source: Source) -> Table:
+def _copied(
+    create: CreateTable, original: Table | None, query: Query, source: StatementContext
+) -> Table:
     """A query gives types. A table also gives its kind, its rules and, by default, its indexes."""
     if original is None or original.is_view or create.listed_columns:
         is_query = original.is_view if original else not isinstance(create.source, exp.Table)

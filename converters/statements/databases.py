@@ -5,7 +5,7 @@ from __future__ import annotations
 from converters.doubtful_names import refuse_placeholder
 from converters.session import Session
 from converters.statements.codes import StatementCode
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
 from lz_core.names import TableName, former_dataset_name, identifier
 
@@ -23,7 +23,7 @@ def schema_name(database: str, session: Session) -> str:
     return ".".join(map(identifier, dataset.split(".")))
 
 
-def convert_database(source: Source) -> ConvertedStatement:
+def convert_database(source: StatementContext) -> ConvertedStatement:
     parser, session = source.parser, source.session
     verb, _, kind = parser.expect_phrase(*DATABASE_STARTS).partition(" ")
     database = parser.name()
@@ -52,7 +52,7 @@ def convert_database(source: Source) -> ConvertedStatement:
     return _empty(database, name, source)
 
 
-def _empty(database: str, name: str, source: Source) -> ConvertedStatement:
+def _empty(database: str, name: str, source: StatementContext) -> ConvertedStatement:
     session = source.session
     source.report(
         StatementCode.DATASET_RECREATED, f"{name} is dropped with all it holds, and created again"

@@ -7,7 +7,7 @@ from sqlglot import exp
 from converters.statements.changes import convert_delete, convert_update
 from converters.statements.checked_views import with_view_check
 from converters.statements.codes import StatementCode
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement
 from converters.statements.dml_grammar import Delete, Dml, Insert, Merge, Update, Upsert, read_dml
 from converters.statements.insert_query import insert_query
@@ -18,7 +18,7 @@ from converters.statements.through_views import on_base_table
 from converters.statements.trees import both
 
 
-def convert_dml(source: Source) -> ConvertedStatement:
+def convert_dml(source: StatementContext) -> ConvertedStatement:
     checks: list[exp.Expr] = []
     statement = on_base_table(read_dml(source.parser), source.session, checks)
     converted = _convert(statement, source)
@@ -29,7 +29,7 @@ def convert_dml(source: Source) -> ConvertedStatement:
     return with_view_check(converted, target, condition, source)
 
 
-def _convert(statement: Dml, source: Source) -> ConvertedStatement:
+def _convert(statement: Dml, source: StatementContext) -> ConvertedStatement:
     if isinstance(statement, Insert | Merge) and statement.logs_errors:
         message = "LOGGING ERRORS is not applied: a row that breaks a rule fails the statement"
         source.report(StatementCode.ERRORS_NOT_LOGGED, message)
@@ -46,7 +46,7 @@ def _convert(statement: Dml, source: Source) -> ConvertedStatement:
             return convert_merge(statement, source)
 
 
-def _convert_insert(insert: Insert, source: Source) -> ConvertedStatement:
+def _convert_insert(insert: Insert, source: StatementContext) -> ConvertedStatement:
     name = resolve(insert.target, source.session)
     if source.session.find_table(name) is None:
         message = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from converters.sql.grammar.nodes import Derived, Joined, Select, Statement
+from converters.sql.grammar.nodes import Derived, Joined, Select, WholeQuery
 from converters.statements.parser import StatementParser, unsupported
 from converters.statements.trees import both, exposed_name, flatten_inner_joins, joined_tables
 
@@ -263,5 +263,5 @@ def _values_table(parser: StatementParser) -> exp.Expr:
     row = Select(expressions=parser.bracketed(parser.expression))
     alias = parser.alias() or parser.fail("a name for the values")
     return Derived(
-        this=Statement(branches=[row], operators=()), alias=alias, columns=parser.names()
+        this=WholeQuery(branches=[row], operators=()), alias=alias, columns=parser.names()
     )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from converters.catalog import Table
 from converters.statements import rules
 from converters.statements.codes import StatementCode, TeradataError
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ROW_COUNT, ConvertedStatement, StatementKind
 from converters.statements.identities import remember_identity
 from converters.statements.rules import Guard, Rows, Uniqueness
@@ -30,7 +30,7 @@ class Effect:
 
 
 def guards(
-    table: Table, effect: Effect, source: Source, after: Rows, rows: Rows | None = None
+    table: Table, effect: Effect, source: StatementContext, after: Rows, rows: Rows | None = None
 ) -> list[Guard]:
     """`after` is the table as the statement leaves it; `rows` are those it writes, if known."""
     changed = None if effect.inserts else effect.updates
@@ -59,7 +59,7 @@ def guarded(
     name: TableName,
     write: Callable[[str], str],
     effect: Effect,
-    source: Source,
+    source: StatementContext,
 ) -> ConvertedStatement:
     """`write` gives the statement for a target.
 
@@ -86,7 +86,7 @@ def guarded(
     )
 
 
-def keep_parent(dropped: TableName, source: Source) -> None:
+def keep_parent(dropped: TableName, source: StatementContext) -> None:
     """Teradata refuses to drop a table while another has an enforced foreign key to it."""
     session = source.session
     for child in session.catalog:

@@ -11,7 +11,7 @@ from converters.catalog import Table
 from converters.sql.googlesql import indent, quoted, subquery
 from converters.sql.values import Value, column_value, typed_null
 from converters.statements import rules
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ROW_COUNT, ConvertedStatement, StatementKind
 from converters.statements.dml_grammar import Row
 from converters.statements.guarding import Effect, guarded, guards
@@ -26,7 +26,9 @@ _STAGED = "lz_rows"
 _RECURSED = "lz_recursed"
 
 
-def insert_query(name: TableName, row: Row, tree: exp.Expr, source: Source) -> ConvertedStatement:
+def insert_query(
+    name: TableName, row: Row, tree: exp.Expr, source: StatementContext
+) -> ConvertedStatement:
     table = source.session.find_table(name)
     if table is None:
         query = source.translator.query(tree).sql
@@ -130,7 +132,7 @@ def _rank(columns: Sequence[Column], order: str | None = None) -> str:
 
 
 def _guarded_insert(
-    table: Table, columns: Sequence[Column], query: str, effect: Effect, source: Source
+    table: Table, columns: Sequence[Column], query: str, effect: Effect, source: StatementContext
 ) -> ConvertedStatement:
     """In ANSI mode the new rows are staged and tested first, which spares a copy of the table."""
     staged = _staged_insert(table, columns, effect, source) if source.is_ansi else None
@@ -143,7 +145,7 @@ def _guarded_insert(
 
 
 def _staged_insert(
-    table: Table, columns: Sequence[Column], effect: Effect, source: Source
+    table: Table, columns: Sequence[Column], effect: Effect, source: StatementContext
 ) -> ConvertedStatement:
     names = [identifier(column.name) for column in columns]
 

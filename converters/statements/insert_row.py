@@ -12,7 +12,7 @@ from converters.sql.scope import Scope
 from converters.sql.values import Value, column_value, typed_null
 from converters.statements import rules
 from converters.statements.codes import TeradataError
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ROW_COUNT, ConvertedStatement, RowInsert, StatementKind
 from converters.statements.dml_grammar import Row
 from converters.statements.layout import bracketed, lines, select
@@ -24,7 +24,7 @@ from lz_core.schema import Column
 RowValues = Mapping[Column, Value]
 
 
-def insert_row(name: TableName, row: Row, source: Source) -> ConvertedStatement:
+def insert_row(name: TableName, row: Row, source: StatementContext) -> ConvertedStatement:
     table = source.session.find_table(name)
     if table is None:
         main = lines(*untyped_row(f"INSERT INTO {name.sql}", row, source))
@@ -48,7 +48,9 @@ def insert_row(name: TableName, row: Row, source: Source) -> ConvertedStatement:
     )
 
 
-def untyped_row(head: str, row: Row, source: Source, scope: Scope | None = None) -> tuple[str, str]:
+def untyped_row(
+    head: str, row: Row, source: StatementContext, scope: Scope | None = None
+) -> tuple[str, str]:
     """The column list and VALUES of a row for a table without DDL."""
     values = [untyped_value(tree, source.translator, scope) for tree in row.values]
     if not values:
@@ -98,7 +100,7 @@ def with_stored_rows(table: Table, rows: Rows) -> Rows:
     return relation
 
 
-def _guards(table: Table, values: RowValues, source: Source) -> Iterator[Guard]:
+def _guards(table: Table, values: RowValues, source: StatementContext) -> Iterator[Guard]:
     row = constant_rows([values])
     yield from (rules.row_guard(rule, row) for rule in rules.row_rules(table, source.translator))
     yield from (_clash(table, rule, values) for rule in rules.uniqueness_rules(table))

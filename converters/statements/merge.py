@@ -8,11 +8,11 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.sql.googlesql import indent
-from converters.sql.grammar.nodes import Derived, Select, Statement
+from converters.sql.grammar.nodes import Derived, Select, WholeQuery
 from converters.sql.scope import Scope
 from converters.sql.values import Value
 from converters.statements.changes import Join
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.dml_grammar import Merge, Row, Upsert
 from converters.statements.guarding import Effect, guarded
@@ -30,7 +30,7 @@ _KEY_ROW, _KEY = "lz_row", "lz_key"
 
 
 def convert_merge(
-    merge: Merge, source: Source, one_key: exp.Expr | None = None
+    merge: Merge, source: StatementContext, one_key: exp.Expr | None = None
 ) -> ConvertedStatement:
     """`one_key` is the condition of an upsert, as it was written."""
     source.translator.foresee([merge.target, *trees_of(merge)])
@@ -56,14 +56,14 @@ def convert_merge(
     return guarded(StatementKind.MERGE, join.name, write, effect, source)
 
 
-def convert_upsert(upsert: Upsert, source: Source) -> ConvertedStatement:
+def convert_upsert(upsert: Upsert, source: StatementContext) -> ConvertedStatement:
     update, insert = upsert.update, upsert.insert
     if resolve(update.target, source.session) != resolve(insert.target, source.session):
         raise unsupported("an UPDATE whose ELSE INSERT names another table", source.line)
     if update.others or insert.query or update.condition is None:
         raise unsupported("an UPDATE ... ELSE INSERT of more than one key", source.line)
     key, condition = _lift_key(update.condition.copy())
-    row = Statement(branches=[Select(expressions=[exp.Alias(this=key, alias=_KEY)])], operators=())
+    row = WholeQuery(branches=[Select(expressions=[exp.Alias(this=key, alias=_KEY)])], operators=())
     using = Derived(this=row, alias=_KEY_ROW)
     merge = Merge(update.target, using, condition, update.assignments, row=insert.row)
     return replace(convert_merge(merge, source, update.condition), kind=StatementKind.UPDATE)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from converters.codes import ScriptCode
 from converters.sql.googlesql import quoted
 from converters.statements.codes import StatementCode
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
 from lz_core.names import TableName
 
@@ -41,7 +41,9 @@ def existence_test(name: TableName, column: str = "1") -> str:
     return f"ASSERT NOT EXISTS (SELECT {column} FROM {name.sql} WHERE FALSE)"
 
 
-def tuning_note(source: Source, what: str, table: TableName | None = None) -> ConvertedStatement:
+def tuning_note(
+    source: StatementContext, what: str, table: TableName | None = None
+) -> ConvertedStatement:
     source.report(StatementCode.NOT_NEEDED, f"BigQuery has no use for {what}")
     session = source.session
     if table is None or table in session.present or table in session.written:
@@ -49,13 +51,13 @@ def tuning_note(source: Source, what: str, table: TableName | None = None) -> Co
     return ConvertedStatement(StatementKind.NOTE, existence_test(table))
 
 
-def convert_tuning(source: Source) -> ConvertedStatement:
+def convert_tuning(source: StatementContext) -> ConvertedStatement:
     phrase = source.parser.expect_phrase(*TUNING_STARTS)
     source.parser.skip_rest()
     return tuning_note(source, phrase)
 
 
-def convert_type(source: Source) -> ConvertedStatement:
+def convert_type(source: StatementContext) -> ConvertedStatement:
     """A type holds no rows. Each column or expression that uses one is blocked where it stands."""
     phrase = source.parser.expect_phrase(*TYPE_STARTS)
     message = f"{phrase} {source.parser.table_name().name} is left out"
@@ -64,19 +66,19 @@ def convert_type(source: Source) -> ConvertedStatement:
     return NOTHING
 
 
-def convert_explain(source: Source) -> ConvertedStatement:
+def convert_explain(source: StatementContext) -> ConvertedStatement:
     source.parser.skip_to()
     return tuning_note(source, "EXPLAIN")
 
 
-def convert_access(source: Source) -> ConvertedStatement:
+def convert_access(source: StatementContext) -> ConvertedStatement:
     phrase = source.parser.expect_phrase(*ACCESS_STARTS)
     source.parser.skip_to()
     source.report(StatementCode.ACCESS_CONTROL, f"{phrase} is left to IAM")
     return NOTHING
 
 
-def convert_statistics(source: Source) -> ConvertedStatement:
+def convert_statistics(source: StatementContext) -> ConvertedStatement:
     parser = source.parser
     parser.expect_phrase("COLLECT SUMMARY", "COLLECT", "DROP")
     parser.expect_phrase(*_STATISTICS)
@@ -89,7 +91,7 @@ def convert_statistics(source: Source) -> ConvertedStatement:
     return replace(tuning_note(source, "statistics", name), activity_count="1")
 
 
-def convert_help(source: Source) -> ConvertedStatement:
+def convert_help(source: StatementContext) -> ConvertedStatement:
     """HELP and SHOW print nothing here, but scripts test their outcome to find a table."""
     parser = source.parser
     command = parser.expect_phrase("HELP", "SHOW")
@@ -105,7 +107,7 @@ def convert_help(source: Source) -> ConvertedStatement:
 
 
 def described(
-    name: TableName | None, source: Source, column: str = "1", by_column: bool = False
+    name: TableName | None, source: StatementContext, column: str = "1", by_column: bool = False
 ) -> ConvertedStatement:
     table = name and source.session.find_table(name)
     count = len(table.schema.columns) if table and by_column else 1
@@ -113,7 +115,7 @@ def described(
     return ConvertedStatement(StatementKind.NOTE, test, activity_count=str(count))
 
 
-def _subject(source: Source, subject: str) -> tuple[TableName | None, str]:
+def _subject(source: StatementContext, subject: str) -> tuple[TableName | None, str]:
     parser = source.parser
     if parser.word in ("COLUMN", "INDEX"):
         return None, "1"

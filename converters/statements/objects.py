@@ -14,7 +14,7 @@ from converters.statements.bigquery_table import (
 )
 from converters.statements.codes import StatementCode, TeradataError
 from converters.statements.column_grammar import read_fields
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.create_table import created, ddl_kind, define_new
 from converters.statements.identities import move_identity
@@ -42,7 +42,7 @@ _ERROR_COLUMNS = """
 """
 
 
-def convert_drop(source: Source) -> ConvertedStatement:
+def convert_drop(source: StatementContext) -> ConvertedStatement:
     parser, session = source.parser, source.session
     start = parser.expect_phrase(*DROP_STARTS)
     if_exists = "IF EXISTS " * parser.accept("IF", "EXISTS")
@@ -61,7 +61,7 @@ def convert_drop(source: Source) -> ConvertedStatement:
     return ConvertedStatement(ddl_kind(name), statement, after=emptied, writes=frozenset({name}))
 
 
-def convert_rename(source: Source) -> ConvertedStatement:
+def convert_rename(source: StatementContext) -> ConvertedStatement:
     parser, session = source.parser, source.session
     is_view = parser.expect_phrase("RENAME TABLE", "RENAME VIEW") == "RENAME VIEW"
     old = source.table_name()
@@ -87,7 +87,7 @@ def convert_rename(source: Source) -> ConvertedStatement:
     return replace(converted, after=after, reads=frozenset({old}), writes=frozenset({old, new}))
 
 
-def convert_join_index(source: Source) -> ConvertedStatement:
+def convert_join_index(source: StatementContext) -> ConvertedStatement:
     """No query can name the index. An empty view keeps the name, for DROP and statistics."""
     kind = source.parser.expect_phrase("CREATE JOIN INDEX", "CREATE HASH INDEX")
     name = resolve_permanent(source.parser.table_name(), source.session)
@@ -100,7 +100,7 @@ def convert_join_index(source: Source) -> ConvertedStatement:
     return ConvertedStatement(StatementKind.DDL, statement, writes=frozenset({name}))
 
 
-def convert_error_table(source: Source) -> ConvertedStatement:
+def convert_error_table(source: StatementContext) -> ConvertedStatement:
     parser, session = source.parser, source.session
     parser.expect("CREATE", "ERROR", "TABLE")
     named = None if parser.at("FOR") else source.table_name()
@@ -127,7 +127,7 @@ def _new_name(old: TableName, name: str, session: Session) -> TableName:
     return replace(new, name=FormerName(new.name)) if known.is_former else new
 
 
-def _error_table(source: Source) -> TableName:
+def _error_table(source: StatementContext) -> TableName:
     return _error_table_for(source.table_name())
 
 
@@ -150,7 +150,7 @@ def _rename_table(table: Table | None, old: TableName, new: TableName) -> Conver
 
 
 def _rename_view(
-    view: Table | None, old: TableName, new: TableName, source: Source
+    view: Table | None, old: TableName, new: TableName, source: StatementContext
 ) -> ConvertedStatement:
     """BigQuery renames no view, so it is created again."""
     if view is None or view.view_sql is None:

@@ -14,7 +14,7 @@ from converters.sql.translator import Translator
 from converters.sql.values import column_value
 from converters.statements.codes import StatementCode, error_text
 from converters.statements.constraint_grammar import column_of
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.layout import bracketed, clause, select
 from converters.statements.partition_levels import levels
 from converters.statements.partition_rules import can_test, refusal
@@ -154,7 +154,11 @@ def touches(columns: Sequence[Column], changed: Collection[str] | None) -> bool:
 
 
 def parent_guards(
-    table: Table, source: Source, rows: Rows, after: Rows, changed: Collection[str] | None = None
+    table: Table,
+    source: StatementContext,
+    rows: Rows,
+    after: Rows,
+    changed: Collection[str] | None = None,
 ) -> Iterator[Guard]:
     """`rows` must have parents. `after` is the whole table, for a key that refers to it."""
     for foreign_key in table.foreign_keys:

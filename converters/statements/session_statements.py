@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from converters.sql.time_zones import ZONES
 from converters.statements.codes import StatementCode
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement
 from converters.statements.no_ops import NOTHING, tuning_note
 
@@ -26,7 +26,7 @@ _STOCK_VALUES = ("COLLATION ASCII", "COLLATION HOST", "CALENDAR = TERADATA")
 _OFFSET = re.compile(r"[-+]?(\d{1,2})(?:([:.])(\d{1,2}))?")
 
 
-def convert_session_statement(source: Source) -> ConvertedStatement:
+def convert_session_statement(source: StatementContext) -> ConvertedStatement:
     parser, session = source.parser, source.session
     start = parser.expect_phrase(*SESSION_STARTS)
     if start == "DATABASE" or parser.accept("DATABASE"):
@@ -45,7 +45,7 @@ def convert_session_statement(source: Source) -> ConvertedStatement:
     return NOTHING
 
 
-def _other_setting(source: Source) -> ConvertedStatement:
+def _other_setting(source: StatementContext) -> ConvertedStatement:
     parser = source.parser
     setting = f"SET SESSION {parser.word}"
     matters = parser.at_phrase(*_RESULT_SETTINGS) and not parser.at_phrase(*_STOCK_VALUES)
@@ -56,7 +56,7 @@ def _other_setting(source: Source) -> ConvertedStatement:
     return NOTHING
 
 
-def _time_zone(source: Source) -> str:
+def _time_zone(source: StatementContext) -> str:
     """An offset such as +05:30, or a zone's name in the tz database."""
     parser = source.parser
     if parser.accept_any(("LOCAL", "USER")):

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from converters.catalog import Table
 from converters.doubtful_names import clash, column_spellings, may_be_doubtful
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from lz_core.names import column_name
 
 
-def refuse_other_spellings(tables: Iterable[Table], source: Source) -> None:
+def refuse_other_spellings(tables: Iterable[Table], source: StatementContext) -> None:
     """A name in the statement must not be taken for a column that Teradata spells otherwise."""
     text = source.parser.sql
     for table in tables:
@@ -22,7 +22,7 @@ def refuse_other_spellings(tables: Iterable[Table], source: Source) -> None:
                     raise clash(other, f"{own} of {table.name}", stored)
 
 
-def with_spellings(table: Table, source: Source, *origins: Table) -> Table:
+def with_spellings(table: Table, source: StatementContext, *origins: Table) -> Table:
     """A column is spelled as the statement does, or else as the table that it comes from."""
     read = map(source.session.definition, sorted(source.translator.tables_read, key=str))
     origins = (*origins, *filter(None, read))

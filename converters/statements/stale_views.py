@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from converters.catalog import Table
 from converters.sql.codes import SqlCode
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 
 
-def report_stale_views(table: Table, source: Source) -> None:
+def report_stale_views(table: Table, source: StatementContext) -> None:
     """Call it before `table` replaces its namesake. A view of one table is reported where read."""
     session = source.session
     old = session.catalog.find(table.name)

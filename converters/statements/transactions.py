@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from converters.sql.grammar.nodes import Call, Select, Statement
-from converters.statements.context import Source
+from converters.sql.grammar.nodes import Call, Select, WholeQuery
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.layout import bracketed, clause, select
 from converters.statements.trees import has_aggregate
@@ -20,7 +20,7 @@ _BOUNDARIES = {
 BOUNDARY_STARTS = tuple(_BOUNDARIES)
 
 
-def convert_boundary(source: Source) -> ConvertedStatement:
+def convert_boundary(source: StatementContext) -> ConvertedStatement:
     parser = source.parser
     kind = _BOUNDARIES[parser.expect_phrase(*BOUNDARY_STARTS)]
     parser.accept("WORK")
@@ -29,7 +29,7 @@ def convert_boundary(source: Source) -> ConvertedStatement:
     return ConvertedStatement(kind)
 
 
-def convert_abort(source: Source) -> ConvertedStatement:
+def convert_abort(source: StatementContext) -> ConvertedStatement:
     parser = source.parser
     parser.expect_phrase("ABORT", "ROLLBACK")
     parser.accept("WORK")
@@ -41,14 +41,14 @@ def convert_abort(source: Source) -> ConvertedStatement:
     return ConvertedStatement(StatementKind.ROLLBACK, condition=condition, message=message)
 
 
-def _condition(tables: list[exp.Expr], tree: exp.Expr, source: Source) -> str:
+def _condition(tables: list[exp.Expr], tree: exp.Expr, source: StatementContext) -> str:
     """True if any row satisfies it, or the rows together do where it has an aggregate."""
     translator = source.translator
     if has_aggregate(tree):
         count = Call(this="COUNT", expressions=[exp.Literal.number(1)])
         totals = Select(expressions=[count], tables=tables, having=tree)
         return bracketed(
-            "EXISTS", [translator.query(Statement(branches=[totals], operators=())).sql]
+            "EXISTS", [translator.query(WholeQuery(branches=[totals], operators=())).sql]
         )
     scope = translator.scope(tables, [tree])
     condition = translator.condition(tree, scope).sql

@@ -8,9 +8,9 @@ from sqlglot import exp
 
 from converters.catalog import Lifetime, Table, ViewSource
 from converters.sql.googlesql import indent
-from converters.sql.grammar.nodes import Derived, Select, Statement
+from converters.sql.grammar.nodes import Derived, Select, WholeQuery
 from converters.statements.bigquery_table import options
-from converters.statements.context import Source
+from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement
 from converters.statements.create_table import created, define_new, named_query
 from converters.statements.layout import lines
@@ -27,7 +27,7 @@ VIEW_STARTS = (
 )
 
 
-def convert_view(source: Source) -> ConvertedStatement:
+def convert_view(source: StatementContext) -> ConvertedStatement:
     parser, session = source.parser, source.session
     start = parser.expect_phrase(*VIEW_STARTS)
     written = parser.table_name()
@@ -49,7 +49,7 @@ def convert_view(source: Source) -> ConvertedStatement:
     return created(view, view_statement(view, replaces))
 
 
-def view_of(name: TableName, tree: exp.Expr, names: list[str], source: Source) -> Table:
+def view_of(name: TableName, tree: exp.Expr, names: list[str], source: StatementContext) -> Table:
     query = named_query(tree, names, source)
     for read in source.translator.tables_read:
         table = source.session.definition(read)
@@ -96,4 +96,4 @@ def recursive_view(name: str, columns: list[str], body: exp.Expr) -> exp.Expr:
             table.set("db", None)
     everything = Select(expressions=[exp.Column(this=exp.Star())], tables=[exp.table_(name)])
     rows = Derived(this=body, alias=name, columns=tuple(columns))
-    return Statement(ctes=[rows], branches=[everything], operators=())
+    return WholeQuery(ctes=[rows], branches=[everything], operators=())

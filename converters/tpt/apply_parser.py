@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from converters.lexing.tokens import Kind
+from converters.lexing.tokens import TokenKind
 from converters.tpt.cursor import TptCursor
 from converters.tpt.syntax import (
     ApplyStatement,
+    ApplyTarget,
     DmlGroup,
     Expression,
     GeneratedInsert,
     OperatorUse,
     Select,
     SelectItem,
-    Target,
     Text,
 )
 from converters.utilities.cursor import invalid
@@ -34,7 +34,7 @@ def parse_apply(cursor: TptCursor, step: str | None) -> ApplyStatement:
     return ApplyStatement(line, step, targets, tuple(selects))
 
 
-def _target(cursor: TptCursor) -> Target:
+def _target(cursor: TptCursor) -> ApplyTarget:
     cursor.accept("APPLY")
     groups: tuple[DmlGroup, ...] = ()
     if cursor.accept("CASE"):
@@ -49,7 +49,7 @@ def _target(cursor: TptCursor) -> Target:
         filters.append(_operator(cursor))
         if cursor.accept("WHERE"):
             cursor.expression("VIA", "SELECT", ",")
-    return Target(groups, consumer, tuple(filters))
+    return ApplyTarget(groups, consumer, tuple(filters))
 
 
 def _case(cursor: TptCursor) -> tuple[DmlGroup, ...]:
@@ -86,7 +86,7 @@ def _statement(cursor: TptCursor) -> Text | GeneratedInsert:
     line = cursor.line
     if not cursor.accept("$INSERT"):
         return cursor.text()
-    names_table = cursor.peek().kind is Kind.STRING
+    names_table = cursor.peek().kind is TokenKind.STRING
     return GeneratedInsert(cursor.text().value.strip() if names_table else None, line)
 
 
@@ -125,6 +125,6 @@ def _select_item(cursor: TptCursor) -> SelectItem:
     expression = cursor.expression(",", "AS", "FROM")
     if cursor.accept("AS"):
         return SelectItem(expression, cursor.label("the column's name"))
-    if len(expression) > 1 or expression[0].kind not in (Kind.WORD, Kind.QUOTED):
+    if len(expression) > 1 or expression[0].kind not in (TokenKind.WORD, TokenKind.QUOTED):
         raise invalid("an expression in SELECT needs a name: add AS NAME", expression[0].line)
     return SelectItem(expression, expression[0].value)

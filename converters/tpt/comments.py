@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from converters.job import Comment
-from converters.lexing.tokens import Kind, scan
+from converters.lexing.tokens import TokenKind, scan
 from converters.secrets import HIDDEN
 from converters.tpt.syntax import Attribute, Script
 
@@ -24,7 +24,7 @@ def script_comments(text: str, script: Script) -> list[Comment]:
     }
     comments = []
     for token in scan(text):
-        if token.kind is Kind.COMMENT:
+        if token.kind is TokenKind.COMMENT:
             safe = _ASSIGNED.sub(rf"\1'{HIDDEN}'", token.text)
             for credential in sorted(credentials, key=len, reverse=True):
                 safe = re.sub(rf"(?<!\w){re.escape(credential)}(?!\w)", HIDDEN, safe)

@@ -9,7 +9,7 @@ from converters.job import FailureRule, Request, Statement, Step
 from converters.lexing.tokens import quote_name
 from converters.tpt.exporting import file_export
 from converters.tpt.operators import Operator
-from converters.tpt.producers import QUERY_OPERATORS, Branch, branch_inputs, selected_fields
+from converters.tpt.producers import QUERY_OPERATORS, ApplySelect, branch_inputs, selected_fields
 from converters.transfer_steps import Apply, Dml, LoadStep, Utility
 from converters.utilities.cursor import unsupported
 from converters.utilities.fields import Field
@@ -21,7 +21,7 @@ _LONGEST_TEXT = 32_000
 
 def copy_steps(
     writer: Operator,
-    branches: Sequence[Branch],
+    branches: Sequence[ApplySelect],
     declared: Mapping[str, Field],
     on_failure: FailureRule,
     state: ScriptState,

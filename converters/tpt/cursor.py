@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from converters.lexing.tokens import Kind, code_tokens
+from converters.lexing.tokens import TokenKind, code_tokens
 from converters.tpt.syntax import Attribute, SchemaDefinition, TableSchema, Text
 from converters.utilities.cursor import Cursor
 
@@ -15,7 +15,7 @@ class TptCursor(Cursor):
     def unfold(self) -> None:
         """Where no string can stand, read a variable's string as script text."""
         token = self.peek()
-        if token.variable and token.kind is Kind.STRING:
+        if token.variable and token.kind is TokenKind.STRING:
             inner = [replace(part, line=token.line) for part in code_tokens(token.value)]
             self.tokens[self.index : self.index + 1] = inner
 
@@ -34,8 +34,13 @@ class TptCursor(Cursor):
     def _text_part(self) -> str:
         sign = self.accept("-") or ""
         token = self.peek()
-        is_bare_value = token.kind is Kind.WORD and (token.variable or token.text.startswith("${"))
-        if token.kind not in (Kind.STRING, Kind.NUMBER, Kind.QUOTED) and not is_bare_value:
+        is_bare_value = token.kind is TokenKind.WORD and (
+            token.variable or token.text.startswith("${")
+        )
+        if (
+            token.kind not in (TokenKind.STRING, TokenKind.NUMBER, TokenKind.QUOTED)
+            and not is_bare_value
+        ):
             raise self.error("a string in single quotes or a number")
         return sign + self.take().value
 
@@ -63,6 +68,6 @@ class TptCursor(Cursor):
         if self.accept("*"):
             return None
         delimited = bool(self.accept("DELIMITED"))
-        if delimited or self.peek().kind is Kind.STRING:
+        if delimited or self.peek().kind is TokenKind.STRING:
             return TableSchema(self.text().value.strip(), delimited)
         return self.name("a schema's name")

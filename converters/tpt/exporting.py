@@ -8,7 +8,7 @@ from dataclasses import replace
 from converters.lexing.tokens import code_tokens, quote_name
 from converters.tpt.data_connector import file_layout, file_path, record_format
 from converters.tpt.operators import Operator
-from converters.tpt.producers import Branch, copied_name, item_sql, selected_fields
+from converters.tpt.producers import ApplySelect, copied_name, item_sql, selected_fields
 from converters.transfer_steps import ExportStep, QuerySource, Utility
 from converters.utilities.codes import UtilityCode
 from converters.utilities.conditions import condition_sql
@@ -21,7 +21,7 @@ _ALIAS = "exported"
 
 def export_step(
     writer: Operator,
-    branches: Sequence[Branch],
+    branches: Sequence[ApplySelect],
     declared: Mapping[str, Field],
     state: ScriptState,
     line: int,
@@ -49,7 +49,7 @@ def file_export(
     return ExportStep(line, Utility.TPT_EXPORT, queries, file_path(writer), layout, append)
 
 
-def _queries(branch: Branch, declared: Mapping[str, Field], state: ScriptState) -> list[str]:
+def _queries(branch: ApplySelect, declared: Mapping[str, Field], state: ScriptState) -> list[str]:
     line = branch.producer.line
     queries = [source.query for source in branch.sources if isinstance(source, QuerySource)]
     if any(field.date_formats for field in branch.fields):
@@ -62,7 +62,9 @@ def _queries(branch: Branch, declared: Mapping[str, Field], state: ScriptState) 
     return [_reshaped(query, branch, declared, state) for query in queries]
 
 
-def _reshaped(query: str, branch: Branch, declared: Mapping[str, Field], state: ScriptState) -> str:
+def _reshaped(
+    query: str, branch: ApplySelect, declared: Mapping[str, Field], state: ScriptState
+) -> str:
     """The query under the APPLY's own select list and WHERE."""
     prefix = f"{_ALIAS}."
     items = [

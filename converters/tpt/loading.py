@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from converters.lexing.tokens import in_database, split_statements
 from converters.tpt.operators import Operator, OperatorKind
-from converters.tpt.producers import Branch, branch_inputs, selected_fields
-from converters.tpt.syntax import DmlGroup, GeneratedInsert, Target, Text
+from converters.tpt.producers import ApplySelect, branch_inputs, selected_fields
+from converters.tpt.syntax import ApplyTarget, DmlGroup, GeneratedInsert, Text
 from converters.transfer_steps import (
     Apply,
     DeleteTask,
@@ -34,13 +34,13 @@ LOADERS = {
 class Loading:
     """`database` is where the consumer's tables are, if that is not the session's default."""
 
-    def __init__(self, target: Target, consumer: Operator, database: str | None) -> None:
+    def __init__(self, target: ApplyTarget, consumer: Operator, database: str | None) -> None:
         self._target = target
         self._consumer = consumer
         self._database = database
 
     def step(
-        self, branches: Sequence[Branch], declared: Mapping[str, Field], line: int
+        self, branches: Sequence[ApplySelect], declared: Mapping[str, Field], line: int
     ) -> LoadStep | DeleteTask:
         consumer = self._consumer
         if not self._target.groups:
@@ -59,7 +59,7 @@ class Loading:
         limit = consumer.number("ErrorLimit") or None
         return LoadStep(line, LOADERS[consumer.kind], inputs, self._error_tables(), limit)
 
-    def _delete_task(self, branches: Sequence[Branch], line: int) -> DeleteTask:
+    def _delete_task(self, branches: Sequence[ApplySelect], line: int) -> DeleteTask:
         statements = [s for group in self._target.groups for s in self._dml(group, line).statements]
         if len(statements) != 1 or not statements[0].upper().startswith("DEL"):
             raise invalid("an Update operator that deletes on its own takes one DELETE", line)

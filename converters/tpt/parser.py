@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from converters.lexing.tokens import Kind, Token
+from converters.lexing.tokens import Token, TokenKind
 from converters.tpt.apply_parser import parse_apply
 from converters.tpt.cursor import TptCursor
 from converters.tpt.syntax import (
@@ -103,7 +103,7 @@ class JobParser:
         self._description()
         cursor.expect("TYPE")
         words = [cursor.label("the operator's type").upper()]
-        while cursor.peek().kind is Kind.WORD and not self._at_clause():
+        while cursor.peek().kind is TokenKind.WORD and not self._at_clause():
             words.append(cursor.take().key)
         schema = None
         attributes: list[Attribute] = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from converters.lexing.tokens import Kind, Token, code_tokens
+from converters.lexing.tokens import Token, TokenKind, code_tokens
 from converters.tpt.cursor import TptCursor
 from converters.tpt.variables import JobVariables
 from converters.utilities.cursor import Cursor
@@ -36,7 +36,7 @@ def preprocess(
 
 
 def _starts_text(token: Token) -> bool:
-    return token.kind is Kind.STRING or token.key == "@"
+    return token.kind is TokenKind.STRING or token.key == "@"
 
 
 def _included_name(cursor: Cursor, variables: JobVariables) -> str:

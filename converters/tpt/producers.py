@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from converters.lexing.tokens import Kind, Token, placeholder, quote_name, split_statements
+from converters.lexing.tokens import Token, TokenKind, placeholder, quote_name, split_statements
 from converters.tpt.data_connector import file_source, record_format
 from converters.tpt.operators import Operator, OperatorKind
 from converters.tpt.syntax import ListedSchema, Select, SelectItem, TableSchema
@@ -30,7 +30,7 @@ QUERY_OPERATORS = (OperatorKind.EXPORT, OperatorKind.SELECTOR)
 
 
 @dataclass(frozen=True, slots=True)
-class Branch:
+class ApplySelect:
     """One SELECT of an APPLY."""
 
     select: Select
@@ -43,14 +43,16 @@ class Branch:
         """The select list, with `*` spelled out."""
         line = self.producer.line
         return self.select.items or tuple(
-            SelectItem((Token(Kind.QUOTED, '"' + f.name.replace('"', '""') + '"', line),), f.name)
+            SelectItem(
+                (Token(TokenKind.QUOTED, '"' + f.name.replace('"', '""') + '"', line),), f.name
+            )
             for f in self.fields
         )
 
 
 def read_branch(
     select: Select, producer: Operator, target: TableSchema | None, state: ScriptState
-) -> Branch:
+) -> ApplySelect:
     """`target` is the table that a file without a schema is shaped like."""
     if producer.kind is OperatorKind.FILE_READER:
         return _file_branch(select, producer, target, state)
@@ -61,13 +63,13 @@ def read_branch(
     text = producer.required("SelectStmt")
     if producer.kind is not OperatorKind.ODBC:
         queries = _queries(text, producer)
-        return Branch(select, producer, fields, tuple(QuerySource(q, schema) for q in queries))
+        return ApplySelect(select, producer, fields, tuple(QuerySource(q, schema) for q in queries))
     if schema is None:
         raise invalid("an ODBC operator needs a schema that lists its columns", producer.line)
     # A connection string holds the password, so only a data source's name is kept.
     data_source = producer.trimmed("DSNName") or placeholder("ODBCDSNName")
     source = OdbcSource(data_source, text.removesuffix(";"), schema)
-    return Branch(select, producer, fields, (source,))
+    return ApplySelect(select, producer, fields, (source,))
 
 
 def schema_fields(operator: Operator, state: ScriptState) -> tuple[Field, ...]:
@@ -92,7 +94,7 @@ def _queries(text: str, producer: Operator) -> list[str]:
 
 def _file_branch(
     select: Select, producer: Operator, target: TableSchema | None, state: ScriptState
-) -> Branch:
+) -> ApplySelect:
     records = record_format(producer, state)
     schema = producer.schema or target
     table = None
@@ -106,10 +108,12 @@ def _file_branch(
         message = f"list the columns that {producer.name} reads, or take them from a table"
         raise unsupported(message, producer.line)
     source = file_source(producer, records, fields, state)
-    return Branch(select, producer, fields, (replace(source, fields_of=None if fields else table),))
+    return ApplySelect(
+        select, producer, fields, (replace(source, fields_of=None if fields else table),)
+    )
 
 
-def selected_fields(branch: Branch, declared: Mapping[str, Field]) -> tuple[Field, ...]:
+def selected_fields(branch: ApplySelect, declared: Mapping[str, Field]) -> tuple[Field, ...]:
     """The columns that the branch passes on. A computed one has the type its schema declares."""
     own = {field.name.lower(): field for field in branch.fields}
     fields = []
@@ -126,11 +130,13 @@ def selected_fields(branch: Branch, declared: Mapping[str, Field]) -> tuple[Fiel
 def copied_name(item: SelectItem) -> str | None:
     """The lower-case name of the column that an item merely passes on."""
     first = item.expression[0]
-    is_name = first.kind in (Kind.WORD, Kind.QUOTED) and first.key != "NULL"
+    is_name = first.kind in (TokenKind.WORD, TokenKind.QUOTED) and first.key != "NULL"
     return first.value.lower() if is_name and len(item.expression) == 1 else None
 
 
-def item_sql(item: SelectItem, branch: Branch, declared: Mapping[str, Field], prefix: str) -> str:
+def item_sql(
+    item: SelectItem, branch: ApplySelect, declared: Mapping[str, Field], prefix: str
+) -> str:
     if name := copied_name(item):
         return prefix + quote_name(name)
     sql = value_sql(item.expression, branch.fields, prefix)
@@ -139,7 +145,7 @@ def item_sql(item: SelectItem, branch: Branch, declared: Mapping[str, Field], pr
 
 
 def branch_inputs(
-    branch: Branch, names: Sequence[str], declared: Mapping[str, Field]
+    branch: ApplySelect, names: Sequence[str], declared: Mapping[str, Field]
 ) -> list[Input]:
     """The branch's inputs, with nothing to apply yet. `names` are the first branch's columns."""
     items = branch.items
@@ -156,7 +162,7 @@ def branch_inputs(
     return [Input(source, (), derived, condition, reformats=reformats) for source in branch.sources]
 
 
-def _reformats(branch: Branch) -> list[DateReformat]:
+def _reformats(branch: ApplySelect) -> list[DateReformat]:
     line = branch.producer.line
     return [
         DateReformat(

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from converters.findings import UntranslatableError
-from converters.job import Comment, Job, Kind, Step
+from converters.job import Comment, Job, ScriptKind, Step
 from converters.lexing import tokens
 from converters.reading import ReadContext
 from converters.tpt.comments import script_comments
@@ -23,7 +23,7 @@ _OPENING_WORDS = ("USING", "SET", "INCLUDE")
 
 def looks_like_tpt(text: str) -> bool:
     """Whether DEFINE JOB opens the text, after nothing but what TPT allows before it."""
-    code = (token for token in tokens.scan(text) if token.kind is not tokens.Kind.COMMENT)
+    code = (token for token in tokens.scan(text) if token.kind is not tokens.TokenKind.COMMENT)
     previous = ";"
     for token in code:
         if previous == "DEFINE":
@@ -42,9 +42,9 @@ def read_tpt(text: str, context: ReadContext) -> Job:
         if script.character_set:
             state.encoding = encoding_of(script.character_set, 1)
     except UntranslatableError as error:
-        return Job(Kind.TPT, (blocked(error, 1),), state.findings)
+        return Job(ScriptKind.TPT, (blocked(error, 1),), state.findings)
     steps = tuple(_steps(text, script, StepWriter(script, variables, state)))
-    return Job(Kind.TPT, steps, state.findings)
+    return Job(ScriptKind.TPT, steps, state.findings)
 
 
 def _job_variables(context: ReadContext) -> JobVariables:

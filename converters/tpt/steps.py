@@ -15,12 +15,12 @@ from converters.tpt.operators import Operator, OperatorKind, custom_operator, re
 from converters.tpt.producers import QUERY_OPERATORS, read_branch, schema_fields
 from converters.tpt.syntax import (
     ApplyStatement,
+    ApplyTarget,
     GeneratedInsert,
     ListedSchema,
     OperatorUse,
     Script,
     TableSchema,
-    Target,
 )
 from converters.tpt.variables import JobVariables
 from converters.utilities.codes import UtilityCode
@@ -91,7 +91,7 @@ class StepWriter:
             self._state.ansi_dates = ansi_dates
             yield SetSession(line, date_form="ansidate" if ansi_dates else "integerdate")
 
-    def _requests(self, target: Target, operator: Operator) -> Iterator[Step]:
+    def _requests(self, target: ApplyTarget, operator: Operator) -> Iterator[Step]:
         codes = [
             whole_number(code, "ErrorList", text.line)
             for text in operator.values("ErrorList")
@@ -113,7 +113,7 @@ class StepWriter:
     def _transfer(
         self,
         statement: ApplyStatement,
-        target: Target,
+        target: ApplyTarget,
         consumer: Operator,
         producers: Sequence[Operator],
     ) -> list[Step]:
@@ -138,7 +138,7 @@ class StepWriter:
         database = database or state.context.session.names.default_database or DEFAULT_DATASET
         return [Loading(target, consumer, database.strip('"')).step(branches, declared, line)]
 
-    def _file_shape(self, target: Target, consumer: Operator) -> TableSchema | None:
+    def _file_shape(self, target: ApplyTarget, consumer: Operator) -> TableSchema | None:
         """The table whose columns TPT infers for a producer that has no schema."""
         if consumer.kind not in LOADERS:
             return None

@@ -73,7 +73,7 @@ class DmlGroup:
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class ApplyTarget:
     groups: tuple[DmlGroup, ...]
     consumer: OperatorUse
     filters: tuple[OperatorUse, ...]
@@ -96,7 +96,7 @@ class Select:
 class ApplyStatement:
     line: int
     step: str | None
-    targets: tuple[Target, ...]
+    targets: tuple[ApplyTarget, ...]
     selects: tuple[Select, ...]
 
 

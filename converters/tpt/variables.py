@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from converters.findings import UntranslatableError
-from converters.lexing.tokens import Kind, Token, code_tokens, placeholder, quote_string
+from converters.lexing.tokens import Token, TokenKind, code_tokens, placeholder, quote_string
 from converters.utilities.codes import UtilityCode
 from converters.utilities.cursor import Cursor
 
@@ -66,7 +66,7 @@ class JobVariables:
         """What `@name` stands for on `line`: the string `${name}` if it has no value."""
         value = self._given.get(name.lower(), self._set.get(name.lower()))
         if value is None:
-            return [Token(Kind.STRING, quote_string(placeholder(name)), line, variable=name)]
+            return [Token(TokenKind.STRING, quote_string(placeholder(name)), line, variable=name)]
         self._substituted += sum(len(token.text) + 1 for token in value)
         if depth > MAX_DEPTH or self._substituted > MAX_SUBSTITUTED_CHARACTERS:
             message = f"the job variable {name} refers to itself, or grows without bound"
@@ -87,11 +87,15 @@ class JobVariables:
 def _typed_value(text: str) -> Value:
     """A value from the command line, where TPT's quotes around a string are optional."""
     tokens = code_tokens(text)
-    if len(tokens) == 1 and tokens[0].kind in (Kind.STRING, Kind.NUMBER) and tokens[0].text == text:
+    if (
+        len(tokens) == 1
+        and tokens[0].kind in (TokenKind.STRING, TokenKind.NUMBER)
+        and tokens[0].text == text
+    ):
         return tuple(tokens)
     if text.startswith("[") and text.endswith("]") and tokens[-1].key == "]":
         return tuple(tokens)
-    return (Token(Kind.STRING, quote_string(text), 1),)
+    return (Token(TokenKind.STRING, quote_string(text), 1),)
 
 
 def _assignment(cursor: Cursor) -> tuple[str, Value]:
@@ -110,6 +114,6 @@ def _assignment(cursor: Cursor) -> tuple[str, Value]:
 
 def _skip_operand(cursor: Cursor) -> None:
     cursor.accept("@", "-")
-    if cursor.peek().kind in (Kind.SYMBOL, Kind.END):
+    if cursor.peek().kind in (TokenKind.SYMBOL, TokenKind.END):
         raise cursor.error("a value")
     cursor.take()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from converters.findings import UntranslatableError
 from converters.job import FailureRule, Request, Statement
-from converters.lexing.tokens import Kind
+from converters.lexing.tokens import TokenKind
 from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import SQL, SQL_VERBS, Command
 from converters.utilities.cursor import Cursor, invalid
@@ -36,7 +36,9 @@ def skip_tuning(cursor: Cursor, state: ScriptState) -> None:
     """Step over one option that is about speed, restarts or notices, and not about rows."""
     line = cursor.line
     if cursor.accept(*_TUNING_WITH_NUMBERS, "BLOCKSIZE"):
-        while cursor.peek().kind is Kind.NUMBER or cursor.at("*") or "${" in cursor.peek().text:
+        while (
+            cursor.peek().kind is TokenKind.NUMBER or cursor.at("*") or "${" in cursor.peek().text
+        ):
             cursor.take()
     elif cursor.accept(*_TUNING_WITH_WORD):
         cursor.take()
@@ -76,7 +78,7 @@ def record_range(first: int, last: int | None, line: int) -> tuple[int, int | No
 def sql_text(command: Command) -> str:
     """The statement, if it is one. Unknown text is never passed on, as it may be a password."""
     for token in command.tokens:
-        if token.kind is Kind.UNCLOSED:
+        if token.kind is TokenKind.UNCLOSED:
             raise Cursor([token], token.line).error("SQL")
     is_sql = command.verb in SQL_VERBS or command.verb.startswith(("${", "("))
     if command.name != SQL or not is_sql:

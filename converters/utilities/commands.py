@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from converters.lexing.tokens import Kind, Token, quote_string, scan
+from converters.lexing.tokens import Token, TokenKind, quote_string, scan
 from converters.utilities.cursor import Cursor
 
 SQL = "SQL"
@@ -81,9 +81,9 @@ class _Splitter:
 
     def next_command(self) -> Command | None:
         comments = []
-        while (first := self._peek()) and (first.kind is Kind.COMMENT or first.key == ";"):
+        while (first := self._peek()) and (first.kind is TokenKind.COMMENT or first.key == ";"):
             self._move_to(first.end)
-            if first.kind is Kind.COMMENT:
+            if first.kind is TokenKind.COMMENT:
                 comments.append(first.text)
         if first is None:
             return None
@@ -106,7 +106,7 @@ class _Splitter:
         if first.key == ".":
             self._move_to(first.end)
             word = self._peek()
-            if word is None or word.kind is not Kind.WORD:
+            if word is None or word.kind is not TokenKind.WORD:
                 return "."
         elif first.key in _COMMANDS:
             word = first
@@ -126,7 +126,7 @@ class _Splitter:
                 return tokens
             if (tokens or name != SQL) and self._starts_command(token):
                 return tokens
-            self._move_to(len(self._text) if token.kind is Kind.UNCLOSED else token.end)
+            self._move_to(len(self._text) if token.kind is TokenKind.UNCLOSED else token.end)
             tokens.append(token)
             previous = token.key
             if name == "IF" and previous == "THEN":
@@ -148,7 +148,7 @@ class _Splitter:
 
     def _raw(self, end: int) -> Token:
         text = self._text[self._position : end].strip().removesuffix(";")
-        token = Token(Kind.STRING, quote_string(text), self._line, self._position)
+        token = Token(TokenKind.STRING, quote_string(text), self._line, self._position)
         self._move_to(end)
         return token
 
@@ -191,7 +191,7 @@ class _Splitter:
 
     def _next_code(self) -> Token | None:
         tokens = scan(self._text, self._position, self._line)
-        return next((token for token in tokens if token.kind is not Kind.COMMENT), None)
+        return next((token for token in tokens if token.kind is not TokenKind.COMMENT), None)
 
     def _line_end(self) -> int:
         end = self._text.find("\n", self._position)

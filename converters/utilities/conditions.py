@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from converters.job import Step
-from converters.lexing.tokens import Kind, Token, quote_name, scan
+from converters.lexing.tokens import Token, TokenKind, quote_name, scan
 from converters.transfer_steps import DerivedField, ExportStep, LoadStep
 from converters.utilities.codes import UtilityCode
 from converters.utilities.constants import WORD_OPERATORS
@@ -36,7 +36,7 @@ def derived_field(name: str, expression: str) -> DerivedField:
 def report_case_rule(step: Step, state: ScriptState) -> None:
     """Teradata's manuals do not say whether a client's tests heed letter case."""
     for sql in _client_sql(step):
-        strings = (token.text for token in scan(sql) if token.kind is Kind.STRING)
+        strings = (token.text for token in scan(sql) if token.kind is TokenKind.STRING)
         if _CASE_SPECIFIC in sql and any(text.lower() != text.upper() for text in strings):
             message = "tests on a record's text are taken to be case-sensitive: 'a' is not 'A'"
             state.report(UtilityCode.UTILITY_SETTING_ASSUMED, step.line, message)
@@ -60,14 +60,14 @@ def _render(tokens: Sequence[Token], fields: Sequence[Field], prefix: str, compa
         before = code[index - 1].key if index else ""
         after = code[index + 1].key if index + 1 < len(code) else ""
         open_whens += (token.key == "WHEN") - (token.key == "THEN")
-        is_name = token.kind in (Kind.WORD, Kind.QUOTED) and after != "("
+        is_name = token.kind in (TokenKind.WORD, TokenKind.QUOTED) and after != "("
         field = by_name.get(token.value.lower()) if is_name else None
         if field:
             word, is_text = prefix + quote_name(field.name), field.type.is_text
         else:
             word = WORD_OPERATORS.get(token.key, token.text)
             # Without the fields' types, or in a simple CASE, only the literal can carry it.
-            is_literal = token.kind is Kind.STRING and before not in _LITERAL_PREFIXES
+            is_literal = token.kind is TokenKind.STRING and before not in _LITERAL_PREFIXES
             is_text = is_literal and (not fields or (before, after) == ("WHEN", "THEN"))
         if token.key in ("XC", "XB") and words:
             words[-1] += word

@@ -12,7 +12,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from converters.job import Combination, Comparison, Condition, StatusValue
-from converters.lexing.tokens import Kind, Token, quote_string
+from converters.lexing.tokens import Token, TokenKind, quote_string
 from converters.utilities.cursor import invalid
 
 T = TypeVar("T")
@@ -56,7 +56,7 @@ _LARGEST = 10**18
 
 
 def _spelling(token: Token) -> str:
-    return quote_string(token.value) if token.kind is Kind.QUOTED else token.text
+    return quote_string(token.value) if token.kind is TokenKind.QUOTED else token.text
 
 
 def evaluate(tokens: Sequence[Token], line: int) -> Constant:

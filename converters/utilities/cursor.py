@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from converters.findings import UntranslatableError
-from converters.lexing.tokens import Kind, Token, unset_variable
+from converters.lexing.tokens import Token, TokenKind, unset_variable
 from converters.utilities.codes import UtilityCode
 
 T = TypeVar("T")
@@ -41,7 +41,7 @@ class Cursor:
     def __init__(self, tokens: Sequence[Token], line: int) -> None:
         self.tokens = list(tokens)
         self.index = 0
-        self._end = Token(Kind.END, "", tokens[-1].line if tokens else line)
+        self._end = Token(TokenKind.END, "", tokens[-1].line if tokens else line)
 
     def peek(self, ahead: int = 0) -> Token:
         index = self.index + ahead
@@ -57,7 +57,7 @@ class Cursor:
 
     def take(self) -> Token:
         token = self.peek()
-        if token.kind in (Kind.END, Kind.UNCLOSED):
+        if token.kind in (TokenKind.END, TokenKind.UNCLOSED):
             raise self.error("more")
         self.index += 1
         return token
@@ -84,7 +84,7 @@ class Cursor:
             raise self.error("the end of the command")
 
     def name(self, what: str) -> str:
-        if self.peek().kind not in (Kind.WORD, Kind.QUOTED):
+        if self.peek().kind not in (TokenKind.WORD, TokenKind.QUOTED):
             raise self.error(what)
         return self.take().value
 
@@ -104,7 +104,7 @@ class Cursor:
         return whole_number(token.value, purpose, token.line)
 
     def string(self, what: str) -> str:
-        if self.peek().kind not in (Kind.STRING, Kind.QUOTED):
+        if self.peek().kind not in (TokenKind.STRING, TokenKind.QUOTED):
             raise self.error(f"{what} in quotes")
         return self.take().value
 
@@ -139,14 +139,14 @@ class Cursor:
     def error(self, expected: str) -> UntranslatableError:
         """A syntax error. It never quotes a name or a string: a typo can make one of a password."""
         token = self.peek()
-        if token.kind is Kind.UNCLOSED:
+        if token.kind is TokenKind.UNCLOSED:
             what = "comment" if token.text == "/*" else "quotation"
             return invalid(f"a {what} opens here and never closes", token.line)
-        if variable := token.kind is Kind.WORD and unset_variable(token.text):
+        if variable := token.kind is TokenKind.WORD and unset_variable(token.text):
             return needs_value(variable, "the text here", token.line)
         found = {
-            Kind.END: "nothing more",
-            Kind.SYMBOL: f"`{token.text}`",
-            Kind.QUOTED: "a quoted name",
+            TokenKind.END: "nothing more",
+            TokenKind.SYMBOL: f"`{token.text}`",
+            TokenKind.QUOTED: "a quoted name",
         }.get(token.kind, f"a {token.kind}")
         return invalid(f"expected {expected}, but found {found}", token.line)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from converters.job import FailureRule, Step
-from converters.lexing.tokens import Kind, Token
+from converters.lexing.tokens import Token, TokenKind
 from converters.transfer_steps import (
     Apply,
     DerivedField,
@@ -131,17 +131,17 @@ class FastLoadTasks:
         cursor.accept(",")
         if cursor.accept("NULLIF"):
             cursor.accept("=")
-            test = (name, Token(Kind.SYMBOL, "=", name.line), *self._null_value(cursor))
+            test = (name, Token(TokenKind.SYMBOL, "=", name.line), *self._null_value(cursor))
             self._null_ifs.append(null_if(name.value, condition_sql(test, self._fields)))
         cursor.expect(")")
 
     def _null_value(self, cursor: Cursor) -> tuple[Token, ...]:
         """FastLoad takes a text field's value in either quotes, or in none."""
         tokens = cursor.expression()
-        if not self._fields[-1].type.is_text or tokens[0].kind is Kind.STRING:
+        if not self._fields[-1].type.is_text or tokens[0].kind is TokenKind.STRING:
             return tokens
         text = "".join(token.value for token in tokens).replace("'", "''")
-        return (Token(Kind.STRING, f"'{text}'", cursor.line),)
+        return (Token(TokenKind.STRING, f"'{text}'", cursor.line),)
 
     def _begin(self, cursor: Cursor) -> None:
         line = cursor.line

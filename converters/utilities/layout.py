@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from converters.lexing.tokens import Kind, Token, quote_name
+from converters.lexing.tokens import Token, TokenKind, quote_name
 from converters.transfer_steps import DerivedField, FileSource
 from converters.utilities.conditions import condition_sql, derived_field, value_sql
 from converters.utilities.cursor import Cursor, invalid, unsupported
@@ -26,7 +26,7 @@ class _Derivation:
     drops: tuple[tuple[str, str], ...]  # LEADING or TRAILING, and the character as SQL
 
 
-class Layout:
+class LayoutReader:
     def __init__(self, state: ScriptState, indicators: bool) -> None:
         self._state = state
         self._parts: list[Field | str] = []  # a string is a table's name
@@ -115,7 +115,7 @@ class Layout:
 
 
 def _at_position(cursor: Cursor) -> bool:
-    return cursor.at("*") or cursor.peek().kind is Kind.NUMBER
+    return cursor.at("*") or cursor.peek().kind is TokenKind.NUMBER
 
 
 def _placed_field(cursor: Cursor, name: str) -> Field:

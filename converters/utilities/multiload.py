@@ -29,7 +29,7 @@ from converters.utilities.conditions import condition_sql
 from converters.utilities.cursor import Cursor, invalid, needs_value, unsupported
 from converters.utilities.dml_options import dml_with_options, read_dml_options
 from converters.utilities.fields import Field
-from converters.utilities.layout import Layout
+from converters.utilities.layout import LayoutReader
 from converters.utilities.macros import without_macro
 from converters.utilities.records import FileFormat, read_format
 from converters.utilities.script_state import ScriptState
@@ -68,8 +68,8 @@ class _Task:
 class ImportTasks:
     def __init__(self, state: ScriptState) -> None:
         self._state = state
-        self._layouts: dict[str, Layout] = {}
-        self._layout: Layout | None = None
+        self._layouts: dict[str, LayoutReader] = {}
+        self._layout: LayoutReader | None = None
         self._task: _Task | None = None
 
     @property
@@ -142,7 +142,7 @@ class ImportTasks:
     def _begin_layout(self, cursor: Cursor) -> None:
         name = cursor.name("the layout's name")
         indicators = bool(cursor.accept("INDICATORS"))
-        self._layout = self._layouts[name.lower()] = Layout(self._state, indicators)
+        self._layout = self._layouts[name.lower()] = LayoutReader(self._state, indicators)
         if cursor.at("CONTINUEIF"):
             raise unsupported("CONTINUEIF joins records: join them before the load", cursor.line)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from converters.job import Job, Kind
+from converters.job import Job, ScriptKind
 from converters.reading import ReadContext
 from converters.utilities.detect import utility_kind
 from converters.utilities.fastexport import ExportTasks
@@ -13,13 +13,13 @@ from converters.utilities.support import Interpreter, Tasks
 
 
 def read_utility(text: str, context: ReadContext) -> Job:
-    kind = utility_kind(text) or Kind.MULTILOAD
+    kind = utility_kind(text) or ScriptKind.MULTILOAD
     state = ScriptState(context)
-    interpreter = Interpreter(_tasks(kind, state), state, fastload=kind is Kind.FASTLOAD)
+    interpreter = Interpreter(_tasks(kind, state), state, fastload=kind is ScriptKind.FASTLOAD)
     return Job(kind, interpreter.read(text), state.findings)
 
 
-def _tasks(kind: Kind, state: ScriptState) -> Tasks:
-    if kind is Kind.FASTLOAD:
+def _tasks(kind: ScriptKind, state: ScriptState) -> Tasks:
+    if kind is ScriptKind.FASTLOAD:
         return FastLoadTasks(state)
-    return ExportTasks(state) if kind is Kind.FASTEXPORT else ImportTasks(state)
+    return ExportTasks(state) if kind is ScriptKind.FASTEXPORT else ImportTasks(state)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from converters.lexing.tokens import Kind, unset_variable
+from converters.lexing.tokens import TokenKind, unset_variable
 from converters.utilities.cursor import Cursor, invalid, needs_value, unsupported
 from converters.utilities.fields import Field
 from lz_core.errors import LzError
@@ -104,7 +104,7 @@ def _read_vartext(cursor: Cursor) -> FileFormat:
 def _mark(cursor: Cursor) -> str | None:
     """A delimiter or quote mark, if one comes next: '|', "|" or '09'XC."""
     line = cursor.line
-    if cursor.peek().kind not in (Kind.STRING, Kind.QUOTED):
+    if cursor.peek().kind not in (TokenKind.STRING, TokenKind.QUOTED):
         return None
     text = cursor.take().value
     if not text:

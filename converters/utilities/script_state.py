@@ -8,7 +8,7 @@ from converters.catalog import Routine
 from converters.dispatch import learn_statement
 from converters.findings import Finding, FindingCode, UntranslatableError
 from converters.job import Blocked, FailureRule, Request, Statement
-from converters.lexing.tokens import Kind, code_tokens, unset_variable
+from converters.lexing.tokens import TokenKind, code_tokens, unset_variable
 from converters.reading import ReadContext
 from converters.session import Session
 from converters.utilities.codes import UtilityCode
@@ -53,7 +53,9 @@ class ScriptState:
         return self._caught_up_session().catalog.find_routine(name) if name else None
 
     def _resolved(self, written: str, database: str | None) -> TableName | None:
-        parts = [t.value for t in code_tokens(written) if t.kind in (Kind.WORD, Kind.QUOTED)]
+        parts = [
+            t.value for t in code_tokens(written) if t.kind in (TokenKind.WORD, TokenKind.QUOTED)
+        ]
         if not parts or unset_variable(parts[-1]):
             return None
         database = parts[-2] if len(parts) > 1 else database

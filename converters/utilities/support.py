@@ -8,7 +8,7 @@ from typing import Protocol
 
 from converters.findings import UntranslatableError
 from converters.job import Comment, Exit, OsCommand, Remark, Request, SetSession, Step
-from converters.lexing.tokens import Kind, Token, code_tokens, placeholder, unset_variable
+from converters.lexing.tokens import Token, TokenKind, code_tokens, placeholder, unset_variable
 from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import CREDENTIAL_COMMANDS, SQL, Command, split_commands
 from converters.utilities.conditions import report_case_rule
@@ -157,7 +157,7 @@ class Interpreter:
             return Exit(line, STATUS_VARIABLES[cursor.expect(*STATUS_VARIABLES)])
         if variable := unset_variable(cursor.peek().text):
             return Exit(line, placeholder(variable))
-        if cursor.peek().kind is Kind.WORD and self._logged_off:
+        if cursor.peek().kind is TokenKind.WORD and self._logged_off:
             return None  # no semicolon, then stray text
         return Exit(
             line, whole_number(str(evaluate(cursor.expression(), line)), "LOGOFF's code", line)
@@ -173,7 +173,7 @@ class Interpreter:
         elif len(tokens) == 2 and tokens[0].key == "&":
             value = f"&{tokens[1].key}"
         else:
-            if any(token.kind is not Kind.STRING and token.key != "||" for token in tokens):
+            if any(token.kind is not TokenKind.STRING and token.key != "||" for token in tokens):
                 _require_values(tokens, "this .SET")
             value = str(evaluate(tokens, line))
         self._variables.assign(name, value, line)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from converters.findings import UntranslatableError
-from converters.lexing.tokens import Kind, placeholder, quote_string, scan
+from converters.lexing.tokens import TokenKind, placeholder, quote_string, scan
 from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import SQL, Command
 from converters.utilities.constants import STATUS_VARIABLES
@@ -55,11 +55,11 @@ class Variables:
         """The command's text with values in place, everywhere but in its comments."""
         text, pieces, copied = command.text, [], 0
         for token in scan(text):
-            if token.kind not in (Kind.STRING, Kind.COMMENT):
+            if token.kind not in (TokenKind.STRING, TokenKind.COMMENT):
                 continue
             pieces.append(self._fill(text[copied : token.start], command, in_string=False))
             clock = _CLOCK_LITERALS.get(token.text.upper()) if command.name == SQL else None
-            if token.kind is Kind.COMMENT:
+            if token.kind is TokenKind.COMMENT:
                 pieces.append(token.text)
             elif clock and token.value[1:].upper() not in self._values:
                 pieces.append(clock)

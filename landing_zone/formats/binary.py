@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from landing_zone.formats.binary_values import decode_column
-from landing_zone.formats.blocks import LONGEST_RECORD, Block, Cut, Fields, Integers
+from landing_zone.formats.blocks import LONGEST_RECORD, Cut, Fields, Integers, RecordBlock
 from landing_zone.formats.widths import binary_width, field_starts, indicator_bytes, length_bytes
 from lz_core.layouts import Binary, Framing, RecordLayout
 from lz_core.schema import Schema
@@ -74,7 +74,7 @@ def _unframed_ends(form: Binary, schema: Schema, data: bytes) -> tuple[list[int]
             return list(range(end, len(data) + 1, end)), None
 
 
-def split_binary(block: Block, form: Binary, layout: RecordLayout) -> Fields:
+def split_binary(block: RecordBlock, form: Binary, layout: RecordLayout) -> Fields:
     schema = layout.known_schema
     data = np.frombuffer(block.data, np.uint8)
     before, after = FRAME_BYTES[form.framing]

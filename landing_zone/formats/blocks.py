@@ -45,7 +45,7 @@ Cutter = Callable[[bytes, bool], Cut]  # given the bytes, and whether the file e
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class RecordBlock:
     data: bytes
     start: Position
     cut: Cut
@@ -73,13 +73,13 @@ class Block:
         bounds = zip(self.starts.tolist(), self.cut.ends.tolist(), strict=True)
         return (self.data[start:end] for start, end in bounds)
 
-    def part(self, first: int, stop: int) -> Block:
+    def part(self, first: int, stop: int) -> RecordBlock:
         start = self.position(first)
         skipped = start.offset - self.start.offset
         ends = self.cut.ends[first:stop] - skipped
         lines = self.cut.lines[first:stop] - (start.line - self.start.line)
         data = self.data[skipped : self.cut.ends[stop - 1]]
-        return Block(data, start, replace(self.cut, ends=ends, lines=lines))
+        return RecordBlock(data, start, replace(self.cut, ends=ends, lines=lines))
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +103,7 @@ class Fields:
 
 def read_blocks(
     stream: BinaryIO, layout: RecordLayout, cutter: Cutter, within: FileRange | None = None
-) -> Iterator[Block | Damage]:
+) -> Iterator[RecordBlock | Damage]:
     """The records that the layout asks for."""
     position = within.start if within else Position()
     chunks = read_chunks(stream, layout, position.offset, within.end if within else None)
@@ -226,7 +226,7 @@ def _pass_preamble(
 
 def _cut_blocks(
     chunks: Iterator[bytes], position: Position, cutter: Cutter
-) -> Iterator[Block | Damage]:
+) -> Iterator[RecordBlock | Damage]:
     pending = b""
     for chunk in chain(chunks, [None]):
         pending += chunk or b""
@@ -235,7 +235,7 @@ def _cut_blocks(
         cut = cutter(pending, chunk is None)
         if len(cut.ends):
             size = int(cut.ends[-1])
-            block = Block(pending[:size], position, cut)
+            block = RecordBlock(pending[:size], position, cut)
             pending, position = pending[size:], block.position(len(block))
             yield block
         too_long = f"no record ends within {LONGEST_RECORD >> 20} MiB; is a quote left open?"

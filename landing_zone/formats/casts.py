@@ -21,13 +21,13 @@ from landing_zone.formats.numbers import (
 )
 from landing_zone.formats.records import AmbiguousValueError
 from lz_core.arrow_types import arrow_type
-from lz_core.layouts import Spelling
+from lz_core.layouts import TextFormat
 from lz_core.schema import Column
 from lz_core.types import ColumnType, TypeKind
 
 Cast = tuple[pa.Array, dict[int, str]]
 
-PLAIN_SPELLING = Spelling(decimal_mark=".")
+PLAIN_SPELLING = TextFormat(decimal_mark=".")
 SHOWN_CHARACTERS = 60
 _MOST_DIGITS = 38
 _FLOAT_DIGITS = 15
@@ -36,7 +36,7 @@ _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
 _MICROSECONDS_A_DAY = 86_400_000_000
 
 
-def cast_text(values: pa.Array, column: Column, spelling: Spelling = PLAIN_SPELLING) -> Cast:
+def cast_text(values: pa.Array, column: Column, spelling: TextFormat = PLAIN_SPELLING) -> Cast:
     """The typed values, and the reason for each row that does not fit and was left NULL."""
     if spelling.null_text is not None:
         values = pc.if_else(pc.equal(values, spelling.null_text), None, values)
@@ -78,7 +78,7 @@ def _rows_like(values: pa.Array, pattern: str) -> list[int]:
     )
 
 
-def read_value(text: str, column: Column, spelling: Spelling) -> object:
+def read_value(text: str, column: Column, spelling: TextFormat) -> object:
     """The definition of every cast. A ValueError's message completes a sentence on the value."""
     column_type = column.type
     if not (text := text.strip(" \t")) or text == spelling.null_text:
@@ -101,7 +101,9 @@ def read_value(text: str, column: Column, spelling: Spelling) -> object:
     return read_datetime(text, column, spelling)
 
 
-def first_ambiguous(values: pa.Array, column: Column, spelling: Spelling) -> tuple[int, str] | None:
+def first_ambiguous(
+    values: pa.Array, column: Column, spelling: TextFormat
+) -> tuple[int, str] | None:
     """The first row that has two readings, and what would settle it."""
     if doubts_point(column.type, spelling) and not spelling.has_marks:
         suspect = pc.match_substring_regex(values, rf"^\s*{THOUSANDS_OR_DECIMALS}\s*$")
@@ -168,7 +170,7 @@ def _read_hexadecimal(text: str, column_type: ColumnType) -> bytes:
     return value
 
 
-def _respelled(values: pa.Array, spelling: Spelling) -> pa.Array | None:
+def _respelled(values: pa.Array, spelling: TextFormat) -> pa.Array | None:
     """The numbers in plain spelling, if every one follows the declared marks exactly."""
     decimal, group = spelling.point, spelling.group_mark
     if (decimal, group) == (".", None) or (group and not (len(group) == 1 and group in ".,' ")):
@@ -180,7 +182,7 @@ def _respelled(values: pa.Array, spelling: Spelling) -> pa.Array | None:
     return pc.replace_substring(ungrouped, decimal, ".")
 
 
-def _cast_with_arrow(values: pa.Array, column: Column, spelling: Spelling) -> pa.Array | None:
+def _cast_with_arrow(values: pa.Array, column: Column, spelling: TextFormat) -> pa.Array | None:
     """Arrow's cast, if every value is so plain that it must agree with `read_value`."""
     if values.null_count == len(values):
         return pa.nulls(len(values), arrow_type(column.type))
@@ -212,7 +214,7 @@ def _short_decimals(values: pa.Array, column_type: ColumnType) -> pa.Array | Non
     )
 
 
-def _is_plain(values: pa.Array, column: Column, spelling: Spelling) -> bool:
+def _is_plain(values: pa.Array, column: Column, spelling: TextFormat) -> bool:
     column_type = column.type
     if column_type.is_number and spelling.point != ".":
         return False

@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from landing_zone.formats.casts import Cast, cast_text, shown
-from lz_core.layouts import Spelling
+from lz_core.layouts import TextFormat
 from lz_core.schema import Column
 
 # A value that was typed at its source has no thousands mark, so 1.000 is not in doubt.
-TYPED_SPELLING = Spelling(group_mark=",")
+TYPED_SPELLING = TextFormat(group_mark=",")
 _LONGEST_NUMBER = 400
 
 
@@ -38,7 +38,7 @@ class Unfit:
 _NUMBERS = (Number, int, float, Decimal)
 
 
-def fit_cells(cells: Sequence[object], column: Column, spelling: Spelling) -> Cast:
+def fit_cells(cells: Sequence[object], column: Column, spelling: TextFormat) -> Cast:
     """Strings are read in the source's spelling, and typed values as what they are."""
     if all(cell is None or isinstance(cell, str) for cell in cells):
         return cast_text(pa.array(cells, pa.string()), column, spelling)

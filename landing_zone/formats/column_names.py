@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lz_core.errors import DataError
-from lz_core.layouts import RecordLayout, Spelling
+from lz_core.layouts import RecordLayout, TextFormat
 from lz_core.names import column_name
 from lz_core.schema import Column, Schema
 
@@ -30,7 +30,7 @@ def name_key(name: str) -> str:
     return _NOT_TELLING.sub("", name).casefold() or name
 
 
-def is_value(cell: str, spelling: Spelling) -> bool:
+def is_value(cell: str, spelling: TextFormat) -> bool:
     """Whether the text is of a kind that records hold and headers seldom do."""
     return cell == spelling.null_text or _VALUE.fullmatch(cell) is not None
 

@@ -11,7 +11,7 @@ from string import Formatter
 from landing_zone.formats.casts import shown
 from landing_zone.formats.numbers import read_decimal, read_exact
 from lz_core.errors import DataError, LzError
-from lz_core.layouts import Spelling
+from lz_core.layouts import TextFormat
 from lz_core.totals import EXACT
 from lz_core.types import ColumnType, TypeKind
 
@@ -30,7 +30,7 @@ _PADDING = " \t,;|\x1a"  # spreadsheets fill a short line up with delimiters
 
 
 @dataclass(slots=True)
-class Statement:
+class ControlLine:
     """What one line declares."""
 
     rows: int | None = None
@@ -72,11 +72,11 @@ class Template:
         is_heading = has_figures and not re.search(r"[0-9]", _DIGEST_NAMES.sub("", line))
         return not is_heading and self._values(line, day) is not None
 
-    def read(self, line: str, day: dt.date, spelling: Spelling) -> Statement:
+    def read(self, line: str, day: dt.date, spelling: TextFormat) -> ControlLine:
         values = self._values(line, day)
         if values is None:
             raise DataError(f"{shown(line)} does not have the form {self.text!r}")
-        statement = Statement()
+        statement = ControlLine()
         for each, text in values:
             try:
                 _note(statement, each, text, day, spelling)
@@ -129,7 +129,9 @@ class Template:
         return f'{pattern}"?[{re.escape(_PADDING)}]*+'
 
 
-def _note(statement: Statement, each: _Field, text: str, day: dt.date, spelling: Spelling) -> None:
+def _note(
+    statement: ControlLine, each: _Field, text: str, day: dt.date, spelling: TextFormat
+) -> None:
     match each.kind:
         case "rows":
             statement.rows = int(read_exact(text, _COUNT, spelling)) - each.surplus

@@ -9,7 +9,7 @@ from dataclasses import replace
 from landing_zone.formats.intervals import microseconds, second_digits
 from landing_zone.formats.records import AmbiguousValueError
 from lz_core.date_formats import DateFormat
-from lz_core.layouts import Spelling
+from lz_core.layouts import TextFormat
 from lz_core.schema import Column
 from lz_core.types import ColumnType, TypeKind
 
@@ -34,31 +34,31 @@ _LONE_DIGIT = re.compile(r"(?<!\d)(?<!:\d\d\.)\d(?!\d)")
 _ANY_DAY = dt.date(2000, 1, 1)
 
 
-def declared_format(column: Column, spelling: Spelling) -> str | None:
+def declared_format(column: Column, spelling: TextFormat) -> str | None:
     given = {TypeKind.DATE: spelling.date_format, TypeKind.TIMESTAMP: spelling.timestamp_format}
     return given.get(column.type.kind) or column.format
 
 
-def _pattern(column: Column, spelling: Spelling) -> DateFormat | None:
+def _pattern(column: Column, spelling: TextFormat) -> DateFormat | None:
     text = declared_format(column, spelling)
     return DateFormat.parse(text, second_digits(column.type)) if text else None
 
 
-def takes_iso(column: Column, spelling: Spelling) -> bool:
+def takes_iso(column: Column, spelling: TextFormat) -> bool:
     """ISO text is read whatever the FORMAT, unless that could read it as another moment."""
     pattern = _pattern(column, spelling)
     order = [part for part in pattern.parts if part in ("%Y", "%m", "%d")] if pattern else []
     return order[:2] != ["%Y", "%d"]
 
 
-def doubts_year(column: Column, spelling: Spelling) -> bool:
+def doubts_year(column: Column, spelling: TextFormat) -> bool:
     """Whether text in the column's FORMAT leaves the year open."""
     is_dated = column.type.kind in (TypeKind.DATE, TypeKind.TIMESTAMP)
     pattern = _pattern(column, spelling) if is_dated and spelling.century_break is None else None
     return pattern is not None and "%Y" not in pattern.parts
 
 
-def read_datetime(text: str, column: Column, spelling: Spelling) -> dt.date | dt.time:
+def read_datetime(text: str, column: Column, spelling: TextFormat) -> dt.date | dt.time:
     column_type = column.type
     moment = _read_moment(text, column, spelling)
     if column_type.kind is TypeKind.DATE:
@@ -75,7 +75,7 @@ def read_datetime(text: str, column: Column, spelling: Spelling) -> dt.date | dt
     return moment.time() if column_type.kind is TypeKind.TIME else moment
 
 
-def _read_moment(text: str, column: Column, spelling: Spelling) -> dt.datetime:
+def _read_moment(text: str, column: Column, spelling: TextFormat) -> dt.datetime:
     kind = column.type.kind
     iso = _ISO[kind].fullmatch(text) if takes_iso(column, spelling) else None
     if iso:
@@ -111,7 +111,7 @@ def _iso_moment(parts: dict[str, str], column_type: ColumnType) -> dt.datetime:
         raise ValueError(f"is not a {column_type.kind} that exists") from None
 
 
-def read_period(text: str, column: Column, spelling: Spelling) -> str:
+def read_period(text: str, column: Column, spelling: TextFormat) -> str:
     """BigQuery's text for a range."""
     if not (match := _PERIOD.fullmatch(text)):
         raise ValueError("is not a PERIOD in the form ('start', 'end')")
@@ -127,13 +127,13 @@ def _element(column: Column) -> Column:
     return replace(column, type=column.type.element or column.type)
 
 
-def written_pattern(column: Column, spelling: Spelling) -> DateFormat | None:
+def written_pattern(column: Column, spelling: TextFormat) -> DateFormat | None:
     """A FORMAT that would drop the century is not used for writing."""
     pattern = _pattern(column, spelling)
     return None if pattern is None or pattern.two_digit_year else pattern
 
 
-def datetime_text(value: dt.date | dt.time, column: Column, spelling: Spelling) -> str:
+def datetime_text(value: dt.date | dt.time, column: Column, spelling: TextFormat) -> str:
     if pattern := written_pattern(column, spelling):
         return pattern.write(value)
     if not isinstance(value, dt.datetime | dt.time):
@@ -147,7 +147,7 @@ def datetime_text(value: dt.date | dt.time, column: Column, spelling: Spelling) 
 def period_text(stored: str, column: Column) -> str:
     if not (match := _PERIOD.fullmatch(stored)):
         raise ValueError("is not a period")
-    element, plain = replace(_element(column), format=None), Spelling()
+    element, plain = replace(_element(column), format=None), TextFormat()
     # A stored TIME is in UTC, and does not say so.
     zone = "Z" * (element.type.kind is TypeKind.TIME and element.type.with_time_zone)
     bounds = (read_datetime(part + zone, element, plain) for part in match.groups())

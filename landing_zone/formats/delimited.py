@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from landing_zone.formats.blocks import Block, Fields
+from landing_zone.formats.blocks import Fields, RecordBlock
 from landing_zone.formats.delimited_grammar import MalformedRecordError, grammar, is_plain
 from landing_zone.formats.encodings import undecodable
 from landing_zone.formats.rows import SPACING_ADVICE
@@ -22,7 +22,7 @@ _BLANKS = " \t\x1a"
 _ONLY_A_LINE_END = len("\r\n")
 
 
-def split_delimited(block: Block, form: Delimited, schema: Schema, encoding: str) -> Fields:
+def split_delimited(block: RecordBlock, form: Delimited, schema: Schema, encoding: str) -> Fields:
     names = form.fields or tuple(schema.names)
     split = _split_with_arrow(block, form, len(names), encoding)
     split = split or _split_at_own_width(block, form, len(names), encoding)
@@ -43,7 +43,9 @@ def _truncated(values: pa.Array, column: Column, form: Delimited) -> pa.Array:
     return values
 
 
-def _split_with_arrow(block: Block, form: Delimited, width: int, encoding: str) -> Fields | None:
+def _split_with_arrow(
+    block: RecordBlock, form: Delimited, width: int, encoding: str
+) -> Fields | None:
     if not (is_plain(form) and block.cut.regular) or block.data.startswith(codecs.BOM_UTF8):
         return None
     # Arrow makes a whole row of an empty line, which here has too few fields.
@@ -70,7 +72,9 @@ def _split_with_arrow(block: Block, form: Delimited, width: int, encoding: str) 
     return Fields(columns, indexes, {}, len(block) - len(indexes))
 
 
-def _split_at_own_width(block: Block, form: Delimited, width: int, encoding: str) -> Fields | None:
+def _split_at_own_width(
+    block: RecordBlock, form: Delimited, width: int, encoding: str
+) -> Fields | None:
     """Records that all have the same surplus, such as a final delimiter, which is to be ignored."""
     if (
         not form.ignore_extra_fields
@@ -84,7 +88,7 @@ def _split_at_own_width(block: Block, form: Delimited, width: int, encoding: str
     return split and Fields(split.columns[:width], split.indexes, split.faults)
 
 
-def _empty_lines(block: Block) -> list[int]:
+def _empty_lines(block: RecordBlock) -> list[int]:
     short = np.flatnonzero(block.cut.ends - block.starts <= _ONLY_A_LINE_END)
     return [index for index in short.tolist() if not block.record(index).strip(b"\r\n")]
 
@@ -113,7 +117,7 @@ def _parse(data: bytes, form: Delimited, width: int, encoding: str) -> pa.Table:
     )
 
 
-def _split_with_grammar(block: Block, form: Delimited, width: int, encoding: str) -> Fields:
+def _split_with_grammar(block: RecordBlock, form: Delimited, width: int, encoding: str) -> Fields:
     rules = grammar(form)
     rows, indexes, empty_rows = [], [], 0
     faults: dict[int, tuple[str | None, str]] = {}

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from landing_zone.formats.blocks import Block, Fields
+from landing_zone.formats.blocks import Fields, RecordBlock
 from landing_zone.formats.encodings import block_encoding, field_encoding, undecodable
 from landing_zone.formats.widths import indicator_bytes, text_spans
 from lz_core.layouts import FixedWidth, RecordLayout
 
 
-def split_fixed_width(block: Block, form: FixedWidth, layout: RecordLayout) -> Fields:
+def split_fixed_width(block: RecordBlock, form: FixedWidth, layout: RecordLayout) -> Fields:
     schema = layout.known_schema
     reader = _LineReader(form, layout)
     rows, indexes, empty_rows = [], [], 0

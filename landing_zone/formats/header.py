@@ -11,14 +11,14 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
-from landing_zone.formats.blocks import Block, read_chunks
+from landing_zone.formats.blocks import RecordBlock, read_chunks
 from landing_zone.formats.casts import cast_text
 from landing_zone.formats.column_names import is_one_of, is_value, listed, match_columns, name_key
 from landing_zone.formats.delimited_grammar import MalformedRecordError, cut_delimited, grammar
 from landing_zone.formats.encodings import block_encoding, undecodable
 from landing_zone.formats.records import Position
 from lz_core.errors import DataError
-from lz_core.layouts import PRESUMED, Delimited, RecordLayout, Spelling, Trim, Xlsx
+from lz_core.layouts import PRESUMED, Delimited, RecordLayout, TextFormat, Trim, Xlsx
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT
 
@@ -155,10 +155,10 @@ def _is_partial_record(row: Row, columns: list[Column | None]) -> bool:
         return False
     is_all_text = all(column is None or column.type.is_text for column in columns)
     first = next(filter(None, row.cells))
-    return is_value(first, Spelling()) or (is_all_text and row.filled == len(columns))
+    return is_value(first, TextFormat()) or (is_all_text and row.filled == len(columns))
 
 
-def _is_record(row: Row, columns: list[Column | None], spelling: Spelling) -> bool:
+def _is_record(row: Row, columns: list[Column | None], spelling: TextFormat) -> bool:
     """Sorting or joining files can leave records above the header, where titles are expected."""
     if len(row.cells) != len(columns):
         return False
@@ -203,7 +203,7 @@ def _read(head: bytes, whole: bool, form: Delimited, encoding: str) -> _Reading:
     if not data:
         return _Reading(form, [])
     cut = cut_delimited(form, encoding, data, whole and len(lines) <= HEAD_LINES)
-    block = Block(data, Position(line=form.skip_lines + 1), cut)
+    block = RecordBlock(data, Position(line=form.skip_lines + 1), cut)
     filled = (index for index in range(len(block)) if block.record(index).strip())
     rows = []
     for index in islice(filled, HEAD_RECORDS):

@@ -14,7 +14,7 @@ from typing import BinaryIO, NoReturn
 import numpy as np
 import pyarrow as pa
 
-from landing_zone.formats.blocks import Block, cut_lines, read_blocks
+from landing_zone.formats.blocks import RecordBlock, cut_lines, read_blocks
 from landing_zone.formats.casts import Cast
 from landing_zone.formats.cells import Number, fit_cells, json_text
 from landing_zone.formats.column_names import column_names, listed
@@ -76,7 +76,7 @@ def resolve_json_lines(stream: BinaryIO, layout: RecordLayout) -> RecordLayout:
 
 
 def read_json_block(
-    block: Block, form: JsonLines, layout: RecordLayout, reject: Rejecter
+    block: RecordBlock, form: JsonLines, layout: RecordLayout, reject: Rejecter
 ) -> Records:
     encoding, columns = block_encoding(layout), dict(form.keys or ())
     lines, records, numbers, empty_rows = [], [], [], 0
@@ -123,7 +123,7 @@ def read_json_objects(texts: Sequence[bytes], schema: Schema, reject: Rejecter) 
 
 def _lines(stream: BinaryIO, layout: RecordLayout) -> Iterator[bytes]:
     for block in read_blocks(stream, layout, cut_lines):
-        if isinstance(block, Block):
+        if isinstance(block, RecordBlock):
             yield from block.records()
 
 

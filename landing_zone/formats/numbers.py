@@ -7,7 +7,7 @@ import re
 from decimal import Decimal
 
 from landing_zone.formats.records import AmbiguousValueError
-from lz_core.layouts import Spelling
+from lz_core.layouts import TextFormat
 from lz_core.types import ColumnType
 
 _NUMBER = re.compile(r"([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([ +-]?\d{1,4}))?", re.ASCII)
@@ -22,7 +22,7 @@ CONTINENTAL = r"[+-]?[0-9]+((\.[0-9]{3})*,[0-9]+|(\.[0-9]{3}){2,})[+-]?"
 _NOT_FINITE = re.compile(r"[+-]?(inf|infinity|nan)", re.IGNORECASE | re.ASCII)
 
 
-def doubts_point(column_type: ColumnType, spelling: Spelling) -> bool:
+def doubts_point(column_type: ColumnType, spelling: TextFormat) -> bool:
     """Whether a point before three digits could be a thousands mark."""
     if column_type.is_integer:
         return spelling.group_mark is None
@@ -31,7 +31,7 @@ def doubts_point(column_type: ColumnType, spelling: Spelling) -> bool:
     )
 
 
-def read_exact(text: str, column_type: ColumnType, spelling: Spelling) -> int | Decimal:
+def read_exact(text: str, column_type: ColumnType, spelling: TextFormat) -> int | Decimal:
     """An integer or decimal. The ValueError's message completes a sentence about the value."""
     sign, whole, fraction, exponent = _parts(text, spelling)
     places = len(fraction) - exponent
@@ -58,7 +58,7 @@ def read_exact(text: str, column_type: ColumnType, spelling: Spelling) -> int | 
     return number
 
 
-def read_decimal(text: str, spelling: Spelling) -> Decimal:
+def read_decimal(text: str, spelling: TextFormat) -> Decimal:
     """A number of any size, such as a control total."""
     sign, whole, fraction, exponent = _parts(text, spelling)
     if exponent:
@@ -66,7 +66,7 @@ def read_decimal(text: str, spelling: Spelling) -> Decimal:
     return Decimal(f"{sign}{whole}.{fraction}")
 
 
-def read_float(text: str, spelling: Spelling) -> float:
+def read_float(text: str, spelling: TextFormat) -> float:
     if _NOT_FINITE.fullmatch(text):
         raise ValueError("is not a finite number")
     sign, whole, fraction, exponent = _parts(text, spelling)
@@ -76,7 +76,7 @@ def read_float(text: str, spelling: Spelling) -> float:
     return number
 
 
-def _parts(text: str, spelling: Spelling) -> tuple[str, str, str, int]:
+def _parts(text: str, spelling: TextFormat) -> tuple[str, str, str, int]:
     signed = text.replace("\N{MINUS SIGN}", "-")
     if signed.endswith(("-", "+")):  # as mainframes and Teradata's FORMATs write it
         signed = signed[-1] + signed[:-1]

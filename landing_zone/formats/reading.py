@@ -13,9 +13,9 @@ import pyarrow as pa
 from landing_zone.formats.avro import count_avro, read_avro, resolve_avro
 from landing_zone.formats.binary import cut_binary, split_binary
 from landing_zone.formats.blocks import (
-    Block,
     Cutter,
     Damage,
+    RecordBlock,
     can_seek,
     cut_lines,
     edge_lines,
@@ -188,7 +188,7 @@ def _damaged(damage: Damage, layout: RecordLayout) -> Records:
     return Records(rows, pa.array([], pa.int64()), (reject,))
 
 
-def _typed(block: Block, layout: RecordLayout) -> Records:
+def _typed(block: RecordBlock, layout: RecordLayout) -> Records:
     def reject(number: int, fault: Fault) -> Reject:
         return _reject(layout, block.position(number - first), fault, block.record(number - first))
 

@@ -11,7 +11,7 @@ from landing_zone.formats.casts import Cast, cast_text, in_range
 from landing_zone.formats.cells import Unfit, cast_typed_text, fit_cells
 from landing_zone.formats.intervals import second_digits
 from lz_core.arrow_types import arrow_type
-from lz_core.layouts import Spelling
+from lz_core.layouts import TextFormat
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT, ColumnType, TypeKind
 
@@ -57,7 +57,7 @@ def decimal_type(precision: int, scale: int) -> ColumnType:
     return ColumnType(TypeKind.DECIMAL, precision=precision, scale=scale)
 
 
-def fit_array(values: pa.Array, column: Column, spelling: Spelling) -> Cast:
+def fit_array(values: pa.Array, column: Column, spelling: TextFormat) -> Cast:
     """The typed values, and the reason for each row that does not fit and was left NULL."""
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()

@@ -14,7 +14,7 @@ from landing_zone.formats.datetimes import datetime_text, period_text
 from landing_zone.formats.intervals import interval_text
 from lz_core.arrow_types import arrow_type
 from lz_core.errors import DataError
-from lz_core.layouts import Spelling
+from lz_core.layouts import TextFormat
 from lz_core.schema import Column
 from lz_core.types import TypeKind
 
@@ -49,7 +49,7 @@ def _in_type(values: pa.Array, column: Column) -> Cast:
     return cast_text(values.cast(pa.string()), column)
 
 
-def value_text(value: Any, column: Column, spelling: Spelling) -> str:
+def value_text(value: Any, column: Column, spelling: TextFormat) -> str:
     match value:
         case str() if column.type.kind is TypeKind.INTERVAL:
             return interval_text(value, column.type)

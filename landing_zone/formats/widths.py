@@ -7,7 +7,7 @@ from typing import TypeVar
 from landing_zone.formats.datetimes import written_pattern
 from landing_zone.formats.intervals import interval_width, second_digits
 from lz_core.errors import LzError
-from lz_core.layouts import Binary, FixedWidth, RecordLayout, Spelling
+from lz_core.layouts import Binary, FixedWidth, RecordLayout, TextFormat
 from lz_core.schema import Column, Schema
 from lz_core.types import INTEGER_BITS, TypeKind
 
@@ -39,7 +39,7 @@ def text_spans(form: FixedWidth, layout: RecordLayout) -> list[slice]:
     return spans
 
 
-def _formatted_width(column: Column, spelling: Spelling) -> int:
+def _formatted_width(column: Column, spelling: TextFormat) -> int:
     is_moment = column.type.kind in (TypeKind.DATE, TypeKind.TIME, TypeKind.TIMESTAMP)
     pattern = written_pattern(column, spelling) if is_moment else None
     return pattern.width if pattern else text_width(column)

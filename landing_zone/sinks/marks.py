@@ -13,7 +13,7 @@ from landing_zone.documents import FORMAT_VERSION, parse_document
 CATALOG = "lz_snapshots"
 
 
-class State(StrEnum):
+class CopyState(StrEnum):
     PARTIAL = "partial"  # being written, or found to differ
     WHOLE = "whole"
     REMOVING = "removing"
@@ -26,7 +26,7 @@ class Mark:
     snapshot: str
     feed: str
     business_date: dt.date
-    state: State
+    state: CopyState
     rows: int
     written_at: dt.datetime
     expires_at: dt.datetime | None = None  # after which the store may drop rows by itself
@@ -42,7 +42,7 @@ class Mark:
 
     @property
     def has_rows(self) -> bool:
-        return self.state in (State.PARTIAL, State.WHOLE)
+        return self.state in (CopyState.PARTIAL, CopyState.WHOLE)
 
     def has_expired(self, now: dt.datetime) -> bool:
         return self.expires_at is not None and self.expires_at <= now

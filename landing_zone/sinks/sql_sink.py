@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from landing_zone.manifest import Manifest, schema_id_of
 from landing_zone.sinks.interface import BUSINESS_DATE, RECORD, SNAPSHOT, Row, Sink, plain_name
-from landing_zone.sinks.marks import CATALOG, Mark, State
+from landing_zone.sinks.marks import CATALOG, CopyState, Mark
 
 LONGEST_NAME = 63  # PostgreSQL cuts a longer one, without an error
 SHARD = "lz_shard"
@@ -30,10 +30,10 @@ class SqlSink(Sink):
 
     def _view_sql(self, marks: Sequence[Mark]) -> str | None:
         """The feed's view, for when these marks are set. None if it is to stay as it is."""
-        if all(mark.state is State.PARTIAL for mark in marks):
+        if all(mark.state is CopyState.PARTIAL for mark in marks):
             return None
         merged = {mark.snapshot: mark for mark in (*self.marks(marks[0].feed), *marks)}
-        whole = [mark for _, mark in sorted(merged.items()) if mark.state is State.WHOLE]
+        whole = [mark for _, mark in sorted(merged.items()) if mark.state is CopyState.WHOLE]
         tables = {name: self._columns(name) for name in dict.fromkeys(map(table_of, whole))}
         return self._union(tables) if tables else None
 
@@ -52,7 +52,7 @@ class SqlSink(Sink):
                 outputs.append(f"{value} AS {quoted}")
             selects.append(
                 f"SELECT {', '.join(outputs)} FROM {table} AS t JOIN {CATALOG} AS s "
-                f"ON s.snapshot = t.{SNAPSHOT} WHERE s.state = '{State.WHOLE}'"
+                f"ON s.snapshot = t.{SNAPSHOT} WHERE s.state = '{CopyState.WHOLE}'"
             )
         return " UNION ALL ".join(selects)
 

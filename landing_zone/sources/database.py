@@ -24,7 +24,7 @@ Fetch = Callable[[int], Sequence[Row]]  # up to that many rows; none at the end
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class BoundQuery:
     sql: str
     parameters: Mapping[str, object]
 
@@ -116,7 +116,7 @@ class Database(ABC):
 
     @abstractmethod
     def _rows(
-        self, statement: Statement, selection: Selection
+        self, statement: BoundQuery, selection: Selection
     ) -> AbstractContextManager[Fetch]: ...
 
     @abstractmethod
@@ -145,7 +145,7 @@ class Database(ABC):
     def _from_query(self, query: str) -> str:
         return f"(\n{self._verbatim(query)}\n) lz_query"  # a query may end in a comment
 
-    def _rows_statement(self, selection: Selection) -> Statement:
+    def _rows_statement(self, selection: Selection) -> BoundQuery:
         table = selection.table
         columns = table.columns(selection.schema.names).columns
         outputs = [self._output(self._quoted(column.name), column) for column in columns]
@@ -158,13 +158,13 @@ class Database(ABC):
             and outputs == [*map(self._quoted, table.schema.names)]
         ):
             # Not every query may be a derived table: ORDER BY and WITH, for two.
-            return Statement(self._verbatim(table.relation.query), {})
+            return BoundQuery(self._verbatim(table.relation.query), {})
         return self._select(outputs, selection)
 
-    def _totals_statement(self, selection: Selection, summed: Sequence[Column]) -> Statement:
+    def _totals_statement(self, selection: Selection, summed: Sequence[Column]) -> BoundQuery:
         return self._select([self._count, *map(self._sum, summed)], selection)
 
-    def _select(self, outputs: Sequence[str], selection: Selection) -> Statement:
+    def _select(self, outputs: Sequence[str], selection: Selection) -> BoundQuery:
         parameters: dict[str, object] = {}
         conditions = [self._condition(span, parameters) for span in selection.spans]
         if where := selection.table.relation.where:
@@ -172,7 +172,7 @@ class Database(ABC):
         sql = f"SELECT {', '.join(outputs)} FROM {selection.table.sql}"
         if conditions:
             sql += " WHERE " + " AND ".join(f"({condition})" for condition in conditions)
-        return Statement(sql, parameters)
+        return BoundQuery(sql, parameters)
 
     def _condition(self, span: Span, parameters: dict[str, object]) -> str:
         name = self._compared(span.column)

@@ -18,7 +18,7 @@ from landing_zone.formats.rows import Fault, sorted_out
 from landing_zone.formats.typed_values import column_type_of, fit_array
 from landing_zone.request import Declared
 from lz_core.errors import DataError
-from lz_core.layouts import Parquet, RecordLayout, Spelling
+from lz_core.layouts import Parquet, RecordLayout, TextFormat
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT
 
@@ -59,9 +59,9 @@ class FrameSource:
 
     def _typed(self, column: Column, start: int) -> Cast:
         if (array := self._arrays[column.name]) is not None:
-            return fit_array(array.slice(start, _BATCH_ROWS), column, Spelling())
+            return fit_array(array.slice(start, _BATCH_ROWS), column, TextFormat())
         values = self._series[column.name].iloc[start : start + _BATCH_ROWS]
-        return fit_cells(_cells(values), column, Spelling())
+        return fit_cells(_cells(values), column, TextFormat())
 
     def _reject(self, number: int, fault: Fault) -> Reject:
         cells = {

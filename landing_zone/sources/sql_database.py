@@ -11,10 +11,10 @@ import sqlalchemy as sa
 
 from landing_zone.sources.database import (
     MOST_FETCH_ROWS,
+    BoundQuery,
     Cut,
     Database,
     Fetch,
-    Statement,
     cut_of,
     summable,
 )
@@ -73,7 +73,7 @@ class SqlDatabase(Database):
                 yield cut_of(totals, summed, rows.fetchmany, selection)
 
     @contextmanager
-    def _rows(self, statement: Statement, selection: Selection) -> Iterator[Fetch]:
+    def _rows(self, statement: BoundQuery, selection: Selection) -> Iterator[Fetch]:
         with self._transaction() as session, _execute(session, statement) as rows:
             yield rows.fetchmany
 
@@ -124,7 +124,7 @@ class SqlDatabase(Database):
         self, session: sa.Connection, sql: str, known: Callable[[str], ColumnType | None]
     ) -> Schema:
         """Where no type is known, the first rows tell it."""
-        with _execute(session, Statement(sql, {})) as result:
+        with _execute(session, BoundQuery(sql, {})) as result:
             names, rows = result.keys(), result.fetchmany(MOST_FETCH_ROWS)
         return Schema(
             tuple(
@@ -150,7 +150,7 @@ class SqlDatabase(Database):
         return _with_keys(SourceTable(relation, sql, Schema(columns)), inspector, schema, name)
 
 
-def _execute(session: sa.Connection, statement: Statement) -> sa.CursorResult[Any]:
+def _execute(session: sa.Connection, statement: BoundQuery) -> sa.CursorResult[Any]:
     # SQLAlchemy's own buffer would count rows, whatever their size.
     options = {"stream_results": True, "max_row_buffer": 1}
     return session.execute(sa.text(statement.sql), statement.parameters, execution_options=options)

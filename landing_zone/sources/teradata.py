@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from landing_zone.sources.database import Cut, Database, Fetch, Statement, cut_of, summable
+from landing_zone.sources.database import BoundQuery, Cut, Database, Fetch, cut_of, summable
 from landing_zone.sources.secrets import without
 from landing_zone.sources.tables import Bound, Relation, RowHash, Selection, SourceTable, name_parts
 from landing_zone.sources.teradata_dictionary import result_column, with_dictionary
@@ -93,7 +93,7 @@ class Teradata(Database):
         return f"{_export(selection)}{_lock(selection)}{totals.sql};\n{rows.sql}"
 
     @contextmanager
-    def _rows(self, statement: Statement, selection: Selection) -> Iterator[Fetch]:
+    def _rows(self, statement: BoundQuery, selection: Selection) -> Iterator[Fetch]:
         with self._cursor() as cursor:
             yield cursor.execute(_export(selection) + _lock(selection) + statement.sql).fetchmany
 

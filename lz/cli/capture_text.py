@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from lz.cli.landing_text import landing_json
 from lz.cli.output import print_table
-from pipelines.capture.due_feeds import Captured, Outcome
+from pipelines.capture.due_feeds import Captured, CaptureOutcome
 
 REJECTS_SHOWN = 3
 
@@ -17,7 +17,10 @@ def print_capture(feeds: Sequence[Captured]) -> None:
     if lines:
         print_table(("Date", "Feed", "Outcome", "Detail"), lines)
     counts = Counter(each.outcome for each in feeds)
-    print(", ".join(f"{counts[each]:,} {_words(each)}" for each in Outcome if counts[each]) + ".")
+    print(
+        ", ".join(f"{counts[each]:,} {_words(each)}" for each in CaptureOutcome if counts[each])
+        + "."
+    )
 
 
 def capture_json(feeds: Sequence[Captured]) -> dict[str, object]:
@@ -37,7 +40,7 @@ def capture_json(feeds: Sequence[Captured]) -> dict[str, object]:
     }
 
 
-def _words(outcome: Outcome) -> str:
+def _words(outcome: CaptureOutcome) -> str:
     return outcome.replace("_", " ")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from landing_zone.policies import Care, DriftPolicy, Rule, sensitive_column
+from landing_zone.policies import DriftPolicy, FeedPolicy, Rule, sensitive_column
 
 DriftOption = Annotated[
     Rule | None, typer.Option(help="What to do if the columns differ from the last snapshot's.")
@@ -23,6 +23,6 @@ SensitiveOption = Annotated[
 ]
 
 
-def care_of(sensitive: list[str] | None, drift: Rule | None = None) -> Care:
+def policy_from(sensitive: list[str] | None, drift: Rule | None = None) -> FeedPolicy:
     policy = DriftPolicy.always(drift) if drift else DriftPolicy()
-    return Care(policy, tuple(map(sensitive_column, sensitive or ())))
+    return FeedPolicy(policy, tuple(map(sensitive_column, sensitive or ())))

@@ -12,16 +12,18 @@ from pipelines.models.task import Applied
 from pipelines.runbook.actions import StepResult
 from pipelines.runbook.report import DayReport
 from pipelines.runbook.states import State, StepState
-from pipelines.runbook.steps import ALL_JOBS, Kind
+from pipelines.runbook.steps import ALL_JOBS, StepKind
 from pipelines.validation.validate import Validated
 
-_NOUNS = {Kind.CAPTURE: "feed", Kind.VALIDATE: "table"}
+_NOUNS = {StepKind.CAPTURE: "feed", StepKind.VALIDATE: "table"}
 
 
 def print_migration(day: DayReport) -> None:
     lines = (line for each in day.states for line in _lines(each, day.results.get(each.step.id)))
     print_validation(day.validation, list(lines))
-    advised = (s for s in day.states if s.state is not State.FAILED or s.step.kind is Kind.CAPTURE)
+    advised = (
+        s for s in day.states if s.state is not State.FAILED or s.step.kind is StepKind.CAPTURE
+    )
     print_advice(day.plan, advised)
 
 

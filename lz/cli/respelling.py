@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated
 
 from lz.cli.layout_options import text_option
-from lz_core.layouts import Spelling
+from lz_core.layouts import TextFormat
 
 DecimalMark = Annotated[str | None, text_option("C", "The mark before the decimals.")]
 GroupMark = Annotated[str | None, text_option("C", "The mark between thousands; '' for none.")]
@@ -26,7 +26,7 @@ class Respelling:
     null_text: str | None
     century_break: int | None
 
-    def __call__(self, old: Spelling) -> Spelling:
+    def __call__(self, old: TextFormat) -> TextFormat:
         return replace(
             old,
             decimal_mark=self.decimal_mark or old.decimal_mark,

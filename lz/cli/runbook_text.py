@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from lz.cli.failures import DATA_AT_FAULT
 from lz.cli.output import print_table, visible
 from pipelines.runbook.states import NEVER, State, StepState
-from pipelines.runbook.steps import Kind, Plan, Step
+from pipelines.runbook.steps import Plan, Step, StepKind
 from pipelines.validation.validate import Validation
 
 AWAITS_SIGN_OFF = 3
@@ -124,7 +124,7 @@ def _advice(plan: Plan, each: StepState) -> Iterator[str]:
         case State.READY:
             yield f"To go on: {command('run')}"
         case State.FAILED:
-            if step.kind is Kind.CAPTURE and each.changed_at > NEVER:
+            if step.kind is StepKind.CAPTURE and each.changed_at > NEVER:
                 supersede = plan.lz("capture", "--feed", step.name, "--supersede")
                 yield f"To replace what has landed: {supersede}"
             yield f"After the repair: {command('resume')}"

@@ -18,7 +18,7 @@ def object_key(path: Iterable[str]) -> str:
     return ".".join(".".join(path).split(".")[-2:])
 
 
-class Catalog:
+class AnalyzerCatalog:
     """A dropped table stays: a script may skip its DROP, and files come in any order."""
 
     def __init__(self, language: Proto) -> None:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from zetasql.wasi._pb2.zetasql.local_service import local_service_pb2 as rpc
 from zetasql.wasi._pb2.zetasql.public import function_pb2, type_pb2
 
-from lz_warehouse.analyzer.catalog import Catalog, object_key
+from lz_warehouse.analyzer.catalog import AnalyzerCatalog, object_key
 from lz_warehouse.analyzer.engine import Engine, RejectedError
 from lz_warehouse.analyzer.language import analyzer_options
 from lz_warehouse.analyzer.nodes import Proto, children, descendants, field_of, kind, unwrap
@@ -47,7 +47,7 @@ class Checker:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._options = analyzer_options(engine.language)
-        self._catalog = Catalog(engine.language)
+        self._catalog = AnalyzerCatalog(engine.language)
         self._source = b""
         self._problems: list[Problem] = []
 

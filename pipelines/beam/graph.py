@@ -13,7 +13,7 @@ from landing_zone.documents import create_document
 from landing_zone.parts import WrittenPart
 from landing_zone.store import ObjectExistsError, Store
 from lz_core.errors import LzError
-from pipelines.beam.tasks import Outcome, Shard, Task
+from pipelines.beam.tasks import Shard, Task, TaskOutcome
 
 
 def add_task(pipeline: Any, task: Task, store: Store, outcome_key: str) -> None:
@@ -68,4 +68,4 @@ def _hand_back(elements: list[object], store: Store, key: str) -> None:
     parts = tuple(each for each in elements if isinstance(each, WrittenPart))
     shards = tuple(each.encoded for each in elements if isinstance(each, Shard))
     with suppress(ObjectExistsError):  # this step was retried
-        create_document(store, key, Outcome(parts, shards))
+        create_document(store, key, TaskOutcome(parts, shards))

@@ -21,7 +21,7 @@ from landing_zone.store import Store
 from lz_core.errors import LzError
 from lz_core.progress import Progress
 from pipelines.beam.graph import add_task
-from pipelines.beam.tasks import BeamRunner, Outcome, Shard, Task
+from pipelines.beam.tasks import BeamRunner, Shard, Task, TaskOutcome
 from pipelines.beam.transforms import METRICS
 from pipelines.transfers.encoding import Encoder
 
@@ -40,13 +40,13 @@ class LocalRunner:
         with tempfile.TemporaryDirectory(prefix="lz-beam-") as folder:
             yield LocalStore(Path(folder, "scratch"))
 
-    def run(self, task: Task) -> Outcome:
+    def run(self, task: Task) -> TaskOutcome:
         pipeline = beam.Pipeline(options=PipelineOptions([], runner=RUNNER, no_auth=True))
         with self.scratch() as store:
             add_task(pipeline, task, store, "outcome.json")
             result = pipeline.run()
             result.wait_until_finish()
-            outcome = read_document(store, "outcome.json", Outcome)
+            outcome = read_document(store, "outcome.json", TaskOutcome)
         counters = result.metrics().query(MetricsFilter().with_namespace(METRICS))["counters"]
         counts = counts_text((each.key.metric.name, each.result) for each in counters)
         self.progress(f"{task.file_name} on Beam: {counts or 'no records'}")

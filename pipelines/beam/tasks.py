@@ -33,7 +33,7 @@ class Task:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class TaskOutcome:
     """Written once, by a pipeline's last step: what a retried bundle left is not in it."""
 
     parts: tuple[WrittenPart, ...] = ()
@@ -45,4 +45,4 @@ class BeamRunner(Protocol):
     def scratch(self) -> AbstractContextManager[Store]:
         """An empty store that the workers can reach, and that is cleared afterwards."""
 
-    def run(self, task: Task) -> Outcome: ...
+    def run(self, task: Task) -> TaskOutcome: ...

@@ -26,7 +26,7 @@ from pipelines.workspace import Workspace
 MOST_DAYS = 3660
 
 
-class Outcome(StrEnum):
+class CaptureOutcome(StrEnum):
     BALANCED = "balanced"
     NOTHING = "nothing_new"  # an optional file did not come, or no message was waiting
     NOT_DUE = "not_due"
@@ -49,20 +49,24 @@ class Captured:
         return cause_of(self.failure) if self.failure else None
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> CaptureOutcome:
         if self.failure and not isinstance(self.failure, NotReadyError):
-            return Outcome.FAILED
+            return CaptureOutcome.FAILED
         if not all(each.balanced for each in self.landed):
-            return Outcome.OUT_OF_BALANCE
+            return CaptureOutcome.OUT_OF_BALANCE
         if self.failure:
-            return Outcome.WAITING
+            return CaptureOutcome.WAITING
         if self.landed:
-            return Outcome.BALANCED
-        return Outcome.NOTHING if self.was_due else Outcome.NOT_DUE
+            return CaptureOutcome.BALANCED
+        return CaptureOutcome.NOTHING if self.was_due else CaptureOutcome.NOT_DUE
 
     @property
     def is_good(self) -> bool:
-        return self.outcome in (Outcome.BALANCED, Outcome.NOTHING, Outcome.NOT_DUE)
+        return self.outcome in (
+            CaptureOutcome.BALANCED,
+            CaptureOutcome.NOTHING,
+            CaptureOutcome.NOT_DUE,
+        )
 
     @property
     def could_not_work(self) -> bool:
@@ -99,19 +103,19 @@ class Capture:
         count = (last - first).days + 1
         if not 1 <= count <= MOST_DAYS:
             raise LzError(f"a range runs from its first date on, for at most {MOST_DAYS:,} days")
-        if not (self._listed.feeds or self._listed.mistakes):
+        if not (self._listed.feeds or self._listed.errors):
             raise LzError("the project has no feeds: list them under `feeds` or `feed_tables`")
         for day in (first + dt.timedelta(number) for number in range(count)):
             for captured in self.of_day(day, Run("capture", day), is_backfill=first < last):
-                if day == first or captured.feed not in self._listed.mistakes:
+                if day == first or captured.feed not in self._listed.errors:
                     yield captured
 
     def of_day(self, day: dt.date, run: Run, is_backfill: bool = False) -> Iterator[Captured]:
-        for name in (*self._listed.mistakes, *self._listed.feeds):
+        for name in (*self._listed.errors, *self._listed.feeds):
             yield self.of_feed(name, day, run, is_backfill)
 
     def of_feed(self, name: str, day: dt.date, run: Run, is_backfill: bool = False) -> Captured:
-        if mistake := self._listed.mistakes.get(name):
+        if mistake := self._listed.errors.get(name):
             return self._recorded(Captured(name, day, failure=LzError(mistake)), run, now())
         feed = self._listed.feeds[name]
         is_forced = self._options.ignore_schedule and feed.enabled
@@ -188,12 +192,12 @@ class Capture:
 def _chosen(listed: FeedList, names: Collection[str]) -> FeedList:
     if not names:
         return listed
-    wanted, known = {name.lower() for name in names}, [*listed.feeds, *listed.mistakes]
+    wanted, known = {name.lower() for name in names}, [*listed.feeds, *listed.errors]
     for name in sorted(wanted.difference(known)):
         hints = [f"did you mean {close}?" for close in get_close_matches(name, known, 1)]
-        causes = [f"the project has no feed {name}", *(hints or listed.mistakes.values())]
+        causes = [f"the project has no feed {name}", *(hints or listed.errors.values())]
         raise LzError("; ".join(causes))
     return FeedList(
         {name: feed for name, feed in listed.feeds.items() if name in wanted},
-        {name: text for name, text in listed.mistakes.items() if name in wanted},
+        {name: text for name, text in listed.errors.items() if name in wanted},
     )

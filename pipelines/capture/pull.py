@@ -98,7 +98,7 @@ class _Pull:
         self._columns = columns = _chosen_columns(table, source, schema, before)
         present = landed_schema(table.schema)
         absent = [name for name in schema.names if not present.find(name)]
-        if absent and request.care.drift.dropped is not Rule.ACCEPT:
+        if absent and request.policy.drift.dropped is not Rule.ACCEPT:
             raise DataError(f"{relation} lacks {', '.join(absent)}, which the schema declares")
         own_key = table.key if all(map(columns.find, table.key)) else ()
         self._key = tuple(self._column(name, "key") for name in request.keys or own_key)
@@ -200,7 +200,7 @@ class _Pull:
         return column
 
     def _is_sensitive(self, column: Column) -> bool:
-        return self._request.care.is_sensitive(column_name(column.name))
+        return self._request.policy.is_sensitive(column_name(column.name))
 
     def _column(self, name: str, role: str) -> Column:
         if column := self._columns.find(self._table.column(name).name):

@@ -75,11 +75,11 @@ def _has_caught_up(window: Window, until: dt.datetime) -> bool:
 def _checked(request: LandingRequest) -> LandingRequest:
     if request.kind is FeedKind.FULL:
         raise LzError("a window is never the whole of a feed: make it additive or delta")
-    care = request.care
-    if care.protects and not care.is_sensitive(DATA.name):  # it holds every field
-        care = replace(care, sensitive=(*care.sensitive, (DATA.name, Method.ENCRYPT)))
+    policy = request.policy
+    if policy.protects and not policy.is_sensitive(DATA.name):  # it holds every field
+        policy = replace(policy, sensitive=(*policy.sensitive, (DATA.name, Method.ENCRYPT)))
     # Acknowledged messages never come again, so no window may take another's place.
-    return replace(request, care=care, supersede=False)
+    return replace(request, policy=policy, supersede=False)
 
 
 def _land(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from balance_control.compare.engine import compare_sides
 from balance_control.compare.options import CompareOptions
 from balance_control.compare.pairs import Which
-from balance_control.compare.plan import Plan, plan_comparison
+from balance_control.compare.plan import ComparisonPlan, plan_comparison
 from balance_control.compare.results import Comparison
 from balance_control.compare.sides import Batches, Side, UnreadableRowError
 from balance_control.events import Evidence, Run, now
@@ -83,7 +83,7 @@ def compare_opened(
 
 
 @contextmanager
-def reading(plan: Plan) -> Iterator[list[RecordReader]]:
+def reading(plan: ComparisonPlan) -> Iterator[list[RecordReader]]:
     """Tell the files' readers how their text is typed, and word what stops any side's rows."""
     try:
         yield list(_record_readers(plan))
@@ -122,7 +122,7 @@ def _once_slow(progress: Progress) -> Iterator[Progress]:
         timer.cancel()
 
 
-def _record_readers(plan: Plan) -> Iterator[RecordReader]:
+def _record_readers(plan: ComparisonPlan) -> Iterator[RecordReader]:
     pairs = (*plan.pairs, *(each.pair for each in plan.filters if len(each.sides) > 1))
     for which, side in zip(Which, plan.sides, strict=True):
         if isinstance(side.source, Batches) and isinstance(side.source.open, RecordReader):

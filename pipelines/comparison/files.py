@@ -24,7 +24,7 @@ from lz_core.layouts import (
     PRESUMED,
     Delimited,
     RecordLayout,
-    Spelling,
+    TextFormat,
     csv_format,
 )
 from lz_core.schema import Column, Schema
@@ -197,7 +197,7 @@ def _column_of_few_places(column: SideColumn) -> Column | None:
     return Column(column.name, ColumnType(TypeKind.DECIMAL, precision=38, scale=column.places))
 
 
-def _column_to_respell(column: SideColumn, spelling: Spelling) -> Column | None:
+def _column_to_respell(column: SideColumn, spelling: TextFormat) -> Column | None:
     """The column as the landing zone casts it, so that a file equals its own landing."""
     declared = column.declared
     is_spelled_out = {

@@ -10,17 +10,17 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 
 from converters.catalog import Catalog
-from converters.convert import ConvertedFile, ConvertOptions, Source, convert_source
+from converters.convert import ConvertedFile, ConvertOptions, ScriptFile, convert_source
 
 CHARACTERS_FOR_A_PROCESS = 200_000
 MOST_PROCESSES = 8
 _FILES_IN_A_TASK = 4
 
-_work: tuple[Sequence[Source], ConvertOptions, Catalog]
+_work: tuple[Sequence[ScriptFile], ConvertOptions, Catalog]
 
 
 def convert_each(
-    sources: Sequence[Source], options: ConvertOptions, catalog: Catalog
+    sources: Sequence[ScriptFile], options: ConvertOptions, catalog: Catalog
 ) -> Iterator[ConvertedFile]:
     """In order. Each has its own copy of the catalog, so none depends on another's conversion."""
     processes = _processes(sources)
@@ -32,14 +32,14 @@ def convert_each(
         yield from pool.map(_convert, range(len(sources)), chunksize=_FILES_IN_A_TASK)
 
 
-def _processes(sources: Sequence[Source]) -> int:
+def _processes(sources: Sequence[ScriptFile]) -> int:
     if sys.platform != "linux":
         return 1  # fork is unsafe or missing there
     worthwhile = sum(len(source.text) for source in sources) // CHARACTERS_FOR_A_PROCESS
     return min(len(os.sched_getaffinity(0)), MOST_PROCESSES, len(sources), worthwhile)
 
 
-def _take(sources: Sequence[Source], options: ConvertOptions, catalog: Catalog) -> None:
+def _take(sources: Sequence[ScriptFile], options: ConvertOptions, catalog: Catalog) -> None:
     global _work
     _work = sources, options, catalog
     gc.freeze()  # or the collector would walk, and so copy, the whole catalog

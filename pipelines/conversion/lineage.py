@@ -48,13 +48,13 @@ def lineage_of_project(
     """Jobs have the ledger's names. `day` fills in `{date}`, and is today by default."""
     lineage, day = Lineage(), day or dt.date.today()
     listed = list_feeds(workspace, project)
-    for name, mistake in listed.mistakes.items():
+    for name, mistake in listed.errors.items():
         lineage.gaps.append(Gap(_place(name), mistake))
     for name, feed in listed.feeds.items():
         _add_feed(lineage, project, name, feed)
     models = list_models(workspace, project)
     late = [name for name in models.models if models.follows_jobs(name)]
-    early = [name for name in (*models.mistakes, *models.models) if name not in late]
+    early = [name for name in (*models.errors, *models.models) if name not in late]
     add_models(lineage, workspace, project, models, early, day)
     jobs = [(job_source(project, j, day), convert_options(project, j, day)) for j in project.jobs]
     catalog = Catalog()

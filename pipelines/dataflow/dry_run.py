@@ -50,7 +50,7 @@ def plan_landing(submission: Submission, name: str) -> list[PlannedJob]:
     feed, site, day = submission.feed(name), submission.project.site, submission.business_date
     name = name.lower()
     schema = read_schema(feed.schema_file, site) if feed.schema_file else None
-    request = LandingRequest(name, day, feed.kind, supersede=submission.again, care=feed.care)
+    request = LandingRequest(name, day, feed.kind, supersede=submission.again, policy=feed.policy)
     run = Run("submit", day)
     drop = DropLanding(submission.workspace, request, feed, schema, site, run)
     pipeline = Task(f"{name}.py", landing_pipeline_text(name))

@@ -20,7 +20,7 @@ from landing_zone.store import ObjectExistsError, Store
 from lz_core.errors import LzError
 from lz_core.google_access import reaching
 from pipelines.beam.launch import counts_text
-from pipelines.beam.tasks import Outcome, Task
+from pipelines.beam.tasks import Task, TaskOutcome
 from pipelines.beam.transforms import METRICS
 from pipelines.dataflow.plan import OUTCOME, SPEC, TASK, JobPlan, staging_store
 from pipelines.dataflow.service import PASSING_FAILURES, RETRY, DataflowService, Job
@@ -60,14 +60,14 @@ class DataflowRunner:
                 for key in store.keys(""):
                     store.delete(key)
 
-    def run(self, task: Task) -> Outcome:
+    def run(self, task: Task) -> TaskOutcome:
         plan = JobPlan(self.target, task, _stored_inputs(task))
         service = DataflowService(self.target.project, str(self.target.region))
         job = self._follow(plan, service, self._find_or_start(plan, service))
         self.after_waiting()
         if job.state != "DONE" or not plan.store.keys(OUTCOME):
             raise self._failure(plan, service, job)
-        outcome = read_document(plan.store, OUTCOME, Outcome)
+        outcome = read_document(plan.store, OUTCOME, TaskOutcome)
         totals = tuple(_totals(task, outcome))
         agree = all(each.expected in (None, each.value) for each in totals)
         self._record(plan, job, Status.BALANCED if agree else Status.OUT_OF_BALANCE, "", totals)
@@ -196,7 +196,7 @@ def _stored_inputs(task: Task) -> str:
     )
 
 
-def _totals(task: Task, outcome: Outcome) -> Iterator[ControlTotal]:
+def _totals(task: Task, outcome: TaskOutcome) -> Iterator[ControlTotal]:
     if task.encoder:
         yield ControlTotal("shards", len(outcome.shards), "workers", None, len(task.shards), "lz")
         return

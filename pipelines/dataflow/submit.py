@@ -66,7 +66,7 @@ class Submission:
             raise LzError(f"the project has no feed {name}; it has {known}")
         if feed.file is None:
             raise LzError(f"Dataflow lands files, and {name} has none: use `lz capture`")
-        if feed.care.protects:
+        if feed.policy.protects:
             raise LzError(
                 f"{name} has sensitive columns, whose clear values and key stay on this machine: "
                 "use `lz capture --target gcp`"

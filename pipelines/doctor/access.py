@@ -13,7 +13,7 @@ from google.auth.transport.requests import AuthorizedSession, Request
 
 from lz_core.errors import LzError
 from lz_core.google_access import credentials, emulator, reaching
-from pipelines.doctor.checks import Check, State
+from pipelines.doctor.checks import Check, CheckState
 from pipelines.project.targets import GcpTarget
 
 IAM_EMULATOR = "IAM_EMULATOR_HOST"
@@ -28,7 +28,7 @@ class _Need:
     purpose: str
     role: str
     permissions: tuple[str, ...]
-    without: State = State.FAILED
+    without: CheckState = CheckState.FAILED
 
 
 _BIGQUERY = (
@@ -43,7 +43,7 @@ _DATAFLOW = _Need(
     "submit to Dataflow",
     "roles/dataflow.developer",
     ("dataflow.jobs.create", "dataflow.jobs.get", "dataflow.jobs.list", "dataflow.messages.list"),
-    State.WARNING,
+    CheckState.WARNING,
 )
 
 
@@ -80,14 +80,14 @@ def check_permissions(target: GcpTarget, member: str) -> Iterator[Check]:
             detail = f"may not {need.purpose}: it lacks {', '.join(lacking)}"
             yield Check(subject, need.without, detail, fix)
         else:
-            yield Check(subject, State.OK, f"may {need.purpose}")
+            yield Check(subject, CheckState.OK, f"may {need.purpose}")
 
 
 def check_worker_account(target: GcpTarget, member: str) -> Check:
     subject, account = "Dataflow's workers", target.dataflow.service_account
     if account is None:
         fix = "name a narrower one in targets.gcp.dataflow.service_account"
-        return Check(subject, State.WARNING, "run as Compute Engine's default account", fix)
+        return Check(subject, CheckState.WARNING, "run as Compute Engine's default account", fix)
     try:
         held = _held(
             "iam", f"v1/projects/-/serviceAccounts/{account}", ["iam.serviceAccounts.actAs"]
@@ -95,12 +95,12 @@ def check_worker_account(target: GcpTarget, member: str) -> Check:
     except LzError as error:
         return _unasked(subject, error, "iam", target)
     if held:
-        return Check(subject, State.OK, f"may be started as {account}")
+        return Check(subject, CheckState.OK, f"may be started as {account}")
     fix = (
         f"gcloud iam service-accounts add-iam-policy-binding {account} "
         f"--member={member} --role=roles/iam.serviceAccountUser"
     )
-    return Check(subject, State.WARNING, f"may not be started as {account}", fix)
+    return Check(subject, CheckState.WARNING, f"may not be started as {account}", fix)
 
 
 def _held(service: str, resource: str, permissions: Sequence[str]) -> set[str]:
@@ -123,4 +123,4 @@ def _held(service: str, resource: str, permissions: Sequence[str]) -> set[str]:
 def _unasked(subject: str, error: LzError, service: str, target: GcpTarget) -> Check:
     fix = f"gcloud services enable {service}.googleapis.com --project={target.project}"
     detail = f"its permissions are unknown: {error}"
-    return Check(subject, State.SKIPPED, detail, None if is_emulated() else fix)
+    return Check(subject, CheckState.SKIPPED, detail, None if is_emulated() else fix)

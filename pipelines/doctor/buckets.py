@@ -10,7 +10,7 @@ from google.api_core import exceptions
 from landing_zone.gcs_store import storage_client
 from lz_core.google_access import reaching
 from pipelines.doctor.access import BRIEFLY
-from pipelines.doctor.checks import Check, State
+from pipelines.doctor.checks import Check, CheckState
 from pipelines.project.targets import GcpTarget
 
 _DELETE, _SETTINGS = "storage.objects.delete", "storage.buckets.get"
@@ -41,7 +41,7 @@ def check_bucket(target: GcpTarget, name: str, member: str) -> Iterator[Check]:
                 f"--location={target.location} --uniform-bucket-level-access "
                 "--public-access-prevention"
             )
-            yield Check(subject, State.FAILED, "does not exist", fix)
+            yield Check(subject, CheckState.FAILED, "does not exist", fix)
             return
         if _SETTINGS in held:
             bucket.reload(**BRIEFLY)
@@ -49,40 +49,42 @@ def check_bucket(target: GcpTarget, name: str, member: str) -> Iterator[Check]:
     for role in dict.fromkeys(roles[permission] for permission in lacking):
         fix = f"gcloud storage buckets add-iam-policy-binding gs://{name} --member={member}"
         detail = f"the account lacks {', '.join(p for p in lacking if roles[p] == role)}"
-        state = State.FAILED if name == target.bucket else State.WARNING
+        state = CheckState.FAILED if name == target.bucket else CheckState.WARNING
         yield Check(subject, state, detail, f"{fix} --role={role}")
     if not lacking:
         deleting = "and deleted" if _DELETE in held else "but not purged"
-        yield Check(subject, State.OK, f"objects can be created, read, {deleting}")
+        yield Check(subject, CheckState.OK, f"objects can be created, read, {deleting}")
     if _SETTINGS not in held:
-        yield Check(subject, State.SKIPPED, f"its settings are hidden without {_SETTINGS}")
+        yield Check(subject, CheckState.SKIPPED, f"its settings are hidden without {_SETTINGS}")
         return
     for state, detail, fix in _settings(bucket, target, is_staging):
         yield Check(subject, state, detail, fix)
 
 
-def _settings(bucket: Any, target: GcpTarget, is_staging: bool) -> Iterator[tuple[State, str, str]]:
+def _settings(
+    bucket: Any, target: GcpTarget, is_staging: bool
+) -> Iterator[tuple[CheckState, str, str]]:
     update = f"gcloud storage buckets update gs://{bucket.name}"
     deletes = any(rule["action"]["type"] == "Delete" for rule in bucket.lifecycle_rules)
     if deletes and not is_staging:
         detail = "a lifecycle rule deletes objects, so a snapshot can lose its files unrecorded"
         yield (
-            State.FAILED,
+            CheckState.FAILED,
             detail,
             f"remove that rule ({update} --lifecycle-file), and use lz retain",
         )
     if is_staging and not deletes:
         fix = f"add a rule that deletes after 14 days ({update} --lifecycle-file)"
-        yield State.WARNING, "nothing clears what Dataflow leaves in it", fix
+        yield CheckState.WARNING, "nothing clears what Dataflow leaves in it", fix
     if is_staging and bucket.retention_period:
         detail = "its retention policy keeps Dataflow from deleting temporary files"
-        yield State.WARNING, detail, f"{update} --clear-retention-period"
+        yield CheckState.WARNING, detail, f"{update} --clear-retention-period"
     if bucket.iam_configuration.public_access_prevention != "enforced":
         detail = "it does not itself prevent public access"
-        yield State.WARNING, detail, f"{update} --public-access-prevention"
+        yield CheckState.WARNING, detail, f"{update} --public-access-prevention"
     if bucket.name == target.bucket and not _is_near(bucket.location, target.location):
         detail = f"it is in {bucket.location}, and the datasets are in {target.location}"
-        yield State.WARNING, detail, f"use a bucket in {target.location}: transfers are billed"
+        yield CheckState.WARNING, detail, f"use a bucket in {target.location}: transfers are billed"
 
 
 def _is_near(bucket: str, datasets: str) -> bool:

@@ -9,7 +9,7 @@ from enum import StrEnum
 from lz_core.errors import LzError
 
 
-class State(StrEnum):
+class CheckState(StrEnum):
     OK = "ok"
     WARNING = "warning"  # the project runs, but not all of it, or not safely
     FAILED = "failed"
@@ -19,7 +19,7 @@ class State(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Check:
     subject: str
-    state: State
+    state: CheckState
     detail: str
     fix: str | None = None
 
@@ -29,7 +29,7 @@ def guarded(subject: str, checks: Iterable[Check], fix: str) -> Iterator[Check]:
     try:
         yield from checks
     except LzError as error:
-        yield Check(subject, State.FAILED, str(error), fix)
+        yield Check(subject, CheckState.FAILED, str(error), fix)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        yield Check(subject, State.FAILED, cause, fix)
+        yield Check(subject, CheckState.FAILED, cause, fix)

@@ -8,7 +8,7 @@ from lz_core.errors import LzError, require_extra
 from lz_core.google_access import SIGN_IN, emulator
 from pipelines.doctor import access
 from pipelines.doctor.buckets import check_bucket
-from pipelines.doctor.checks import Check, State, guarded
+from pipelines.doctor.checks import Check, CheckState, guarded
 from pipelines.doctor.datasets import check_datasets
 from pipelines.project.file import Project
 from pipelines.project.targets import GcpTarget
@@ -22,11 +22,15 @@ def check_cloud(workspace: Workspace, project: Project, target: GcpTarget) -> It
         member = access.signed_in_member()
     except LzError as error:
         cause = str(error).removesuffix(SIGN_IN).rstrip(":; ")
-        yield Check("credentials", State.FAILED, cause, SIGN_IN if SIGN_IN in str(error) else None)
-        yield Check("Google Cloud", State.SKIPPED, "nothing can be asked without credentials")
+        yield Check(
+            "credentials", CheckState.FAILED, cause, SIGN_IN if SIGN_IN in str(error) else None
+        )
+        yield Check("Google Cloud", CheckState.SKIPPED, "nothing can be asked without credentials")
         return
     who = "a person's" if member == access.ANY_MEMBER else member.partition(":")[2]
-    yield Check("credentials", State.OK, "emulators need none" if access.is_emulated() else who)
+    yield Check(
+        "credentials", CheckState.OK, "emulators need none" if access.is_emulated() else who
+    )
     yield from guarded("permissions", access.check_permissions(target, member), _NETWORK)
     names = filter(None, (target.bucket, target.archive_bucket, target.staging_bucket))
     for name in dict.fromkeys(names):
@@ -39,18 +43,18 @@ def _dataflow(target: GcpTarget, member: str) -> Iterator[Check]:
     """Only `lz submit` needs it, so what is missing is a warning."""
     if not (target.region and target.staging_bucket):
         fix = "for `lz submit`, give region and staging_bucket under targets.gcp"
-        yield Check("Dataflow", State.SKIPPED, "is not set up", fix)
+        yield Check("Dataflow", CheckState.SKIPPED, "is not set up", fix)
         return
     try:
         require_extra("apache_beam", "beam")
     except LzError as error:
-        yield Check("Dataflow", State.WARNING, "Beam is not installed", str(error))
+        yield Check("Dataflow", CheckState.WARNING, "Beam is not installed", str(error))
         return
     from pipelines.dataflow.service import EMULATOR, DataflowService
 
     if access.is_emulated() and not emulator(EMULATOR):
         yield Check(
-            "Dataflow", State.SKIPPED, f"the stores are emulators, and {EMULATOR} is not set"
+            "Dataflow", CheckState.SKIPPED, f"the stores are emulators, and {EMULATOR} is not set"
         )
         return
     try:
@@ -60,7 +64,7 @@ def _dataflow(target: GcpTarget, member: str) -> Iterator[Check]:
             f"gcloud services enable dataflow.googleapis.com --project={target.project}, "
             "and see that targets.gcp.region is one of Dataflow's"
         )
-        yield Check("Dataflow", State.WARNING, str(error), fix)
+        yield Check("Dataflow", CheckState.WARNING, str(error), fix)
     else:
-        yield Check("Dataflow", State.OK, f"answers in {target.region}")
+        yield Check("Dataflow", CheckState.OK, f"answers in {target.region}")
     yield access.check_worker_account(target, member)

@@ -14,7 +14,7 @@ from lz_core.google_access import reaching, service_message
 from lz_core.names import TableName
 from lz_warehouse.bigquery.jobs import bigquery_client
 from pipelines.doctor.access import BRIEFLY
-from pipelines.doctor.checks import Check, State, guarded
+from pipelines.doctor.checks import Check, CheckState, guarded
 from pipelines.landing import view as landing_view
 from pipelines.models import journal
 from pipelines.project.file import Project
@@ -32,7 +32,7 @@ def check_datasets(
             f"gcloud services enable bigquery.googleapis.com --project={target.project}, "
             "and grant roles/bigquery.jobUser there"
         )
-        yield Check("BigQuery", State.FAILED, refusal, fix)
+        yield Check("BigQuery", CheckState.FAILED, refusal, fix)
         return
     for name in _needed(project):
         fix = "run `lz doctor` again when BigQuery answers"
@@ -59,21 +59,21 @@ def _dataset(client: Any, target: GcpTarget, name: str, member: str) -> Iterator
         except exceptions.NotFound:
             location = None
         except exceptions.Forbidden as error:
-            yield Check(subject, State.FAILED, service_message(error), f"in BigQuery: {grant}")
+            yield Check(subject, CheckState.FAILED, service_message(error), f"in BigQuery: {grant}")
             return
     if location is None:
         if _refusal(client, target, f"CREATE SCHEMA IF NOT EXISTS `{name}`"):
             fix = f"bq mk --dataset --location={target.location} {full.replace('.', ':')}"
-            yield Check(subject, State.FAILED, "is missing, and lz may not create it", fix)
+            yield Check(subject, CheckState.FAILED, "is missing, and lz may not create it", fix)
         else:
-            yield Check(subject, State.OK, "will be created on first use")
+            yield Check(subject, CheckState.OK, "will be created on first use")
     elif location.lower() != target.location.lower():
         fix = "correct targets.gcp.location, or create the dataset anew there: none can be moved"
-        yield Check(subject, State.FAILED, f"is in {location}, not {target.location}", fix)
+        yield Check(subject, CheckState.FAILED, f"is in {location}, not {target.location}", fix)
     elif refusal := _refusal(client, target, _trial_write(client, target, name)):
-        yield Check(subject, State.FAILED, refusal, f"in BigQuery: {grant}")
+        yield Check(subject, CheckState.FAILED, refusal, f"in BigQuery: {grant}")
     else:
-        yield Check(subject, State.OK, f"is in {location}, and can be written")
+        yield Check(subject, CheckState.OK, f"is in {location}, and can be written")
 
 
 def _trial_write(client: Any, target: GcpTarget, dataset: str) -> str:
@@ -99,4 +99,4 @@ def _refusal(client: Any, target: GcpTarget, sql: str) -> str | None:
 def _ledger(workspace: Workspace) -> Iterator[Check]:
     latest = workspace.ledger.runs(1)
     detail = f"its last run began on {latest[0].started_at:%Y-%m-%d}" if latest else "is empty"
-    yield Check("ledger", State.OK, detail)
+    yield Check("ledger", CheckState.OK, detail)

@@ -15,7 +15,7 @@ from landing_zone.sources.pubsub import Subscription
 from landing_zone.sources.table_pieces import landed_schema
 from landing_zone.sources.tables import Relation
 from lz_core.errors import LzError
-from pipelines.doctor.checks import Check, State, guarded
+from pipelines.doctor.checks import Check, CheckState, guarded
 from pipelines.feeds.feed_list import FeedList
 from pipelines.landing.schema_file import read_schema
 from pipelines.project.connections import Connection
@@ -27,23 +27,27 @@ from pipelines.project.section import dated
 def check_workspace(folder: Path) -> Check:
     nearest = next(each for each in (folder, *folder.parents) if each.exists())
     if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
-        return Check("workspace", State.OK, f"{folder} can be written")
+        return Check("workspace", CheckState.OK, f"{folder} can be written")
     fix = "name another with --workspace or LZ_WORKSPACE"
-    return Check("workspace", State.FAILED, f"{nearest} is not a folder that can be written", fix)
+    return Check(
+        "workspace", CheckState.FAILED, f"{nearest} is not a folder that can be written", fix
+    )
 
 
 def check_jobs(project: Project) -> Iterator[Check]:
     files = (file for job in project.jobs for file in (job.script, job.job_variables) if file)
     missing = [file for file in dict.fromkeys(files) if not _is_readable(file)]
     for file in missing:
-        yield Check("jobs", State.FAILED, f"{file} cannot be read", "correct `jobs` in lz.yaml")
+        yield Check(
+            "jobs", CheckState.FAILED, f"{file} cannot be read", "correct `jobs` in lz.yaml"
+        )
     if project.jobs and not missing:
-        yield Check("jobs", State.OK, f"each script is there ({len(project.jobs):,})")
+        yield Check("jobs", CheckState.OK, f"each script is there ({len(project.jobs):,})")
 
 
 def check_feeds(project: Project, listed: FeedList) -> Iterator[Check]:
-    for name, mistake in listed.mistakes.items():
-        yield Check(f"feed {name}", State.FAILED, mistake, "correct its control table")
+    for name, mistake in listed.errors.items():
+        yield Check(f"feed {name}", CheckState.FAILED, mistake, "correct its control table")
     feeds = {name: feed for name, feed in listed.feeds.items() if feed.enabled}
     for name, feed in feeds.items():
         subject = f"feed {name}"
@@ -51,7 +55,7 @@ def check_feeds(project: Project, listed: FeedList) -> Iterator[Check]:
         if feed.pubsub:
             fix = "create the subscription, and grant roles/pubsub.subscriber on it"
             yield from guarded(subject, _subscription(subject, feed.pubsub.subscription), fix)
-    if any(feed.care.protects for feed in feeds.values()):
+    if any(feed.policy.protects for feed in feeds.values()):
         fix = "set LZ_KEYSET to the file with which the feeds have landed so far"
         yield from guarded("keyset", _keyset(), fix)
     for name, connection in project.connections.items():
@@ -69,26 +73,26 @@ def _feed(subject: str, feed: Feed, project: Project) -> Iterator[Check]:
         folder = Path(*takewhile(_is_fixed, feed.file.parent.parts))
         if not (folder.is_dir() and os.access(folder, os.R_OK | os.X_OK)):
             fix = "create or mount the folder, or correct the feed's `file`"
-            yield Check(subject, State.FAILED, f"the folder {folder} cannot be read", fix)
+            yield Check(subject, CheckState.FAILED, f"the folder {folder} cannot be read", fix)
         else:
-            yield Check(subject, State.OK, f"the folder {folder} can be read")
+            yield Check(subject, CheckState.OK, f"the folder {folder} can be read")
 
 
 def _subscription(subject: str, name: str) -> Iterator[Check]:
     with Subscription(name) as subscription:
         subscription.check()
-    yield Check(subject, State.OK, f"Pub/Sub answers for {name}")
+    yield Check(subject, CheckState.OK, f"Pub/Sub answers for {name}")
 
 
 def _keyset() -> Iterator[Check]:
     Keyset.from_environment()
-    yield Check("keyset", State.OK, "the key of the sensitive columns can be read")
+    yield Check("keyset", CheckState.OK, "the key of the sensitive columns can be read")
 
 
 def _connection(name: str, connection: Connection, feeds: Mapping[str, Feed]) -> Iterator[Check]:
     with connection.open() as database:
         database.log_on()
-        yield Check(f"connection {name}", State.OK, f"logged on to {database.product}")
+        yield Check(f"connection {name}", CheckState.OK, f"logged on to {database.product}")
         for feed_name, feed in feeds.items():
             subject = f"feed {feed_name}"
             fix = "correct the feed's `database`, or grant the connection's user SELECT on it"
@@ -105,7 +109,7 @@ def _table(subject: str, feed: Feed, database: Database) -> Iterator[Check]:
         if absent := [n for n in named if n and not (schema.find(n) or found.find(n))]:
             raise LzError(f"{source.table or 'its query'} has no column {', '.join(absent)}")
         count = len(schema.columns)
-        yield Check(subject, State.OK, f"{source.table or 'its query'} has {count} columns")
+        yield Check(subject, CheckState.OK, f"{source.table or 'its query'} has {count} columns")
 
 
 def _is_fixed(name: str) -> bool:

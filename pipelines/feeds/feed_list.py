@@ -36,7 +36,7 @@ Content = Mapping[str, Any]  # a feed's keys, before they are checked
 @dataclass(frozen=True, slots=True)
 class FeedList:
     feeds: dict[str, Feed] = field(default_factory=dict)  # by name, in lower case
-    mistakes: dict[str, str] = field(default_factory=dict)  # by feed, or else by table or row
+    errors: dict[str, str] = field(default_factory=dict)  # by feed, or else by table or row
     unread: list[str] = field(default_factory=list)  # the tables among the mistakes
     # The mistakes that may have files, each as a feed of its `file` alone. None: any file.
     outlines: list[tuple[str, Feed | None]] = field(default_factory=list)
@@ -46,8 +46,8 @@ class FeedList:
         if feed := self.feeds.get(name.lower()):
             return feed
         for key in (name.lower(), *self.unread):
-            if key in self.mistakes:
-                raise LzError(self.mistakes[key])
+            if key in self.errors:
+                raise LzError(self.errors[key])
         return None
 
     def of_file(self, path: Path, day: dt.date) -> list[str]:
@@ -77,7 +77,7 @@ def list_feeds(workspace: Workspace, project: Project) -> FeedList:
                 listed.outlines.append((name, earlier))
         places[name] = place
         if isinstance(feed, str):
-            listed.mistakes[name] = feed
+            listed.errors[name] = feed
         else:
             listed.feeds[name] = feed
 
@@ -93,7 +93,7 @@ def list_feeds(workspace: Workspace, project: Project) -> FeedList:
             listed.unread.append(str(table))
             if not _is_of_other_source(table.defaults):
                 listed.outlines.append((str(table), None))
-            listed.mistakes[str(table)] = str(reason) if is_placed else f"{table}: {reason}"
+            listed.errors[str(table)] = str(reason) if is_placed else f"{table}: {reason}"
     return listed
 
 

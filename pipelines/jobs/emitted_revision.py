@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 
 from converters.catalog import Catalog
-from converters.convert import ConvertOptions, FileStatus, Source, convert_source
+from converters.convert import ConvertOptions, FileStatus, ScriptFile, convert_source
 from converters.googlesql.protocol import PART_MARK
 from converters.loads.codes import LoadCode
 from converters.secrets import PASSWORD_NAME
@@ -46,7 +46,7 @@ class Emitted:
     definitions: Mapping[str, Emitted] = field(default_factory=dict)
 
 
-def emitted(source: Source, options: ConvertOptions, catalog: Catalog) -> Emitted:
+def emitted(source: ScriptFile, options: ConvertOptions, catalog: Catalog) -> Emitted:
     """Its revision is of the statements, loads and exports, and the support functions in use.
 
     Comments, layout, the script's name and passwords are left out. The catalog takes in the

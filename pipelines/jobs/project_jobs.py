@@ -7,7 +7,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from converters.convert import ConvertOptions, Source
+from converters.convert import ConvertOptions, ScriptFile
 from pipelines.jobs.run import read_scripts
 from pipelines.jobs.values import RunOptions
 from pipelines.project.file import Project
@@ -22,7 +22,7 @@ def job_name(project: Project, job: ProjectJob) -> str:
     return job.name or Path(os.path.relpath(job.script, project.folder)).as_posix()
 
 
-def job_source(project: Project, job: ProjectJob, day: dt.date) -> Source:
+def job_source(project: Project, job: ProjectJob, day: dt.date) -> ScriptFile:
     (source,) = read_scripts([job.script], data_dir(job, day))
     return replace(source, name=job_name(project, job))
 

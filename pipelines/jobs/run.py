@@ -11,12 +11,12 @@ from converters.catalog import Catalog
 from converters.convert import (
     ConvertedFile,
     ConvertOptions,
-    Source,
+    ScriptFile,
     convert_source,
     estate_passwords,
 )
 from converters.findings import Severity
-from converters.job import Kind
+from converters.job import ScriptKind
 from converters.sql.support import support_script
 from lz_core.errors import LzError
 from pipelines.jobs.emitted_revision import emitted
@@ -48,7 +48,7 @@ def run_scripts(
 
 def run_sources(
     workspace: Workspace,
-    sources: Sequence[Source],
+    sources: Sequence[ScriptFile],
     options: RunOptions,
     converting: ConvertOptions | None = None,
     run: Run | None = None,
@@ -63,7 +63,7 @@ def run_sources(
     convert = replace(convert, passwords=estate_passwords(sources, convert))
     options = replace(options, names=convert.names)
 
-    def prepared(source: Source, catalog: Catalog) -> tuple[ConvertedFile, RunnableJob]:
+    def prepared(source: ScriptFile, catalog: Catalog) -> tuple[ConvertedFile, RunnableJob]:
         recorded = revision
         if options.business_date and not revision:  # a run for a date can count for the cutover
             recorded = emitted(source, convert, catalog.copy()).revision
@@ -94,7 +94,9 @@ def run_sources(
     return run_jobs(workspace, jobs(), options, run or Run("run", options.business_date), show)
 
 
-def read_scripts(paths: Sequence[Path], data_dir: Path, script_paths: bool = False) -> list[Source]:
+def read_scripts(
+    paths: Sequence[Path], data_dir: Path, script_paths: bool = False
+) -> list[ScriptFile]:
     for path in paths:
         if path.is_dir():
             raise LzError(f"{path} is a folder: name its scripts, in the order they run")
@@ -105,7 +107,7 @@ def read_scripts(paths: Sequence[Path], data_dir: Path, script_paths: bool = Fal
 
 
 def _refuse_blocked(file: ConvertedFile) -> None:
-    if file.kind is Kind.SHELL:
+    if file.kind is ScriptKind.SHELL:
         raise LzError(f"{file.source} is a shell wrapper: run the one that `lz convert` writes")
     blockers = [each for each in file.findings if each.code.severity is Severity.BLOCKED]
     if blockers:

@@ -15,7 +15,7 @@ from pathlib import Path
 from converters.settings import SiteSettings
 from landing_zone.declarations import Declarations
 from landing_zone.drop_folder import Drop
-from landing_zone.policies import Care, DriftPolicy, Rule
+from landing_zone.policies import DriftPolicy, FeedPolicy, Rule
 from landing_zone.request import KEYS_SUFFIX, NO_CONTROLS, FeedKind, LandingRequest
 from lz_core.errors import LzError
 from lz_core.layouts import RecordLayout
@@ -23,7 +23,7 @@ from lz_core.schema import Schema
 from pipelines.landing.schema_file import read_schema
 from pipelines.project.feeds import Feed
 from pipelines.project.file_format import FileFormatKeys
-from pipelines.project.policies import FeedCare
+from pipelines.project.policies import PolicyKeys
 from pipelines.workspace import Workspace
 
 _WHICH_RECORDS = ("first_record", "last_record")
@@ -38,12 +38,12 @@ class Contract:
     rows_feed: Feed | None = None  # whose keys these are, if the snapshots are key-only
 
     @property
-    def policies(self) -> FeedCare:
-        return self.feed or self.rows_feed or FeedCare()
+    def policies(self) -> PolicyKeys:
+        return self.feed or self.rows_feed or PolicyKeys()
 
     def request(self, asked: LandingRequest) -> LandingRequest:
         feed = self.feed
-        request = replace(asked, care=self.care(asked.care), follows_contract=True)
+        request = replace(asked, policy=self.policy(asked.policy), follows_contract=True)
         if feed is None:
             allows_empty = asked.allows_empty or bool(self.rows_feed and self.rows_feed.allow_empty)
             return replace(request, kind=asked.kind or FeedKind.FULL, allows_empty=allows_empty)
@@ -70,8 +70,8 @@ class Contract:
             raise self._contradiction(f"`max_rejects: {feed.max_rejects}`", "a higher limit")
         return limit
 
-    def care(self, asked: Care) -> Care:
-        declared = self.policies.care
+    def policy(self, asked: FeedPolicy) -> FeedPolicy:
+        declared = self.policies.policy
         for name, method in asked.sensitive:
             if declared.is_sensitive(name) and method is not declared.method(name):
                 stated = f"`{name}: {declared.method(name)}`"
@@ -81,7 +81,7 @@ class Contract:
             if rule is Rule.ACCEPT and rules[change] is Rule.REFUSE:
                 raise self._contradiction(f"`drift: {{{change}: refuse}}`", "accepting that")
             rules[change] = rule or rules[change]
-        return Care(DriftPolicy(**rules), (*declared.sensitive, *asked.sensitive))
+        return FeedPolicy(DriftPolicy(**rules), (*declared.sensitive, *asked.sensitive))
 
     @cached_property
     def declared_schema(self) -> Schema | None:

@@ -65,7 +65,7 @@ class EarlierFiles:
 
     def _digests_of(self, paths: Sequence[Path]) -> set[str]:
         for path in set(paths) - self._digests.keys():
-            keyset = Keyset.from_environment() if self._request.care.protects else None
+            keyset = Keyset.from_environment() if self._request.policy.protects else None
             self._digests[path] = file_digests(SourceFile(path, None).open, keyset)
         return {digest for path in paths for digest in self._digests[path]}
 

@@ -18,7 +18,7 @@ from landing_zone.file_delivery import FileDelivery, SourceFile, naming
 from landing_zone.history import History
 from landing_zone.manifest import Manifest, partition
 from landing_zone.parts import PartWriter
-from landing_zone.policies import EVERY_COLUMN, Care, Method, Rule
+from landing_zone.policies import EVERY_COLUMN, FeedPolicy, Method, Rule
 from landing_zone.protection import without_values
 from landing_zone.request import Controls, FeedKind, LandingRequest, feed_name
 from lz_core.errors import DataError, LzError
@@ -51,7 +51,7 @@ def land_input(
         business_date,
         FeedKind.ADDITIVE,
         Controls(max_rejects),
-        care=Care(sensitive=((EVERY_COLUMN, Method.EXACT),) if is_sensitive else ()),
+        policy=FeedPolicy(sensitive=((EVERY_COLUMN, Method.EXACT),) if is_sensitive else ()),
         follows_contract=True,
         each_layout_lands=True,
     )
@@ -152,7 +152,7 @@ def land_files(
     declared = next((file.layout.schema for file in files if file.layout), None)
     with recording_failure(workspace, request, run, declared, DataError):
         # The clear bytes of a sensitive feed stay on this machine.
-        delivery = FileDelivery(files, None if request.care.protects else write_parts)
+        delivery = FileDelivery(files, None if request.policy.protects else write_parts)
         with naming(delivery.files[0].path):
             landing = SnapshotLanding(workspace, delivery, request, run)
         landed = landing.land()
@@ -160,7 +160,7 @@ def land_files(
 
 
 def as_requested(files: Sequence[SourceFile], request: LandingRequest) -> Sequence[SourceFile]:
-    if request.care.drift.dropped is not Rule.ACCEPT:
+    if request.policy.drift.dropped is not Rule.ACCEPT:
         return files
     layouts = (f.layout and replace(f.layout, omits_absent_columns=True) for f in files)
     return [replace(f, layout=layout) for f, layout in zip(files, layouts, strict=True)]
@@ -217,8 +217,8 @@ def recording_failure(
     except kind as error:
         # Another library's message may hold a value or a password, so the ledger gets its kind.
         message = str(error) if isinstance(error, LzError) else type(error).__name__
-        withholds = request.care.protects and isinstance(error, DataError)
-        recorded = without_values(message, schema) if request.care.protects else message
+        withholds = request.policy.protects and isinstance(error, DataError)
+        recorded = without_values(message, schema) if request.policy.protects else message
         failure = Process(
             uuid.uuid4().hex, ProcessKind.LANDING, request.feed, Status.FAILED, started
         )

@@ -97,7 +97,7 @@ class SnapshotLanding:
             column = self._delivery.schema.find(name)
             if not (column and (column.type.is_number or column.type.is_text)):
                 raise LzError(f"a sum is expected of {name}, which is not a column of numbers")
-            if self._request.care.is_sensitive(name):
+            if self._request.policy.is_sensitive(name):
                 raise LzError(f"a sum is expected of {name}, which is sensitive and is not summed")
             if sums.setdefault(name, figure) != figure:
                 raise LzError(f"two different sums are expected of {name}")

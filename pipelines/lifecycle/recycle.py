@@ -55,10 +55,10 @@ def recycle(
         identity,
         evidence=[path],
     )
-    care = contract_of(workspace, parent.feed).policies.care
-    marked = tuple(each for each in care.sensitive if parent.schema.find(each[0]))
+    policy = contract_of(workspace, parent.feed).policies.policy
+    marked = tuple(each for each in policy.sensitive if parent.schema.find(each[0]))
     request = replace(
-        request_like(parent, replace(care, sensitive=marked)),
+        request_like(parent, replace(policy, sensitive=marked)),
         controls=Controls(max_rejects),
         recycles=parent.snapshot,
         recycled_before=tuple(each.snapshot for each in found.corrections),

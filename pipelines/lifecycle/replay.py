@@ -11,7 +11,7 @@ from balance_control.events import Run
 from landing_zone.file_delivery import SourceFile
 from landing_zone.history import History, find_snapshot
 from landing_zone.manifest import Manifest
-from landing_zone.policies import Care
+from landing_zone.policies import FeedPolicy
 from landing_zone.raw_bytes import raw_bytes
 from landing_zone.request import LandingRequest
 from lz_core.errors import LzError
@@ -27,7 +27,7 @@ from pipelines.workspace import Workspace
 def replay(
     workspace: Workspace,
     snapshot: str,
-    care: Care,
+    policy: FeedPolicy,
     correct: Callable[[RecordLayout], RecordLayout] = lambda layout: layout,
     max_rejects: int | None = None,
     supersede: bool = False,
@@ -47,7 +47,7 @@ def replay(
         LandingRequest(old.feed, old.business_date, allows_empty=allow_empty)
     )
     request = replace(
-        request_like(old, contract.care(care)),
+        request_like(old, contract.policy(policy)),
         allows_empty=declared.allows_empty or (old.balanced and not old.totals.rows),
         controls=replace(old.controls, max_rejects=limit),
         supersede=supersede,
@@ -87,15 +87,15 @@ def _notes(history: History, old: Manifest, landed: Landed) -> Iterator[str]:
         yield f"The files of {old.snapshot} stay in clear until `lz retain --apply` purges them."
 
 
-def request_like(manifest: Manifest, care: Care) -> LandingRequest:
+def request_like(manifest: Manifest, policy: FeedPolicy) -> LandingRequest:
     """A repair is somebody's decision, so its drift is accepted. What was sensitive stays so."""
     protected = manifest.protected.columns.items() if manifest.protected else ()
-    care = replace(care.accepting_drift(), sensitive=(*protected, *care.sensitive))
+    policy = replace(policy.accepting_drift(), sensitive=(*protected, *policy.sensitive))
     return LandingRequest(
         manifest.feed,
         manifest.business_date,
         manifest.kind,
         keys=manifest.keys,
-        care=care,
+        policy=policy,
         follows_contract=True,
     )

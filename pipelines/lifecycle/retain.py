@@ -16,7 +16,7 @@ from landing_zone.holds import Hold, read_holds
 from landing_zone.manifest import Origin, feed_dates, partition
 from landing_zone.policies import RetentionPolicy
 from landing_zone.request import checked_feed_name
-from landing_zone.retention import Action, FeedRetention, Step
+from landing_zone.retention import FeedRetention, RetentionAction, Step
 from landing_zone.store import ObjectExistsError, Store
 from landing_zone.tombstone import ARCHIVE_EXPIRED, Tombstone
 from lz_core.errors import DataError, LzError
@@ -106,8 +106,10 @@ def _plan(
     ).steps():
         # No consumer can have seen a snapshot whose landing stopped before the ledger had it.
         unseen = [each.snapshot for each in step.history.visible if each.snapshot not in recorded]
-        if unseen and step.action in (Action.ARCHIVE, Action.PURGE):
-            step = replace(step, action=Action.KEEP, reason=f"{unseen[0]} was not yet published")
+        if unseen and step.action in (RetentionAction.ARCHIVE, RetentionAction.PURGE):
+            step = replace(
+                step, action=RetentionAction.KEEP, reason=f"{unseen[0]} was not yet published"
+            )
             if apply:
                 publish_partition(workspace, feed, step.business_date)
                 refresh_view(workspace, feed, step.history.manifests[-1].schema)
@@ -125,14 +127,14 @@ def _try_to_carry_out(workspace: Workspace, step: Step, run: Run) -> DataError |
 
 def _carry_out(workspace: Workspace, step: Step, run: Run) -> None:
     store, day = snapshot_store(workspace), step.business_date
-    if step.action is Action.KEEP:
+    if step.action is RetentionAction.KEEP:
         return
     workspace.progress(f"{step.feed} {day}: {step.action}")
-    if step.action is Action.EXPIRE:
+    if step.action is RetentionAction.EXPIRE:
         _record(workspace, run, step.feed, day, ARCHIVE_EXPIRED)
         store = archive_store(workspace)
-    elif step.action is not Action.CLEAR:
-        if step.action is not Action.FINISH:
+    elif step.action is not RetentionAction.CLEAR:
+        if step.action is not RetentionAction.FINISH:
             _commit_purge(workspace, step, run)
         history = publish_partition(workspace, step.feed, day)
         refresh_view(workspace, step.feed, history.manifests[-1].schema)
@@ -144,7 +146,7 @@ def _carry_out(workspace: Workspace, step: Step, run: Run) -> None:
 
 def _commit_purge(workspace: Workspace, step: Step, run: Run) -> None:
     store, history, archived_at = snapshot_store(workspace), step.history, None
-    if step.action is Action.ARCHIVE:
+    if step.action is RetentionAction.ARCHIVE:
         archive_partition(store, archive_store(workspace), history)
         archived_at = archive_store(workspace).uri(partition(step.feed, step.business_date))
     taken = step.only or history.manifests

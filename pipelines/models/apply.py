@@ -22,7 +22,7 @@ from pipelines.models.facts.splitting import split_feed
 from pipelines.models.journal import Entry, Journal, read_entries, read_journal, record_sql
 from pipelines.models.nesting import nested_source
 from pipelines.models.patterns import Pattern
-from pipelines.models.plan import Plan, Planner
+from pipelines.models.plan import ModelPlan, Planner
 from pipelines.models.script import Script
 from pipelines.models.shred import shred
 from pipelines.models.source import content_id, read_source
@@ -144,7 +144,7 @@ def _stand_in(table: TableName) -> TableName:
 
 class _Build:
     def __init__(
-        self, workspace: Workspace, design: Design, journal: Journal, plan: Plan, run: Run
+        self, workspace: Workspace, design: Design, journal: Journal, plan: ModelPlan, run: Run
     ) -> None:
         self._workspace, self._warehouse, self._run = workspace, workspace.warehouse, run
         self._plan, self._step, self._build = plan, journal.last_step, journal.build

@@ -19,7 +19,7 @@ from lz_warehouse.interface import Field, TableInfo, Warehouse
 from pipelines.models.expressions import CLUSTERING_TYPES, KEY_TYPES, are_comparable, holds, pick
 from pipelines.models.journal import Definition, read_journal
 from pipelines.models.patterns import Pattern, Traits
-from pipelines.models.source import Source, landing_table
+from pipelines.models.source import ModelInput, landing_table
 from pipelines.project.models import Model, Reference
 from pipelines.scripts.warehouse_catalog import table_definition
 
@@ -54,7 +54,7 @@ class Design:
     model: Model
     pattern: Pattern
     traits: Traits
-    source: Source
+    source: ModelInput
     entity: str
     key: Sequence[Field]
     columns: Sequence[Field]  # the data, keys included, in the table's types
@@ -138,7 +138,7 @@ class Design:
 
 
 def design_model(
-    warehouse: Warehouse, table: TableName, model: Model, pattern: Pattern, source: Source
+    warehouse: Warehouse, table: TableName, model: Model, pattern: Pattern, source: ModelInput
 ) -> Design:
     owner = "the SELECT" if source.select else f"the feed {model.feed}"
     fields = _described(warehouse, model, source)
@@ -188,7 +188,7 @@ def _check(design: Design, owner: str) -> None:
             )
 
 
-def _described(warehouse: Warehouse, model: Model, source: Source) -> list[Field]:
+def _described(warehouse: Warehouse, model: Model, source: ModelInput) -> list[Field]:
     """A column that comes straight from the feed keeps its Teradata type, for converted jobs."""
     pick(source.fields, model.descriptions, "descriptions", "the model")
     told: Mapping[str, str] = {name.lower(): text for name, text in model.descriptions.items()}

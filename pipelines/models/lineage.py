@@ -38,8 +38,8 @@ def add_models(
 ) -> None:
     for table in tables:
         job = f"model {table}"
-        if table in listed.mistakes:
-            lineage.gaps.append(Gap(Place(job, PROJECT_FILE_NAME, 0), listed.mistakes[table]))
+        if table in listed.errors:
+            lineage.gaps.append(Gap(Place(job, PROJECT_FILE_NAME, 0), listed.errors[table]))
             continue
         model, inputs = listed.models[table], sorted(map(TableName.parse, listed.inputs[table]))
         task, design = Task(TableName.parse(table), model, day, project.folder), None

@@ -26,7 +26,7 @@ DEFAULT_DATASET = "warehouse"
 class ModelList:
     models: dict[str, Model] = field(default_factory=dict)  # by table
     inputs: dict[str, frozenset[str]] = field(default_factory=dict)
-    mistakes: dict[str, str] = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)
 
     def feeds(self, name: str) -> list[str]:
         """The captured feeds that it reads."""
@@ -38,7 +38,7 @@ class ModelList:
 
     def maker(self, table: str) -> str | None:
         """The model that writes a table."""
-        if table in self.models or table in self.mistakes:
+        if table in self.models or table in self.errors:
             return table
         dividers = (name for name, model in self.models.items() if model.pattern in OWN_KEYS)
         return max(
@@ -65,24 +65,24 @@ def list_models(workspace: Workspace, project: Project) -> ModelList:
         if feed.into or feed.pattern or feed.history is not None:
             table = feed.into or f"{DEFAULT_DATASET}.{name}"
             if table in models:
-                listed.mistakes[table] = f"the feed {name} and another model both write it"
+                listed.errors[table] = f"the feed {name} and another model both write it"
             try:
                 models[table] = _own_model(workspace, project, name, feed)
             except (LzError, OSError) as error:
-                listed.mistakes[table] = str(error)
+                listed.errors[table] = str(error)
     for table, model in models.items():
         try:
             referred = (each.model for each in model.references.values() if each.model)
-            if table not in listed.mistakes:
+            if table not in listed.errors:
                 listed.inputs[table] = tables_read(model).union(referred)
                 listed.models[table] = with_feed(model, feeds.get(model.feed or ""))
         except (LzError, OSError) as error:
-            listed.mistakes[table] = str(error)
+            listed.errors[table] = str(error)
     for table, model in list(listed.models.items()):
         name = (model.feed or "").removesuffix(KEYS_SUFFIX)
-        is_expected = name in feeds or name in defined.mistakes or listed.maker(f"{LANDING}.{name}")
+        is_expected = name in feeds or name in defined.errors or listed.maker(f"{LANDING}.{name}")
         if name and not is_expected and not feed_dates(snapshot_store(workspace), name):
-            listed.mistakes[table] = f"the project has no feed {name}, and none has landed"
+            listed.errors[table] = f"the project has no feed {name}, and none has landed"
             del listed.models[table]
     return _ordered(listed)
 
@@ -136,8 +136,8 @@ def _ordered(listed: ModelList) -> ModelList:
             )
         except CycleError as error:
             for name in set(error.args[1]):
-                listed.mistakes[name] = f"it reads itself: {' -> '.join(error.args[1])}"
+                listed.errors[name] = f"it reads itself: {' -> '.join(error.args[1])}"
                 del listed.models[name], listed.inputs[name]
         else:
             models = {name: listed.models[name] for name in order if name in listed.models}
-            return ModelList(models, listed.inputs, listed.mistakes)
+            return ModelList(models, listed.inputs, listed.errors)

@@ -12,7 +12,14 @@ from lz_core.names import TableName, identifier
 from lz_warehouse.interface import Field
 from pipelines.models.batches import Batch, read_deliveries
 from pipelines.models.expressions import KEY_TYPES, any_null, name, names, pick, same, shown
-from pipelines.models.source import Check, Source, Total, landing_table, query_fields, table_fields
+from pipelines.models.source import (
+    InputCheck,
+    ModelInput,
+    Total,
+    landing_table,
+    query_fields,
+    table_fields,
+)
 from pipelines.project.models import Nest
 from pipelines.project.section import dated
 from pipelines.workspace import Workspace
@@ -40,7 +47,7 @@ class _Level:
         return [self, *(each for child in self.children for each in child.levels())]
 
 
-def nested_source(workspace: Workspace, nest: Nest, day: dt.date) -> Source:
+def nested_source(workspace: Workspace, nest: Nest, day: dt.date) -> ModelInput:
     root = _level(workspace, nest, day, (), ())
     levels = root.levels()
     if not root.children:
@@ -50,7 +57,7 @@ def nested_source(workspace: Workspace, nest: Nest, day: dt.date) -> Source:
     batches = [batch for level in levels for batch in level.batches]
     inputs = tuple(each for batch in batches for each in batch.inputs)
     has_own_day = any("{date" in (each.where or "") for each in nest.levels())
-    return Source(
+    return ModelInput(
         query_fields(workspace.warehouse, select),
         select,
         [field.name for field in root.key],
@@ -145,11 +152,11 @@ def _list_sql(level: _Level) -> str:
     )
 
 
-def _checks(level: _Level) -> Iterator[Check]:
+def _checks(level: _Level) -> Iterator[InputCheck]:
     if level.key:
         # A child's key may be its own only within its parent, unless it has children itself.
         key = level.key if level.children else list(dict.fromkeys([*level.on, *level.key]))
-        yield Check(
+        yield InputCheck(
             f"{level.label} has duplicate or NULL keys",
             f"SELECT {shown(key, 's')} AS example FROM (\n"
             f"      SELECT {names(key, 's')}, COUNT(*) AS lz_count FROM {level.rows} AS s\n"
@@ -157,7 +164,7 @@ def _checks(level: _Level) -> Iterator[Check]:
             f"    ) AS s WHERE lz_count > 1 OR {any_null(key, 's')}",
         )
     for child in level.children:
-        yield Check(
+        yield InputCheck(
             f"rows of {child.label} have no parent",
             f"SELECT {shown(child.on, 'c')} AS example FROM {child.rows} AS c\n"
             f"    LEFT JOIN {level.rows} AS p ON {same(level.key, 'p', 'c', child.on)}\n"

@@ -14,7 +14,7 @@ from pipelines.models.task import Rebuild
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class ModelPlan:
     batches: Sequence[Batch]
     is_new_build: bool = False
     notes: tuple[str, ...] = ()
@@ -29,7 +29,7 @@ class Planner:
         self._until, until = until, max([until, *self._applied])
         self._batches = [batch for batch in batches if batch.day <= until]
 
-    def plan(self, rebuild: Rebuild) -> Plan:
+    def plan(self, rebuild: Rebuild) -> ModelPlan:
         table, design = self._journal.table, self._design
         if table and (table.is_view or BUILD_LABEL not in table.labels):
             raise LzError(f"{table.name} exists, and is no model's table: drop it, or name another")
@@ -60,7 +60,7 @@ class Planner:
         note = "Its definition has changed. Earlier dates, whose input is gone, stay as they were."
         return replace(self._onward(redo_last=True), notes=(note,))
 
-    def _onward(self, redo_last: bool) -> Plan:
+    def _onward(self, redo_last: bool) -> ModelPlan:
         applied, last = self._applied, max(self._applied)
         batches = [b for b in self._batches if b.day in applied or not b.is_gone]
         due = (
@@ -73,7 +73,7 @@ class Planner:
         first = next(due, dt.date.max)
         batches = [batch for batch in batches if batch.day >= first]
         if first > last:
-            return Plan(batches)
+            return ModelPlan(batches)
         traits, latest = self._design.traits, max(entry.day for entry in self._journal.own)
         reason = f"the input of {first} has changed"
         is_too_old = traits.undo_days is not None and (latest - first).days > traits.undo_days
@@ -85,9 +85,9 @@ class Planner:
             raise LzError(
                 self._purge_advice(f"{reason}, so later dates must be redone, but", purged)
             )
-        return Plan(batches, notes=(f"Redone from {first}, whose input has changed.",))
+        return ModelPlan(batches, notes=(f"Redone from {first}, whose input has changed.",))
 
-    def _rebuilt(self, reason: str) -> Plan:
+    def _rebuilt(self, reason: str) -> ModelPlan:
         if self._is_lossless():
             return self._anew(f"Rebuilt, since {reason}.")
         if purged := self._purged():
@@ -97,11 +97,11 @@ class Planner:
             "dates: --rebuild makes the table anew from what is there"
         )
 
-    def _anew(self, *notes: str) -> Plan:
+    def _anew(self, *notes: str) -> ModelPlan:
         kept = [batch for batch in self._batches if not batch.is_gone]
         if gone := [batch.day for batch in self._batches if batch.has_lost_rows]:
             notes = (*notes, f"Built without the purged snapshots of {gone[0]} to {gone[-1]}.")
-        return Plan(kept, True, notes)
+        return ModelPlan(kept, True, notes)
 
     def _is_lossless(self) -> bool:
         """Whether all that the table holds can be worked out again."""

@@ -35,8 +35,8 @@ def apply_project_model(
     """Apply its dates up to and including `day`. A failure is recorded and returned."""
     listed, run = listed or list_models(workspace, project), run or Run("model", day)
     (name,) = chosen(listed, [name])
-    if name in listed.mistakes:
-        return failed(workspace, Applied(name, ""), LzError(listed.mistakes[name]), run, now())
+    if name in listed.errors:
+        return failed(workspace, Applied(name, ""), LzError(listed.errors[name]), run, now())
     task = Task(TableName.parse(name), listed.models[name], day, project.folder, rebuild, project)
     return apply_model(workspace, task, run)
 
@@ -68,16 +68,16 @@ def apply_project_models(
 
 def chosen(listed: ModelList, names: Collection[str]) -> list[str]:
     """The named models, in the order in which they run."""
-    known, wanted = [*listed.mistakes, *listed.models], {name.lower() for name in names}
+    known, wanted = [*listed.errors, *listed.models], {name.lower() for name in names}
     if unknown := wanted.difference(known):
         raise LzError(f"the project has no model {min(unknown)}; `lz model list` shows them")
     return [name for name in known if name in wanted]
 
 
 def named_or_all(listed: ModelList, names: Collection[str] | None) -> list[str]:
-    if not (listed.models or listed.mistakes):
+    if not (listed.models or listed.errors):
         raise LzError("the project has no models: list them under `models` in lz.yaml")
-    return chosen(listed, names or [*listed.mistakes, *listed.models])
+    return chosen(listed, names or [*listed.errors, *listed.models])
 
 
 def applied_through(workspace: Workspace, name: str) -> dt.date | None:
@@ -94,8 +94,8 @@ def project_sql(
     listed, scripts = list_models(workspace, project), {}
     for name in named_or_all(listed, names):
         try:
-            if name in listed.mistakes:
-                raise LzError(listed.mistakes[name])
+            if name in listed.errors:
+                raise LzError(listed.errors[name])
             if names or listed.models[name].pattern not in OWN_KEYS:
                 task = Task(TableName.parse(name), listed.models[name], day, project.folder)
                 scripts[name] = model_sql(workspace, task)

@@ -99,7 +99,7 @@ def propose_models(
     feeds = {name.lower(): listed.feeds[name.lower()] for name in names} or listed.feeds
     if not feeds:
         raise LzError("the project has no feeds to propose models for")
-    draft = Draft(remarks=list(listed.mistakes.values()))
+    draft = Draft(remarks=list(listed.errors.values()))
     _Drafter(list(read_keys(project, feeds)), rules, style, draft).fill()
     return draft
 

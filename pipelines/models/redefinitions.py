@@ -23,7 +23,7 @@ def redefined_models(
     listed = list_models(workspace, project)
     for name in sorted(tables):
         model = listed.models.get(name)
-        if name in listed.mistakes:
+        if name in listed.errors:
             yield name, dt.date.max
         elif model and model.pattern not in OWN_KEYS:
             task = Task(TableName.parse(name), model, None, project.folder)

@@ -35,7 +35,7 @@ class Total:
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class InputCheck:
     """A query for the texts, in a column `example`, that would stop the load."""
 
     problem: str
@@ -43,7 +43,7 @@ class Check:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class ModelInput:
     fields: Sequence[Field]
     select: str | None = None  # may hold {date}
     key: Sequence[str] = ()  # as far as the source knows it
@@ -51,7 +51,7 @@ class Source:
     joins: bool = False  # it reads other tables beside its feed, as they are now
     combines_rows: bool = False  # it aggregates its feed's rows, or ranks them
     open_rejects: int = 0  # of a nest's parent
-    checks: Sequence[Check] = ()
+    checks: Sequence[InputCheck] = ()
     totals: Sequence[Total] = ()  # these may read `lz_rows`
 
 
@@ -109,7 +109,7 @@ def table_fields(warehouse: Warehouse, table: TableName) -> list[Field]:
     ]
 
 
-def read_source(warehouse: Warehouse, model: Model, day: dt.date, key: Sequence[str]) -> Source:
+def read_source(warehouse: Warehouse, model: Model, day: dt.date, key: Sequence[str]) -> ModelInput:
     def fields_of(query: str, setting: object) -> list[Field]:
         try:
             return query_fields(warehouse, query, _batch(model.feed, day))
@@ -120,8 +120,8 @@ def read_source(warehouse: Warehouse, model: Model, day: dt.date, key: Sequence[
         fields_of(f"SELECT * FROM batch WHERE ({model.deleted_when}\n)", "deleted_when")
     select = select_of(model)
     if select is None:
-        return Source(table_fields(warehouse, landing_table(model.feed or "")), key=key)
-    return Source(
+        return ModelInput(table_fields(warehouse, landing_table(model.feed or "")), key=key)
+    return ModelInput(
         fields_of(dated(select, day), model.select_file or "select"),
         select,
         key,
@@ -154,7 +154,7 @@ def query_fields(warehouse: Warehouse, select: str, heading: str = "") -> list[F
     return _data(nothing.fields)
 
 
-def content_id(warehouse: Warehouse, source: Source, feed: str | None, day: dt.date) -> str:
+def content_id(warehouse: Warehouse, source: ModelInput, feed: str | None, day: dt.date) -> str:
     """By which a SELECT's rows are known again, so that the same rows are not applied twice."""
     fingerprint = f"CAST(FARM_FINGERPRINT({row_text(source.fields, 's')}) AS BIGNUMERIC)"
     rows = f"({dated(source.select or '', day)}\n) AS s"

@@ -15,7 +15,7 @@ _REPLACED_ON = Field("lz_replaced_on", "DATE", True, "When the row was updated o
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class TableLayout:
     name: TableName
     fields: Sequence[Field]
     partition_by: str | None
@@ -74,10 +74,10 @@ class Layout:
                 yield f"ALTER TABLE {self.name.sql}\n  " + ",\n  ".join(actions) + ";"
 
 
-def layouts(design: Design, table: TableName, build: int) -> list[Layout]:
+def layouts(design: Design, table: TableName, build: int) -> list[TableLayout]:
     """The model's table under that name, and the one for replaced rows if its pattern has one."""
     partition = design.model.partition_by or design.traits.partition_by
-    own = Layout(table, design.fields, partition, design.cluster_by, design.description, build)
+    own = TableLayout(table, design.fields, partition, design.cluster_by, design.description, build)
     if design.traits.undo_days is None:
         return [own]
     replaced = replace(

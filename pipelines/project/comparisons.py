@@ -21,7 +21,7 @@ class ExportKeys(FileFormatKeys):
     schema_file: ProjectPath | None = Field(None, alias="schema")
 
 
-class Incidentals(Section):
+class ReportKeys(Section):
     """The keys that cannot change whether a comparison finds the sides equal."""
 
     mask: Names = ()
@@ -39,7 +39,7 @@ class Incidentals(Section):
     may_be_restated: bool = False
 
 
-class TableComparison(ExportKeys, Incidentals):
+class TableComparison(ExportKeys, ReportKeys):
     expected: str  # a side, as `lz compare` takes it; this, `query` and `where` may hold {date}
     query: str | None = None  # GoogleSQL, in place of the table's rows
     key: Names = ()

@@ -15,7 +15,7 @@ from pipelines.project.database_source import DatabaseSource
 from pipelines.project.drop import DropKeys
 from pipelines.project.file_format import lower_case
 from pipelines.project.models import FeedModelKeys
-from pipelines.project.policies import FeedCare
+from pipelines.project.policies import PolicyKeys
 from pipelines.project.pubsub_source import PubSubSource
 from pipelines.project.schedule import MANUAL, Date, Dates, Schedule, Words, is_scheduled
 from pipelines.project.section import ProjectPath
@@ -29,7 +29,7 @@ def _wildcards(field: re.Match[str]) -> str:
     return "*" + "/*" * field[0].count("/")
 
 
-class Feed(FeedCare, DropKeys, FeedModelKeys):
+class Feed(PolicyKeys, DropKeys, FeedModelKeys):
     owner: str | None = None
     description: str | None = None
     schema_file: ProjectPath | None = Field(None, alias="schema")

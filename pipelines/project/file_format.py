@@ -26,7 +26,7 @@ from lz_core.layouts import (
     Parquet,
     Quoting,
     RecordLayout,
-    Spelling,
+    TextFormat,
     Xlsx,
     codec_name,
     csv_format,
@@ -97,7 +97,7 @@ class FileFormatKeys(Section):
         """For the file of that name."""
         for pattern in filter(None, (self.date_format, self.timestamp_format)):
             DateFormat.parse(pattern)
-        spelling = Spelling(
+        spelling = TextFormat(
             decimal_mark=self.decimal_mark,
             group_mark=self.group_mark,
             date_format=self.date_format,

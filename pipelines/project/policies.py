@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from pydantic import Field, field_validator, model_validator
 
-from landing_zone.policies import Care, DriftPolicy, Method, RetentionPolicy, Rule, sensitive_column
+from landing_zone.policies import (
+    DriftPolicy,
+    FeedPolicy,
+    Method,
+    RetentionPolicy,
+    Rule,
+    sensitive_column,
+)
 from pipelines.project.section import Names, Section, as_mistake
 
 
@@ -44,7 +51,7 @@ class Retention(Section):
         return RetentionPolicy(self.days, self.archive, self.archive_days, self.consumers)
 
 
-class FeedCare(Section):
+class PolicyKeys(Section):
     drift: Drift = Drift()
     retention: Retention = Retention()
     sensitive: dict[str, Method] = {}
@@ -59,7 +66,7 @@ class FeedCare(Section):
             return dict(sensitive_column(str(text)) for text in listed)
 
     @property
-    def care(self) -> Care:
+    def policy(self) -> FeedPolicy:
         drift = self.drift
         policy = DriftPolicy(drift.added, drift.widened, drift.narrowed, drift.dropped)
-        return Care(policy, tuple(self.sensitive.items()))
+        return FeedPolicy(policy, tuple(self.sensitive.items()))

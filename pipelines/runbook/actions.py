@@ -19,7 +19,7 @@ from pipelines.models.project_models import apply_project_model
 from pipelines.models.task import Applied
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
-from pipelines.runbook.steps import Kind, Step
+from pipelines.runbook.steps import Step, StepKind
 from pipelines.validation.cutover import cutover
 from pipelines.validation.evidence import inputs_revision
 from pipelines.validation.origins import Origins
@@ -46,13 +46,13 @@ class Actions:
             return self._job(step, step.job, PointKeeper(self.points, step.once, release_lock))
         release_lock()
         match step.kind:
-            case Kind.CAPTURE:
+            case StepKind.CAPTURE:
                 return self._capture(step)
-            case Kind.MODEL:
+            case StepKind.MODEL:
                 return self._model(step)
-            case Kind.VALIDATE:
+            case StepKind.VALIDATE:
                 return self._validate(step)
-            case Kind.GATE if step.added and step.added.gate == "cutover":
+            case StepKind.GATE if step.added and step.added.gate == "cutover":
                 return self._cutover(step.added.wave)
         return StepResult(True)  # a gate that asks only for the steps before it
 

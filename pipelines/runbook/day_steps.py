@@ -20,7 +20,7 @@ from pipelines.landing.view import DATASET
 from pipelines.models.listing import ModelList, list_models
 from pipelines.project.file import Project
 from pipelines.project.section import dated
-from pipelines.runbook.steps import ALL_JOBS, Kind, Step
+from pipelines.runbook.steps import ALL_JOBS, Step, StepKind
 from pipelines.workspace import Workspace
 
 
@@ -61,27 +61,27 @@ def day_steps(workspace: Workspace, project: Project, day: dt.date) -> list[Step
         names = frozenset(node.name for node in read | expected)
         is_known = read and opaque.isdisjoint(read)
         validations.append(
-            Step(Kind.VALIDATE, table, tuple(needs), reads=names if is_known else frozenset())
+            Step(StepKind.VALIDATE, table, tuple(needs), reads=names if is_known else frozenset())
         )
     return [*captures, *work, *all_jobs, *validations]
 
 
 def _captures(listed: FeedList) -> Iterator[Step]:
     """Due or not, so that every date has the same steps."""
-    yield from (Step(Kind.CAPTURE, name) for name in listed.mistakes)
+    yield from (Step(StepKind.CAPTURE, name) for name in listed.errors)
     for name, feed in listed.feeds.items():
-        yield Step(Kind.CAPTURE, name, owner=feed.owner)
+        yield Step(StepKind.CAPTURE, name, owner=feed.owner)
 
 
 def _work(project: Project, listed: ModelList) -> dict[str, Step]:
     """The models and jobs, by their names in the lineage."""
 
     def models(after_jobs: bool) -> dict[str, Step]:
-        owners = dict.fromkeys(listed.mistakes) | {n: m.owner for n, m in listed.models.items()}
+        owners = dict.fromkeys(listed.errors) | {n: m.owner for n, m in listed.models.items()}
         chosen = (name for name in owners if listed.follows_jobs(name) == after_jobs)
-        return {f"model {name}": Step(Kind.MODEL, name, owner=owners[name]) for name in chosen}
+        return {f"model {name}": Step(StepKind.MODEL, name, owner=owners[name]) for name in chosen}
 
-    jobs = (Step(Kind.JOB, job_name(project, job), job=job) for job in project.jobs)
+    jobs = (Step(StepKind.JOB, job_name(project, job), job=job) for job in project.jobs)
     return models(False) | {step.name: step for step in jobs} | models(True)
 
 
@@ -106,7 +106,7 @@ def _placed(work: dict[str, Step], lineage: Lineage) -> dict[str, Step]:
 
 def _outline_models(lineage: Lineage, listed: ModelList) -> None:
     """A model's SQL depends on what has landed. Its place in the order must not."""
-    jobs = {name: f"model {name}" for name in (*listed.mistakes, *listed.models)}
+    jobs = {name: f"model {name}" for name in (*listed.errors, *listed.models)}
     lineage.jobs |= {job: [] for job in jobs.values()}
     lineage.gaps = [gap for gap in lineage.gaps if gap.place.job not in jobs.values()]
     inputs = (table for tables in listed.inputs.values() for table in tables)
@@ -167,7 +167,7 @@ def _after_its_feeds(step: Step, lineage: Lineage, listed: FeedList, day: dt.dat
         name: dated(feed.file.name, day).lower() for name, feed in listed.feeds.items() if feed.file
     }
     loaded = (
-        Step(Kind.CAPTURE, name).id
+        Step(StepKind.CAPTURE, name).id
         for name, pattern in patterns.items()
         if any(fnmatchcase(file, pattern) or fnmatchcase(pattern, file) for file in files)
     )
@@ -175,7 +175,7 @@ def _after_its_feeds(step: Step, lineage: Lineage, listed: FeedList, day: dt.dat
 
 
 def _with_early_reads(work: list[Step]) -> Iterator[Step]:
-    later = {step.name for step in work if step.kind is Kind.MODEL}
+    later = {step.name for step in work if step.kind is StepKind.MODEL}
     for step in work:
         later.discard(step.name)
         yield replace(step, reads_early=tuple(sorted(later & step.reads))) if step.job else step

@@ -11,7 +11,7 @@ from lz_core.names import TableName
 from pipelines.jobs.restore_points import DATASET as ROLLBACK_DATASET
 from pipelines.project.file import Project
 from pipelines.runbook.states import StepState
-from pipelines.runbook.steps import Kind, Plan
+from pipelines.runbook.steps import Plan, StepKind
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>&|~#]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -74,4 +74,4 @@ def _render(template: str, **values: object) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {"text": _text, "code": _code, "python": repr}
-    return environment.get_template(template).render(Kind=Kind, **values)
+    return environment.get_template(template).render(Kind=StepKind, **values)

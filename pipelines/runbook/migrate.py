@@ -10,10 +10,10 @@ from pipelines.runbook.history import MIGRATE, neighbours
 from pipelines.runbook.plan import plan_runbook
 from pipelines.runbook.report import DayReport, report_day, with_changed_files
 from pipelines.runbook.runner import Runner
-from pipelines.runbook.steps import Kind
+from pipelines.runbook.steps import StepKind
 from pipelines.workspace import Workspace
 
-_REFRESHED = (Kind.CAPTURE, Kind.MODEL, Kind.VALIDATE)
+_REFRESHED = (StepKind.CAPTURE, StepKind.MODEL, StepKind.VALIDATE)
 
 
 def migrate(

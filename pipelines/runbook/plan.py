@@ -12,7 +12,7 @@ from lz_core.errors import LzError
 from pipelines.project.file import Project
 from pipelines.project.runbooks import BUILT_IN, Runbook
 from pipelines.runbook.day_steps import day_steps
-from pipelines.runbook.steps import Kind, Plan, Step, choose_steps
+from pipelines.runbook.steps import Plan, Step, StepKind, choose_steps
 from pipelines.workspace import Workspace
 
 Needs = dict[str, set[str]]
@@ -38,7 +38,9 @@ def plan_runbook(workspace: Workspace, project: Project, name: str, day: dt.date
 
 def _added(runbook: Runbook) -> Iterator[Step]:
     for name, added in runbook.steps.items():
-        yield Step(Kind.GATE if added.gate else Kind.SIGN_OFF, name, owner=added.owner, added=added)
+        yield Step(
+            StepKind.GATE if added.gate else StepKind.SIGN_OFF, name, owner=added.owner, added=added
+        )
 
 
 def _needs(steps: Mapping[str, Step], own: Sequence[Step]) -> Needs:

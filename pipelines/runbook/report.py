@@ -21,7 +21,7 @@ from pipelines.runbook.actions import StepResult
 from pipelines.runbook.history import neighbours
 from pipelines.runbook.runner import Runner
 from pipelines.runbook.states import State, StepState
-from pipelines.runbook.steps import Kind, Plan
+from pipelines.runbook.steps import Plan, StepKind
 from pipelines.validation.chain import with_transfers
 from pipelines.validation.validate import Validated, Validation, reconciled
 
@@ -72,16 +72,16 @@ def _rows(state: StepState, runner: Runner, history: Sequence[Process]) -> list[
 
     rows: list[Process] = []
     match step.kind:
-        case Kind.CAPTURE:
+        case StepKind.CAPTURE:
             rows = _landings(own(ProcessKind.LANDING, step.name, step.name + KEYS_SUFFIX), state)
-        case Kind.MODEL:
+        case StepKind.MODEL:
             applied = own(ProcessKind.APPLY, step.name)
             rows = [each for each in applied if each.status.is_good != state.state.is_fault][-1:]
-        case Kind.VALIDATE:
+        case StepKind.VALIDATE:
             rows = [each for each in own(ProcessKind.COMPARISON, step.name) if each.revision][-1:]
-        case Kind.JOB if result and isinstance(result.work, Process):
+        case StepKind.JOB if result and isinstance(result.work, Process):
             rows = with_transfers([result.work], history)
-        case Kind.JOB if state.row.kind is ProcessKind.JOB and state.state is State.DONE:
+        case StepKind.JOB if state.row.kind is ProcessKind.JOB and state.state is State.DONE:
             rows = with_transfers([state.row], history)
     if state.state.is_fault and all(each.status.is_good for each in rows):
         status = Status.HELD if state.state is State.HELD else Status.FAILED
@@ -130,7 +130,7 @@ def _notes(
     if earlier:
         yield f"Not repeated: {counted(earlier, 'job')} that had run for this date."
     blocked = [each for each in states if each.state is State.BLOCKED]
-    if tables := [each for each in blocked if each.step.kind is Kind.VALIDATE]:
+    if tables := [each for each in blocked if each.step.kind is StepKind.VALIDATE]:
         causes = dict.fromkeys(id_ for each in tables for id_ in each.waits_for)
         yield f"Not compared: {counted(len(tables), 'table')}, waiting for {', '.join(causes)}."
     yield from _other_dates(runner)

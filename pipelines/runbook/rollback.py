@@ -17,7 +17,7 @@ from pipelines.jobs.checkpoints import may_have_written
 from pipelines.jobs.restore_points import RestorePoint, RestorePoints
 from pipelines.locks import remove_lock
 from pipelines.runbook.history import Attempt, DayHistory
-from pipelines.runbook.steps import ALL_JOBS, Kind, Plan, Step
+from pipelines.runbook.steps import ALL_JOBS, Plan, Step, StepKind
 from pipelines.workspace import Workspace
 
 _SHOWN = 5
@@ -130,7 +130,7 @@ class Rollback:
         if not rows or rows[-1].ended_at < attempt.process.started_at:
             return False
         written = self._written(attempt.process.name)
-        if step.kind is Kind.VALIDATE and not step.reads:  # a query may read anything
+        if step.kind is StepKind.VALIDATE and not step.reads:  # a query may read anything
             return bool(written)
         return not step.job and _overlap(written, step.reads)
 

@@ -17,7 +17,7 @@ from pipelines.runbook.actions import Actions, StepResult
 from pipelines.runbook.history import DayHistory, command_of, neighbours
 from pipelines.runbook.rollback import HeldError, Restore, Rollback
 from pipelines.runbook.states import Judge, State, StepState
-from pipelines.runbook.steps import ALL_JOBS, Kind, Plan, Step, choose_steps, find_step
+from pipelines.runbook.steps import ALL_JOBS, Plan, Step, StepKind, choose_steps, find_step
 from pipelines.workspace import Workspace
 
 States = dict[str, StepState]
@@ -46,7 +46,7 @@ class Runner:
         self,
         redo: Sequence[str] = (),
         restore: Restore = Restore.CHECKED,
-        refresh: Collection[Kind] = (),
+        refresh: Collection[StepKind] = (),
     ) -> States:
         """Do each step that can be done. A failure stops only the steps that need it.
 
@@ -92,13 +92,13 @@ class Runner:
 
     def sign(self, text: str, person: str, note: str | None) -> StepState:
         step = self._to_decide(text, person)
-        if step.kind is not Kind.SIGN_OFF:
+        if step.kind is not StepKind.SIGN_OFF:
             raise LzError(f"{step.id} is no sign-off: `lz runbook skip` passes over a step")
         return self._decide(step, Status.SUCCEEDED, f"signed by {person}", note)
 
     def skip(self, text: str, person: str, reason: str) -> StepState:
         step = self._to_decide(text, person)
-        if step.kind is Kind.SIGN_OFF:
+        if step.kind is StepKind.SIGN_OFF:
             raise LzError(f"{step.id} cannot be skipped: `lz runbook sign` signs it")
         if not reason.strip():
             raise LzError("give the reason for skipping the step")
@@ -118,7 +118,9 @@ class Runner:
                     judge = self._judge()
         return judge
 
-    def _is_stale(self, state: StepState, refresh: Collection[Kind], history: DayHistory) -> bool:
+    def _is_stale(
+        self, state: StepState, refresh: Collection[StepKind], history: DayHistory
+    ) -> bool:
         if state.state is not State.DONE or state.waits_for:
             return False
         if state.step.id == ALL_JOBS.id:

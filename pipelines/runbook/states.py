@@ -13,7 +13,7 @@ from pipelines.jobs.attempts import is_running
 from pipelines.jobs.revisions import Match, Revisions
 from pipelines.project.jobs import ProjectJob
 from pipelines.runbook.history import DayHistory
-from pipelines.runbook.steps import ALL_JOBS, Kind, Step
+from pipelines.runbook.steps import ALL_JOBS, Step, StepKind
 from pipelines.workspace import Workspace
 
 NEVER = dt.datetime.min.replace(tzinfo=dt.UTC)
@@ -74,7 +74,7 @@ class Judge:
             inputs_changed_at = _latest([inputs_changed_at, *self.history.last_work])
         state = StepState(
             step,
-            State.UNSIGNED if step.kind is Kind.SIGN_OFF else State.READY,
+            State.UNSIGNED if step.kind is StepKind.SIGN_OFF else State.READY,
             detail=(step.added and step.added.sign_off) or "",
             waits_for=tuple(dict.fromkeys(id_ for need in needs for id_ in need.obstacles)),
             changed_at=max(inputs_changed_at, self._wrote_at(step)),
@@ -135,12 +135,12 @@ class Judge:
     def _wrote_at(self, step: Step) -> dt.datetime:
         of = self.history.of
         match step.kind:
-            case Kind.CAPTURE:
+            case StepKind.CAPTURE:
                 names = (step.name, step.name + KEYS_SUFFIX)
                 rows = [p for n in names for p in of(ProcessKind.LANDING, n) if p.status.is_good]
-            case Kind.MODEL:
+            case StepKind.MODEL:
                 rows = [each for each in of(ProcessKind.APPLY, step.name) if each.status.is_good]
-            case Kind.JOB:
+            case StepKind.JOB:
                 name = self.history.name_of(step)
                 rows = [*of(ProcessKind.JOB, name), *of(ProcessKind.RESTORE, name)]
             case _:

@@ -19,7 +19,7 @@ from pipelines.project.runbooks import DAILY, AddedStep, Runbook
 _LONGEST_KEY = 200  # Airflow takes 250 characters
 
 
-class Kind(StrEnum):
+class StepKind(StrEnum):
     CAPTURE = "capture"
     MODEL = "model"
     JOB = "job"
@@ -30,7 +30,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    kind: Kind
+    kind: StepKind
     name: str  # of the feed, job or table, as the ledger has it
     needs: tuple[str, ...] = ()  # ids
     owner: str | None = None
@@ -59,7 +59,7 @@ class Step:
 
 
 # Its name is none that a project can give. It shows the next date that this one is in the tables.
-ALL_JOBS = Step(Kind.GATE, "all-jobs")
+ALL_JOBS = Step(StepKind.GATE, "all-jobs")
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ def with_project(options: ConvertOptions, project: Project, workspace: Workspace
     """Add the feeds' landing tables, and the variables that are the same on every day."""
     fixed = {name: value for name, value in project.variables.items() if "{date" not in value}
     listed = list_feeds(workspace, project)
-    for mistake in listed.mistakes.values():
+    for mistake in listed.errors.values():
         workspace.progress(mistake)
     tables = tuple(
         Table(

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from converters.codes import ScriptCode
-from converters.convert import Source
+from converters.convert import ScriptFile
 from converters.emit.script import SUPPORT_FILE
 from converters.findings import Finding
 from converters.googlesql.protocol import HEADER, WRAPPER_HEADER
@@ -31,7 +31,7 @@ _COMMENTS = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    sources: tuple[Source, ...]
+    sources: tuple[ScriptFile, ...]
     skipped: tuple[str, ...]  # files in the folders that are not scripts
 
 
@@ -54,7 +54,9 @@ def find_sources(paths: Sequence[Path], out: Path) -> Found:
     return Found(tuple(sources), tuple(file.as_posix() for file in others))
 
 
-def read_source(file: Path, includes: Includes, stems: Mapping[Path, str] | None = None) -> Source:
+def read_source(
+    file: Path, includes: Includes, stems: Mapping[Path, str] | None = None
+) -> ScriptFile:
     """`stems` are the outputs' paths, by the resolved path of each script."""
     stems = stems or {}
 
@@ -72,8 +74,10 @@ def read_source(file: Path, includes: Includes, stems: Mapping[Path, str] | None
         reason = error.strerror if isinstance(error, OSError) else str(error)
         text, findings = "", (Finding(ScriptCode.FILE_UNREADABLE, 1, str(reason)),)
     if file == STANDARD_INPUT:
-        return Source("stdin", text, read_file, findings=findings, is_expanded=True)
-    return Source(file.as_posix(), text, read_file, stems.get(file.resolve()), findings, stem_of)
+        return ScriptFile("stdin", text, read_file, findings=findings, is_expanded=True)
+    return ScriptFile(
+        file.as_posix(), text, read_file, stems.get(file.resolve()), findings, stem_of
+    )
 
 
 def read_text(file: Path) -> str:

@@ -20,14 +20,14 @@ from landing_zone.holds import read_holds
 from landing_zone.manifest import Manifest, feed_dates
 from landing_zone.parts import read_rows
 from landing_zone.sinks.interface import RECORD, Sink
-from landing_zone.sinks.marks import Mark, State
+from landing_zone.sinks.marks import CopyState, Mark
 from lz_core.errors import DataError, LzError
 from lz_core.totals import Totals
 from pipelines.landing.store import snapshot_store
 from pipelines.workspace import Workspace
 
 
-class Outcome(StrEnum):
+class CopyOutcome(StrEnum):
     PUBLISHED = "published"
     PRESENT = "present"  # whole since an earlier run, and not read again
     VERIFIED = "verified"
@@ -42,14 +42,18 @@ class Outcome(StrEnum):
 class Copied:
     feed: str
     store: str
-    outcome: Outcome
+    outcome: CopyOutcome
     snapshot: str | None = None
     rows: int | None = None
     why: str | None = None
 
     @property
     def is_good(self) -> bool:
-        return self.outcome not in (Outcome.REFUSED, Outcome.OUT_OF_BALANCE, Outcome.FAILED)
+        return self.outcome not in (
+            CopyOutcome.REFUSED,
+            CopyOutcome.OUT_OF_BALANCE,
+            CopyOutcome.FAILED,
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,14 +93,16 @@ class StoreCopy:
                 done = list(self._update_day(day, history, own))
                 yield from done
                 settled = history
-                if any(each.outcome is Outcome.PUBLISHED for each in done):
+                if any(each.outcome is CopyOutcome.PUBLISHED for each in done):
                     history = History.read(self._snapshots, self._feed, day)
                     marks = marks if history == settled else self._sink.marks(self._feed)
 
     def _update_day(
         self, day: dt.date, history: History, marks: dict[str, Mark]
     ) -> Iterator[Copied]:
-        yield from self._finish([m for m in marks.values() if m.state is State.REMOVING], "resumed")
+        yield from self._finish(
+            [m for m in marks.values() if m.state is CopyState.REMOVING], "resumed"
+        )
         present = {name: mark for name, mark in marks.items() if mark.has_rows}
         wanted, known = history.visible, {each.snapshot for each in history.manifests}
         if why := self._purge_reason(day, wanted, marks):
@@ -106,13 +112,13 @@ class StoreCopy:
                 unseen = [self._mark(each) for each in wanted if each.snapshot not in marks]
                 yield from self._switch([], list(present.values()), why, unseen)
                 return
-            yield Copied(self._feed, self._store, Outcome.KEPT, why=f"{day}: {hold}")
+            yield Copied(self._feed, self._store, CopyOutcome.KEPT, why=f"{day}: {hold}")
         if foreign := sorted(present.keys() - known):
             if not wanted:
                 present = {name: present[name] for name in present.keys() & known}
             elif not self._options.supersede:
                 why = "another workspace published it for this date: --supersede replaces it"
-                yield self._copied(present[foreign[0]], Outcome.REFUSED, why)
+                yield self._copied(present[foreign[0]], CopyOutcome.REFUSED, why)
                 return
         if not self._options.day and any(
             not marks[each.snapshot].has_rows for each in wanted if each.snapshot in marks
@@ -127,7 +133,7 @@ class StoreCopy:
         arriving = []
         for manifest in wanted:
             mark = present.pop(manifest.snapshot, None)
-            is_whole = mark and mark.state is State.WHOLE and not mark.has_expired(now())
+            is_whole = mark and mark.state is CopyState.WHOLE and not mark.has_expired(now())
             if mark and is_whole:
                 yield self._verify(manifest, mark)
                 continue
@@ -135,7 +141,7 @@ class StoreCopy:
             if failure := self._write(manifest, mark):
                 yield failure
                 return
-            arriving.append(replace(mark, state=State.WHOLE))
+            arriving.append(replace(mark, state=CopyState.WHOLE))
         yield from self._switch(arriving, list(present.values()), why)
 
     def _purge_reason(
@@ -145,7 +151,7 @@ class StoreCopy:
             return f"before {self._options.purge_before}"
         whole = (marks.get(each.snapshot) for each in wanted)
         if self._options.day or not any(
-            mark and mark.state is State.WHOLE and mark.has_expired(now()) for mark in whole
+            mark and mark.state is CopyState.WHOLE and mark.has_expired(now()) for mark in whole
         ):
             return None
         newest = next(newest_first(self._snapshots, self._feed, now().date()), None)
@@ -162,7 +168,7 @@ class StoreCopy:
             snapshot=manifest.snapshot,
             feed=manifest.feed,
             business_date=manifest.business_date,
-            state=State.PARTIAL,
+            state=CopyState.PARTIAL,
             rows=manifest.totals.rows,
             written_at=written_at,
             expires_at=written_at + self._lifetime if self._lifetime else None,
@@ -177,13 +183,13 @@ class StoreCopy:
         except DataError as error:
             self._sink.remove(mark)
             self._record(mark, Status.FAILED, mark.written_at, str(error))
-            return self._copied(mark, Outcome.REFUSED, str(error))
+            return self._copied(mark, CopyOutcome.REFUSED, str(error))
         return self._balance(manifest, mark, mark.written_at)
 
     def _verify(self, manifest: Manifest, mark: Mark) -> Copied:
         if not self._options.verify:
-            return self._copied(mark, Outcome.PRESENT)
-        return self._balance(manifest, mark, now()) or self._copied(mark, Outcome.VERIFIED)
+            return self._copied(mark, CopyOutcome.PRESENT)
+        return self._balance(manifest, mark, now()) or self._copied(mark, CopyOutcome.VERIFIED)
 
     def _balance(self, manifest: Manifest, mark: Mark, started: dt.datetime) -> Copied | None:
         """Read every row back. A copy that differs is withdrawn, for the next run to write anew."""
@@ -196,10 +202,10 @@ class StoreCopy:
             faults = [str(error)]
         why = "; ".join(faults) or None
         if faults:
-            self._sink.set_marks([replace(mark, state=State.PARTIAL)])
+            self._sink.set_marks([replace(mark, state=CopyState.PARTIAL)])
             self._sink.remove(mark)
         self._record(mark, Status.OUT_OF_BALANCE if why else Status.BALANCED, started, why, totals)
-        return self._copied(mark, Outcome.OUT_OF_BALANCE, why) if why else None
+        return self._copied(mark, CopyOutcome.OUT_OF_BALANCE, why) if why else None
 
     def _totals(self, found: Totals, expected: Totals) -> Iterator[ControlTotal]:
         yield ControlTotal("rows", found.rows, self._store, None, expected.rows, "manifest")
@@ -213,11 +219,11 @@ class StoreCopy:
     def _switch(
         self, arriving: list[Mark], leaving: list[Mark], why: str, unseen: Sequence[Mark] = ()
     ) -> Iterator[Copied]:
-        marks = [*arriving, *(replace(mark, state=State.REMOVING) for mark in leaving)]
-        marks += [replace(mark, state=State.REMOVED) for mark in unseen]
+        marks = [*arriving, *(replace(mark, state=CopyState.REMOVING) for mark in leaving)]
+        marks += [replace(mark, state=CopyState.REMOVED) for mark in unseen]
         if marks:
             self._sink.set_marks(marks)
-        yield from (self._copied(mark, Outcome.PUBLISHED) for mark in arriving)
+        yield from (self._copied(mark, CopyOutcome.PUBLISHED) for mark in arriving)
         yield from self._finish(leaving, why)
 
     def _finish(self, leaving: Sequence[Mark], why: str) -> Iterator[Copied]:
@@ -225,8 +231,8 @@ class StoreCopy:
             started = now()
             self._sink.remove(mark)
             self._record(mark, Status.SUCCEEDED, started, f"removed: {why}")
-            self._sink.set_marks([replace(mark, state=State.REMOVED)])
-            yield self._copied(mark, Outcome.REMOVED, why)
+            self._sink.set_marks([replace(mark, state=CopyState.REMOVED)])
+            yield self._copied(mark, CopyOutcome.REMOVED, why)
 
     def _record(
         self,
@@ -249,7 +255,7 @@ class StoreCopy:
         )
         self._workspace.ledger.record(self._run, [process])
 
-    def _copied(self, mark: Mark, outcome: Outcome, why: str | None = None) -> Copied:
+    def _copied(self, mark: Mark, outcome: CopyOutcome, why: str | None = None) -> Copied:
         return Copied(self._feed, self._store, outcome, mark.snapshot, mark.rows, why)
 
 

@@ -15,9 +15,9 @@ from lz_core.google_access import require_client
 from pipelines.feeds.feed_list import list_feeds
 from pipelines.landing.store import snapshot_store
 from pipelines.project.file import Project
-from pipelines.project.policies import FeedCare
+from pipelines.project.policies import PolicyKeys
 from pipelines.project.stores import OtherStore
-from pipelines.stores.copying import Copied, CopyOptions, Outcome, StoreCopy
+from pipelines.stores.copying import Copied, CopyOptions, CopyOutcome, StoreCopy
 from pipelines.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def publish_feeds(
         if options.purge_before:
             raise LzError("--purge-before needs the feeds to purge: name them")
         names = [name for name, f in listed.feeds.items() if f.store and to in (None, f.store)]
-        copied = [Copied(n, "", Outcome.FAILED, why=why) for n, why in listed.mistakes.items()]
+        copied = [Copied(n, "", CopyOutcome.FAILED, why=why) for n, why in listed.errors.items()]
         if not (names or copied):
             raise LzError(f"no feed has `store: {to or 'NAME'}`: add that, or name a feed and --to")
     for name in dict.fromkeys(names):
@@ -54,11 +54,11 @@ def publish_feeds(
             raise LzError(f"the feed {name} names no store: give it `store`, or use --to")
         try:
             with open_sink(project, store) as sink:
-                days = (feed or FeedCare()).retention.days
+                days = (feed or PolicyKeys()).retention.days
                 for each in StoreCopy(workspace, sink, store, name, days, run, options).update():
                     copied.append(each)
         except LzError as error:
-            copied.append(Copied(name, store, Outcome.FAILED, why=str(error)))
+            copied.append(Copied(name, store, CopyOutcome.FAILED, why=str(error)))
     return copied
 
 

@@ -50,7 +50,7 @@ class FeedFiles:
         self._refuse_unknown_contract(path, near)
         for name, feed in self._contracts.listed.feeds.items():
             if day := feed.date_of_file(path, near):
-                if feed.care.protects:
+                if feed.policy.protects:
                     self._require_memory_files(path, name)
                     is_sensitive = True
                 if fault := self._fault(self._contracts.of(name), feed, path, day):
@@ -67,7 +67,7 @@ class FeedFiles:
             if not fills_control_table and (outline is None or outline.date_of_file(path, near)):
                 raise LzError(
                     f"{path.name} may belong to a feed whose contract cannot be read, so it is not "
-                    f"loaded: {listed.mistakes[name]}"
+                    f"loaded: {listed.errors[name]}"
                 )
 
     def _require_memory_files(self, path: Path, name: str) -> None:
@@ -78,7 +78,7 @@ class FeedFiles:
             )
 
     def _fault(self, contract: Contract, feed: Feed, path: Path, day: dt.date) -> str | None:
-        keyset = Keyset.from_environment() if feed.care.protects else None
+        keyset = Keyset.from_environment() if feed.policy.protects else None
         own = file_digests(SourceFile(path, None).open, keyset)
         landed = landed_digests(self._workspace)
 

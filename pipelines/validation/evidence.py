@@ -21,7 +21,7 @@ from pipelines.comparison.files import FileSide
 from pipelines.comparison.sides import LANDING_DATASET, Comparable, SnapshotSide, TableSide
 from pipelines.jobs.emitted_revision import digest
 from pipelines.landing.schema_file import read_schema
-from pipelines.project.comparisons import Incidentals, TableComparison
+from pipelines.project.comparisons import ReportKeys, TableComparison
 from pipelines.project.feeds import Feed
 from pipelines.project.file_format import FileFormatKeys
 from pipelines.project.models import OWN_KEYS
@@ -111,7 +111,7 @@ class TableWitness:
 def settings_revision(origins: Origins, table: str, day: dt.date) -> str:
     """A digest of what counts as equal, and of the feeds and jobs that make the table that day."""
     wanted = origins.project.compare[table]
-    skipped = {*Incidentals.model_fields, "schema_file"}
+    skipped = {*ReportKeys.model_fields, "schema_file"}
     of_reading, _ = _undated_settings(origins, table)
     return digest(
         wanted.model_dump(mode="json", exclude=skipped, exclude_defaults=True),

@@ -176,7 +176,7 @@ class Origins:
                 (name, column)
                 for name, feed in self.feeds.items()
                 for column in feed.sensitive
-                if feed.care.is_sensitive(column)
+                if feed.policy.is_sensitive(column)
             ),
             *(
                 (v.name.name, c)

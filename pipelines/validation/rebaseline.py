@@ -13,7 +13,7 @@ from balance_control.compare.engine import stage_sides
 from balance_control.compare.local_tables import LocalTables
 from balance_control.compare.options import CompareOptions
 from balance_control.compare.pairs import Pair, Which
-from balance_control.compare.plan import Plan, plan_comparison
+from balance_control.compare.plan import ComparisonPlan, plan_comparison
 from balance_control.compare.remote_tables import remote_sides
 from balance_control.compare.results import SchemaIssue
 from balance_control.compare.scratch import literal, open_scratch
@@ -120,7 +120,7 @@ def _refuse_a_past_date(origins: Origins, table: str) -> None:
         )
 
 
-def _check(plan: Plan, compared: Plan, is_landed: bool) -> None:
+def _check(plan: ComparisonPlan, compared: ComparisonPlan, is_landed: bool) -> None:
     left, right = plan.sides
     for each in compared.schema:
         if each.issue is SchemaIssue.ONLY_RIGHT:
@@ -138,7 +138,7 @@ def _check(plan: Plan, compared: Plan, is_landed: bool) -> None:
 
 @contextmanager
 def _staged(
-    workspace: Workspace, plan: Plan, info: TableInfo, name: TableName
+    workspace: Workspace, plan: ComparisonPlan, info: TableInfo, name: TableName
 ) -> Iterator[_NewRows]:
     """The source's rows as the comparison reads them, in a table of the target's types."""
     fields = [info.fields[pair.positions[Which.RIGHT]] for pair in plan.pairs]
@@ -172,7 +172,7 @@ def _store(workspace: Workspace) -> Store:
     return LocalStore(workspace.folder / "baselines")
 
 
-def _store_as_text(workspace: Workspace, plan: Plan, store: Store, key: str) -> str:
+def _store_as_text(workspace: Workspace, plan: ComparisonPlan, store: Store, key: str) -> str:
     """Write the source's rows as Parquet, and give the filters as a condition on the table."""
     with reading(plan), open_scratch(workspace.folder, plan.options.memory_mib) as scratch:
         remotes = remote_sides(scratch, plan)
@@ -196,7 +196,7 @@ def _typed(pair: Pair, field: Field) -> str:
     return f"FROM_HEX({text})" if pair.family is Family.BYTES else f"CAST({text} AS {kind})"
 
 
-def _proven_rows(workspace: Workspace, plan: Plan, staged: TableName) -> int:
+def _proven_rows(workspace: Workspace, plan: ComparisonPlan, staged: TableName) -> int:
     """A cast may have rounded, and a live source may have moved."""
     left, right = plan.sides
     columns = tuple(pair.columns[Which.RIGHT] for pair in plan.pairs)

@@ -10,7 +10,7 @@ from landing_zone.drop_folder import NotReadyError
 from landing_zone.formats.control_records import Template
 from landing_zone.request import Declared
 from lz_core.errors import DataError, LzError
-from lz_core.layouts import RecordLayout, Spelling, csv_format
+from lz_core.layouts import RecordLayout, TextFormat, csv_format
 
 DAY = dt.date(2025, 1, 31)
 
@@ -31,12 +31,12 @@ DAY = dt.date(2025, 1, 31)
     ],
 )
 def test_a_line_is_read_by_its_template(template, line):
-    stated = Template(template).read(line, DAY, Spelling())
+    stated = Template(template).read(line, DAY, TextFormat())
     assert (stated.rows, stated.sums) == (3, {"amount": Decimal("-1234.50")})
 
 
 def test_totals_are_spelled_as_the_data_is():
-    german = Spelling(decimal_mark=",", group_mark=".")
+    german = TextFormat(decimal_mark=",", group_mark=".")
     stated = Template("S;{rows};{sum(a)}").read("S;1.000;1.234,50", DAY, german)
     assert (stated.rows, stated.sums) == (1000, {"a": Decimal("1234.50")})
 
@@ -54,7 +54,7 @@ def test_totals_are_spelled_as_the_data_is():
 )
 def test_a_doubtful_figure_is_refused(template, line, cause):
     with pytest.raises(DataError, match=cause):
-        Template(template).read(line, DAY, Spelling())
+        Template(template).read(line, DAY, TextFormat())
 
 
 @pytest.mark.parametrize("template", ["{count}", "{rows}{sum(a)}", "{rows:x}", "{rows"])

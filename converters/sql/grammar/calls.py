@@ -11,11 +11,11 @@ from converters.sql.codes import SqlCode
 from converters.sql.grammar.data_types import Attributes
 from converters.sql.grammar.nodes import (
     Call,
-    Conversion,
     Difference,
     Numbering,
     Over,
     Span,
+    TypeConversion,
     UserCall,
 )
 from converters.sql.grammar.operators import OperatorGrammar
@@ -53,7 +53,7 @@ class CallGrammar(OperatorGrammar, ABC):
             return Difference(this=span[0], expression=span[1], to=self.interval_fields())
         self._null_treatment(node)
         if self.accept("RETURNS"):
-            return Conversion(
+            return TypeConversion(
                 this=node, attributes=self._attributes() or self.fail("a data type"), style="CAST"
             )
         return self._window(node) if self.accept("OVER") else node
@@ -154,7 +154,7 @@ class CallGrammar(OperatorGrammar, ABC):
         attributes = self._attributes() or self.fail("a data type")
         if self.accept("AT"):
             self.unsupported("CAST with AT")
-        return Conversion(this=value, attributes=attributes, style=style)
+        return TypeConversion(this=value, attributes=attributes, style=style)
 
     def _attributes(self) -> Attributes | None:
         found = None

@@ -25,7 +25,7 @@ class UserCall(exp.Expression):
     arg_types: ClassVar = {"this": True, "database": False, "expressions": False}
 
 
-class Conversion(exp.Expression):
+class TypeConversion(exp.Expression):
     """`x (attributes)`, or with `style` CAST or TRYCAST."""
 
     arg_types: ClassVar = {"this": True, "attributes": True, "style": False}
@@ -109,7 +109,7 @@ class Select(exp.Expression):
     }
 
 
-class Statement(exp.Expression):
+class WholeQuery(exp.Expression):
     """A whole query: its WITH tables, its branches with the set operators between, its order."""
 
     arg_types: ClassVar = {"ctes": False, "branches": True, "operators": False, "order": False}
@@ -153,4 +153,4 @@ def children(node: exp.Expr, key: str) -> list[exp.Expr]:
 
 def in_query(node: exp.Expr) -> list[exp.Expr]:
     """A node and its descendants, in order, without entering subqueries."""
-    return list(node.dfs(prune=lambda part: part is not node and isinstance(part, Statement)))
+    return list(node.dfs(prune=lambda part: part is not node and isinstance(part, WholeQuery)))

@@ -7,7 +7,7 @@ from sqlglot import exp
 from converters.sql.functions.library import FUNCTION_NAMES
 from converters.sql.grammar.calls import LEGACY_FUNCTIONS
 from converters.sql.grammar.cursor import MAX_NESTING
-from converters.sql.grammar.nodes import Conversion, Derived, Expand, Select, Statement, Top
+from converters.sql.grammar.nodes import Derived, Expand, Select, Top, TypeConversion, WholeQuery
 from converters.sql.grammar.tables import TEMPORAL_WORDS, TableGrammar
 
 _QUERY_WORDS = ("SELECT", "SEL", "WITH")
@@ -44,7 +44,7 @@ class TeradataParser(TableGrammar):
         self._queries_open += 1
         start = self.position
         self.locking()
-        node = Statement(ctes=self.separated(self._cte) if self.accept("WITH") else [])
+        node = WholeQuery(ctes=self.separated(self._cte) if self.accept("WITH") else [])
         node.meta["line"] = self.line
         operators = []
         node.append("branches", self._branch(node))
@@ -129,7 +129,7 @@ class TeradataParser(TableGrammar):
             if alias := self.alias():
                 attributes = self._postfix_attributes() if self.word == "(" else None
                 if attributes:
-                    node = Conversion(this=node, attributes=attributes)
+                    node = TypeConversion(this=node, attributes=attributes)
                 node = exp.Alias(this=node, alias=alias)
         return self._claim_comments(node, start)
 

@@ -12,7 +12,7 @@ from converters.findings import RefusedByTeradataError
 from converters.sql.codes import SqlCode
 from converters.sql.grammar.calls import CallGrammar
 from converters.sql.grammar.data_types import INTERVAL_FIELDS, Attributes
-from converters.sql.grammar.nodes import Call, Conversion, Difference, Operation, TypedLiteral
+from converters.sql.grammar.nodes import Call, Difference, Operation, TypeConversion, TypedLiteral
 from converters.sql.grammar.operators import STRENGTH
 from lz_core.types import ColumnType, TypeKind
 
@@ -52,7 +52,7 @@ class TermGrammar(CallGrammar, ABC):
             if self.accept("AT"):
                 node = self._at_zone(node)
             elif attributes := self._postfix_attributes():
-                node = Conversion(this=node, attributes=attributes)
+                node = TypeConversion(this=node, attributes=attributes)
             else:
                 break
         return node

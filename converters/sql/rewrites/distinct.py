@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from converters.sql.block import Block
+from converters.sql.block import QueryBlock
 from converters.sql.googlesql import call
 from converters.sql.keys import comparison_key
 from converters.sql.rewrites.subject import Subject
 from converters.sql.values import Precedence, Value
 
 
-def distinct(subject: Subject, block: Block) -> Block:
+def distinct(subject: Subject, block: QueryBlock) -> QueryBlock:
     if not subject.select.args.get("distinct"):
         return block
     width = len(block.visible)
@@ -27,20 +27,20 @@ def distinct(subject: Subject, block: Block) -> Block:
     return block
 
 
-def _distinct(block: Block) -> Block:
+def _distinct(block: QueryBlock) -> QueryBlock:
     if folds_text(block):
         return without_duplicates(block)
     block.distinct = True
     return block
 
 
-def folds_text(block: Block) -> bool:
+def folds_text(block: QueryBlock) -> bool:
     return not block.has_star and any(_is_folded(output.value) for output in block.outputs)
 
 
 def without_duplicates(
-    block: Block, only_where: str | None = None, by_position: bool = True
-) -> Block:
+    block: QueryBlock, only_where: str | None = None, by_position: bool = True
+) -> QueryBlock:
     """Group by every column. A group shows its least spelling among the rows `only_where`."""
     block = block.opened()
     block.computed = True

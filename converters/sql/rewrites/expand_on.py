@@ -14,7 +14,7 @@ from converters.sql.functions.periods import period_intersection
 from converters.sql.googlesql import call, predicate, quoted, subquery
 from converters.sql.grammar.nodes import Call, Over
 from converters.sql.rewrites.subject import Subject
-from converters.sql.sources import Output, Source
+from converters.sql.sources import Output, RowSource
 from converters.sql.typed.datetimes import fraction_digits
 from converters.sql.values import BOOLEAN, DATE, Precedence, Value
 from lz_core.names import column_name
@@ -54,7 +54,7 @@ def expand_on(subject: Subject) -> None:
         kept = f"{quoted(name)} IS NOT NULL OR {predicate(period, 'IS NULL')}"
         subject.filters.append(Condition(Value(kept, BOOLEAN, Precedence.OR)))
     piece = Output(name, Value(quoted(name), period.type), sources)
-    scope.sources.append(Source("", outputs=[piece], starred=False))
+    scope.sources.append(RowSource("", outputs=[piece], starred=False))
 
 
 def _pieces(subject: Subject, expand: exp.Expr, period: Value) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from converters.sql.block import Block, Item
+from converters.sql.block import Item, QueryBlock
 from converters.sql.codes import SqlCode
 from converters.sql.context import invalid
 from converters.sql.googlesql import call
@@ -19,7 +19,7 @@ from lz_core.types import TypeKind
 _EARLIER_ROWS = "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"
 
 
-def normalize(subject: Subject, block: Block) -> Block:
+def normalize(subject: Subject, block: QueryBlock) -> QueryBlock:
     mode = subject.select.args.get("normalize")
     if mode is None:
         return block
@@ -42,7 +42,7 @@ def normalize(subject: Subject, block: Block) -> Block:
     return _merged(rows.wrapped(), index, start, end)
 
 
-def _assumed_period(subject: Subject, block: Block) -> list[int]:
+def _assumed_period(subject: Subject, block: QueryBlock) -> list[int]:
     untyped = [index for index, item in enumerate(block.visible) if item.value.type is None]
     built = [index for index in untyped if "RANGE(" in block.items[index].value.sql]
     if untyped and not built:
@@ -53,7 +53,7 @@ def _assumed_period(subject: Subject, block: Block) -> list[int]:
     return built or untyped[-1:]
 
 
-def _merged(rows: Block, index: int, start: str, end: str) -> Block:
+def _merged(rows: QueryBlock, index: int, start: str, end: str) -> QueryBlock:
     item = rows.items.pop(index)
     rows = without_duplicates(rows, by_position=False)
     merged = call("RANGE", call("MIN", start), call("MAX", end))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from decimal import Decimal
 
-from converters.sql.block import Block, Condition
+from converters.sql.block import Condition, QueryBlock
 from converters.sql.googlesql import call, compared
 from converters.sql.rewrites.subject import Subject
 from converters.sql.values import BIGINT, Value
 
 
-def sample(subject: Subject, block: Block) -> Block:
+def sample(subject: Subject, block: QueryBlock) -> QueryBlock:
     node = subject.select.args.get("sample")
     if node is None:
         return block

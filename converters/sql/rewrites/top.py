@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from converters.sql.block import Block, Condition
+from converters.sql.block import Condition, QueryBlock
 from converters.sql.googlesql import compared, infix
 from converters.sql.keys import order_key
 from converters.sql.rewrites.subject import Subject
@@ -10,7 +10,7 @@ from converters.sql.values import BIGINT, Value
 from converters.sql.windows import over
 
 
-def top(subject: Subject, block: Block) -> Block:
+def top(subject: Subject, block: QueryBlock) -> QueryBlock:
     node = subject.select.args.get("top")
     if node is None:
         return block

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from landing_zone.request import Controls, Declared, FeedKind, LandingRequest
-from lz.cli.care_options import AllowEmptyOption, DriftOption, SensitiveOption, care_of
+from lz.cli.care_options import AllowEmptyOption, DriftOption, SensitiveOption, policy_from
 from lz.cli.landing_text import report_landing
 from lz.cli.layout_options import (
     AnsiDatesOption,
@@ -140,7 +140,7 @@ def land(
         kind,
         Controls(max_rejects or 0, declared),
         supersede,
-        care=care_of(sensitive, drift),
+        policy=policy_from(sensitive, drift),
         allows_empty=allow_empty or expect_rows == 0,
         limit_is_default=max_rejects is None,
     )

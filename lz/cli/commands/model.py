@@ -45,13 +45,13 @@ def list_(
             {"table": t, "pattern": p, "inputs": i, "owner": o, "applied_through": d and str(d)}
             for t, p, i, o, d in rows
         ]
-        print_json({"models": models, "mistakes": listed.mistakes})
+        print_json({"models": models, "mistakes": listed.errors})
     else:
         cells = [(t, p, str(d or ""), o or "", ", ".join(i)) for t, p, i, o, d in rows]
         print_table(("Table", "Pattern", "Applied", "Owner", "Reads"), cells)
-    for name, mistake in listed.mistakes.items():
+    for name, mistake in listed.errors.items():
         progress(f"lz: {name}: {mistake}")
-    raise typer.Exit(COULD_NOT_WORK if listed.mistakes else 0)
+    raise typer.Exit(COULD_NOT_WORK if listed.errors else 0)
 
 
 @model.command()

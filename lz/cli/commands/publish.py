@@ -49,12 +49,12 @@ def publish(
     as_json: JsonOption = False,
 ) -> None:
     """Copy snapshots to Bigtable, Cloud SQL, Spanner or Datastore, and read their totals back."""
-    from pipelines.stores.copying import CopyOptions, Outcome
+    from pipelines.stores.copying import CopyOptions, CopyOutcome
     from pipelines.stores.publish import publish_feeds
 
     opened, options = required_project(project), CopyOptions(date, purge_before, verify, supersede)
     copied = publish_feeds(open_workspace(workspace, opened), opened, feeds or (), to, options)
-    failures = [f"{each.feed}: {each.why}" for each in copied if each.outcome is Outcome.FAILED]
+    failures = [f"{each.feed}: {each.why}" for each in copied if each.outcome is CopyOutcome.FAILED]
     if as_json:
         error = {"error": "; ".join(failures)} if failures else {}
         print_json({"snapshots": list(map(asdict, copied)), **error})
@@ -66,9 +66,9 @@ def publish(
 
 
 def _print(copied: list[Copied]) -> None:
-    from pipelines.stores.copying import Outcome
+    from pipelines.stores.copying import CopyOutcome
 
-    changed = [each for each in copied if each.snapshot and each.outcome is not Outcome.PRESENT]
+    changed = [each for each in copied if each.snapshot and each.outcome is not CopyOutcome.PRESENT]
     if changed:
         rows = (
             (c.store, c.snapshot or "", f"{c.rows:,}", c.outcome.replace("_", " "), c.why or "")
@@ -78,7 +78,7 @@ def _print(copied: list[Copied]) -> None:
     for each in copied:
         if each.snapshot is None:
             print(visible(f"{each.feed} {each.outcome}: {each.why}"))
-    if present := sum(each.outcome is Outcome.PRESENT for each in copied):
+    if present := sum(each.outcome is CopyOutcome.PRESENT for each in copied):
         print(f"Snapshots already there: {present:,}. --verify reads them back.")
     if not copied:
         print("There is nothing to publish.")

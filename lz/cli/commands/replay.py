@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lz.cli.care_options import AllowEmptyOption, SensitiveOption, care_of
+from lz.cli.care_options import AllowEmptyOption, SensitiveOption, policy_from
 from lz.cli.landing_text import report_landing
 from lz.cli.layout_options import CenturyBreakOption, text_option
 from lz.cli.options import JsonOption, WorkspaceOption, open_workspace
@@ -63,8 +63,8 @@ def replay(
             spelling=respell(layout.spelling),
         )
 
-    care = care_of(sensitive)
+    policy = policy_from(sensitive)
     report_landing(
-        replay_snapshot(opened, snapshot, care, correct, max_rejects, supersede, allow_empty),
+        replay_snapshot(opened, snapshot, policy, correct, max_rejects, supersede, allow_empty),
         as_json,
     )

@@ -117,7 +117,7 @@ def _json(retained: Retained, applied: bool) -> dict[str, object]:
 def _print(retained: Retained, applied: bool) -> None:
     from rich.filesize import decimal
 
-    from landing_zone.retention import Action
+    from landing_zone.retention import RetentionAction
 
     steps = retained.steps
     if steps:
@@ -128,7 +128,7 @@ def _print(retained: Retained, applied: bool) -> None:
         print(visible(f"In force: {held}"))
     for fault in retained.faults:
         print(visible(f"Left alone: {fault}"))
-    removed = [step for step in steps if step.action is not Action.KEEP]
+    removed = [step for step in steps if step.action is not RetentionAction.KEEP]
     size = decimal(sum(step.size for step in removed))
     if not removed:
         print("There is nothing to remove.")

@@ -129,11 +129,11 @@ def step(
 ) -> None:
     """Do one step, unless it is done or must wait. For schedulers."""
     from pipelines.runbook.report import report_day
-    from pipelines.runbook.steps import Kind
+    from pipelines.runbook.steps import StepKind
 
     runner = _open(project, workspace, name, date)
     state = runner.do_step(step)
-    has_compared = state.step.kind is Kind.VALIDATE and runner.results
+    has_compared = state.step.kind is StepKind.VALIDATE and runner.results
     day = report_day(runner, list(runner.states().values())) if has_compared else None
     _report(runner, [state], as_json, day.validation if day else None)
 

@@ -11,7 +11,7 @@ from lz.cli.options import JsonOption, WorkspaceOption, open_workspace
 from lz.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
-    from balance_control.status import FeedStatus, Outcome, RunStatus
+    from balance_control.status import FeedStatus, ProcessOutcome, RunStatus
 
 app = typer.Typer()
 
@@ -49,7 +49,7 @@ def _print_feeds(feeds: list[FeedStatus]) -> None:
         print()
 
 
-def _print_runs(runs: list[RunStatus], word: Callable[[Outcome], str]) -> None:
+def _print_runs(runs: list[RunStatus], word: Callable[[ProcessOutcome], str]) -> None:
     rows = []
     for each in runs:
         run = each.run
@@ -61,7 +61,7 @@ def _print_runs(runs: list[RunStatus], word: Callable[[Outcome], str]) -> None:
         print_table(("Run", "Started (UTC)", "Command", "Business date", "Outcome"), rows)
 
 
-def _summary(run: RunStatus, word: Callable[[Outcome], str]) -> str:
+def _summary(run: RunStatus, word: Callable[[ProcessOutcome], str]) -> str:
     work = [each for each in run.outcomes if each.kind != "step"] or run.outcomes
     counts = Counter((outcome.kind, word(outcome)) for outcome in work)
     parts = [f"{n} {kind}{'s' * (n != 1)} {_words(state)}" for (kind, state), n in counts.items()]
@@ -81,7 +81,7 @@ def _feed_json(feed: FeedStatus) -> dict[str, object]:
     }
 
 
-def _run_json(each: RunStatus, word: Callable[[Outcome], str]) -> dict[str, object]:
+def _run_json(each: RunStatus, word: Callable[[ProcessOutcome], str]) -> dict[str, object]:
     run = each.run
     return {
         "run_id": run.run_id,

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, count
 from typing import Any
 
-from lz_warehouse.embedded.storage.catalog import Catalog
+from lz_warehouse.embedded.storage.catalog import SessionCatalog
 from lz_warehouse.embedded.translation.python_calls import as_text, text_reader
 from lz_warehouse.embedded.translation.queries import new_context
 from lz_warehouse.embedded.translation.scope import Column, Moment, Relation, Scope, fields_of
@@ -22,7 +22,7 @@ _READ_AS_THEY_ARE = frozenset(
 
 
 class Evaluator:
-    def __init__(self, catalog: Catalog, current_date: dt.date | None) -> None:
+    def __init__(self, catalog: SessionCatalog, current_date: dt.date | None) -> None:
         self.catalog = catalog
         self.zone = "UTC"
         self._current_date = current_date

@@ -9,7 +9,7 @@ from itertools import groupby
 from lz_core.names import TableName
 from lz_warehouse.embedded.execution.alterations import holds
 from lz_warehouse.embedded.storage import parquet
-from lz_warehouse.embedded.storage.catalog import Catalog, new_entry
+from lz_warehouse.embedded.storage.catalog import SessionCatalog, new_entry
 from lz_warehouse.embedded.storage.entries import EntryKind, StoredColumn
 from lz_warehouse.embedded.syntax.scripts import parse_type
 from lz_warehouse.interface import Field, QueryError
@@ -21,7 +21,7 @@ def _column(field: Field) -> StoredColumn:
 
 
 def load_temporary(
-    catalog: Catalog, name: str, fields: Sequence[Field], uris: Sequence[str]
+    catalog: SessionCatalog, name: str, fields: Sequence[Field], uris: Sequence[str]
 ) -> None:
     table = new_entry(EntryKind.TABLE, TableName(None, name), columns=tuple(map(_column, fields)))
     statements = [catalog.creation(table)]
@@ -34,7 +34,11 @@ def load_temporary(
 
 
 def add_parquet(
-    catalog: Catalog, name: TableName, fields: Sequence[Field], uris: Sequence[str], load_id: str
+    catalog: SessionCatalog,
+    name: TableName,
+    fields: Sequence[Field],
+    uris: Sequence[str],
+    load_id: str,
 ) -> None:
     old, file = catalog.find_to_change(EntryKind.TABLE, name), catalog.file_of(name)
     if old and old.kind is not EntryKind.EXTERNAL:
@@ -53,7 +57,7 @@ def add_parquet(
     catalog.change([old] if old and changed else [], [table] if changed else [], [record])
 
 
-def remove_parquet(catalog: Catalog, name: TableName, load_id: str) -> None:
+def remove_parquet(catalog: SessionCatalog, name: TableName, load_id: str) -> None:
     if table := catalog.find(EntryKind.TABLE, name):
         catalog.connection.write(
             f"DELETE {parquet.load_rows(table, catalog.file_of(name), load_id)}"

@@ -11,7 +11,7 @@ from lz_warehouse.embedded.execution.alterations import alter
 from lz_warehouse.embedded.execution.definitions import Definer
 from lz_warehouse.embedded.execution.evaluator import Evaluator
 from lz_warehouse.embedded.execution.variables import Variables
-from lz_warehouse.embedded.storage.catalog import Catalog, table_name
+from lz_warehouse.embedded.storage.catalog import SessionCatalog, table_name
 from lz_warehouse.embedded.storage.connection import Connection
 from lz_warehouse.embedded.storage.entries import PROJECT
 from lz_warehouse.embedded.storage.files import Entries
@@ -53,7 +53,7 @@ def _target(action: st.Action) -> st.Name | None:
 class SessionState:
     def __init__(self, connection: Connection, current_date: dt.date | None) -> None:
         self.connection = connection
-        self.catalog = Catalog(connection)
+        self.catalog = SessionCatalog(connection)
         self.evaluator = Evaluator(self.catalog, current_date)
         self.row_count: int | None = None
         self.changes = self._changes_at_begin = 0

@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from lz_warehouse.embedded.execution.evaluator import Evaluator
 from lz_warehouse.embedded.refusal import unsupported
-from lz_warehouse.embedded.storage.catalog import Catalog
+from lz_warehouse.embedded.storage.catalog import SessionCatalog
 from lz_warehouse.embedded.storage.entries import Entry, Key, StoredColumn
 from lz_warehouse.embedded.syntax.expressions import is_call, literal_value
 from lz_warehouse.embedded.syntax.nodes import Call, Path
@@ -162,7 +162,7 @@ def existing_column(table: Entry, name: str) -> StoredColumn:
     return column
 
 
-def with_key(table: Entry, given: KeyDefinition, catalog: Catalog) -> Entry:
+def with_key(table: Entry, given: KeyDefinition, catalog: SessionCatalog) -> Entry:
     columns = [existing_column(table, name) for name in given.columns]
     if wrong := [column for column in columns if column.type.kind not in _KEY_KINDS]:
         raise QueryError(f"Key column {wrong[0].name} cannot have type {wrong[0].type}")

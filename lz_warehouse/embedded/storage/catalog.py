@@ -40,7 +40,7 @@ def not_found(name: TableName) -> QueryError:
     return QueryError(f"Not found: Table {full_name(name)} was not found in location US")
 
 
-class Catalog:
+class SessionCatalog:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.temporary: Entries = {}

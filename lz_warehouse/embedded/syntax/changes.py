@@ -5,7 +5,7 @@ from __future__ import annotations
 from sqlglot import exp
 
 from lz_warehouse.embedded.syntax import statements as st
-from lz_warehouse.embedded.syntax.nodes import Source
+from lz_warehouse.embedded.syntax.nodes import FromItem
 from lz_warehouse.embedded.syntax.queries import QueryReader
 from lz_warehouse.interface import QueryError
 
@@ -23,7 +23,7 @@ class ChangeReader(QueryReader):
         assignments = self._assignments()
         source = None
         if self.take("FROM"):
-            source = Source(this=self.source(), joins=list(self._parse_joins()))
+            source = FromItem(this=self.source(), joins=list(self._parse_joins()))
         return st.Update(table, alias, assignments, source, self._where("UPDATE"))
 
     def delete(self) -> st.Action:

@@ -27,7 +27,7 @@ class Call(Node):
     """A function or operator `this`, its `expressions` and the modifiers of an aggregate."""
 
 
-class Conversion(Node):
+class CastCall(Node):
     """CAST of `this` `to` a type, maybe `safe`, with a `format` and `zone`."""
 
 
@@ -51,7 +51,7 @@ class Let(Node):
     """WITH(name AS value, ..., result): aliased `expressions`, then `this`."""
 
 
-class Source(Node):
+class FromItem(Node):
     """An item of FROM: a path, query or UNNEST `this`, its `label`, `offset` and `joins`."""
 
 

@@ -227,7 +227,7 @@ class OperandReader(TokenReader):
             raise QueryError("Parameterized types are not allowed in CAST expressions")
         pattern = [self.value(), *self._zone()] if self.take("FORMAT") else []
         self.need(")")
-        return nodes.Conversion(this=value, to=type_, safe=safe, expressions=pattern)
+        return nodes.CastCall(this=value, to=type_, safe=safe, expressions=pattern)
 
     def _call(self, name: str) -> exp.Expr:
         self.need("(")

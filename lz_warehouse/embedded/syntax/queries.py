@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from lz_warehouse.embedded.refusal import unsupported
 from lz_warehouse.embedded.syntax.expressions import ExpressionReader
-from lz_warehouse.embedded.syntax.nodes import Expansion, Path, Source
+from lz_warehouse.embedded.syntax.nodes import Expansion, FromItem, Path
 from lz_warehouse.embedded.syntax.operands import call
 
 _AFTER_ITEMS = ("FROM", ")", ";", "UNION", "INTERSECT", "EXCEPT")
@@ -19,7 +19,7 @@ class QueryReader(ExpressionReader):
         """An alias, with or without AS."""
         return self.name() if self.take("AS") or self.at_name() else None
 
-    def source(self) -> Source:
+    def source(self) -> FromItem:
         offset = None
         this: exp.Expr
         if self.take("UNNEST"):
@@ -27,7 +27,7 @@ class QueryReader(ExpressionReader):
         elif query := self.enclosed_query():
             this = exp.Subquery(this=query)
         elif self.take("("):
-            joined = Source(this=self.source(), joins=list(self._parse_joins()))
+            joined = FromItem(this=self.source(), joins=list(self._parse_joins()))
             self.need(")")
             return joined
         else:
@@ -38,7 +38,7 @@ class QueryReader(ExpressionReader):
         if self.take("WITH", "OFFSET"):
             offset = self.label() or "offset"
         self._refuse_table_operators()
-        return Source(this=this, label=label, offset=offset)
+        return FromItem(this=this, label=label, offset=offset)
 
     def _refuse_table_operators(self) -> None:
         if self.at("("):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from lz_warehouse.embedded.syntax.nodes import Source
+from lz_warehouse.embedded.syntax.nodes import FromItem
 from lz_warehouse.embedded.types import Type
 
 Name = tuple[str, ...]
@@ -134,7 +134,7 @@ class Update(Change):
     table: Name
     alias: str | None
     assignments: Assignments
-    source: Source | None
+    source: FromItem | None
     where: exp.Expr
 
 
@@ -164,7 +164,7 @@ class MergeClause:
 class Merge(Change):
     table: Name
     alias: str | None
-    source: Source
+    source: FromItem
     on: exp.Expr
     clauses: tuple[MergeClause, ...]
 

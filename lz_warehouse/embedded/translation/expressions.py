@@ -61,7 +61,7 @@ def _parameter(node: nodes.Parameter, scope: Scope) -> Value:
     return value
 
 
-def _conversion(node: nodes.Conversion, scope: Scope) -> Value:
+def _conversion(node: nodes.CastCall, scope: Scope) -> Value:
     target, safe = node.args["to"], node.args["safe"]
     values = [scope.value(each) for each in (node.this, *node.expressions)]
 
@@ -124,7 +124,7 @@ _TRANSLATIONS: dict[type[exp.Expr], Callable[[Any, Scope], Value]] = {
     nodes.Call: calls.translate_call,
     nodes.Constant: _constant,
     nodes.Construction: _construction,
-    nodes.Conversion: _conversion,
+    nodes.CastCall: _conversion,
     nodes.FieldAccess: lambda node, scope: field_of(scope.value(node.this), node.args["field"]),
     nodes.Let: _let,
     nodes.Nested: subqueries.translate_subquery,

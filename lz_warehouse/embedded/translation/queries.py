@@ -8,13 +8,13 @@ from dataclasses import replace
 from sqlglot import exp
 
 from lz_warehouse.embedded.refusal import unsupported
-from lz_warehouse.embedded.syntax.nodes import Path, Source, expect_only
+from lz_warehouse.embedded.syntax.nodes import FromItem, Path, expect_only
 from lz_warehouse.embedded.translation.casts import held_as
 from lz_warehouse.embedded.translation.coercion import coerce, coerces, unify
 from lz_warehouse.embedded.translation.expressions import translate_expression
 from lz_warehouse.embedded.translation.ordering import limit_clause
 from lz_warehouse.embedded.translation.scope import (
-    Catalog,
+    CatalogReader,
     Column,
     Context,
     Moment,
@@ -29,7 +29,7 @@ MOST_ITERATIONS = 500
 _MODIFIERS = ("with_", "order", "limit", "offset")
 
 
-def new_context(catalog: Catalog, moment: Moment) -> Context:
+def new_context(catalog: CatalogReader, moment: Moment) -> Context:
     return Context(catalog, moment, translate_expression, translate_query)
 
 
@@ -140,7 +140,7 @@ def _common_table(name: str, query: exp.Expr, scope: Scope) -> tuple[str, Relati
 
 
 def _reads(query: exp.Expr, name: str) -> bool:
-    paths = (each.this for each in query.find_all(Source) if isinstance(each.this, Path))
+    paths = (each.this for each in query.find_all(FromItem) if isinstance(each.this, Path))
     return any(".".join(path.args["names"]).lower() == name for path in paths)
 
 

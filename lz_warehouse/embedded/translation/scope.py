@@ -50,7 +50,7 @@ class Moment:
     zone: str
 
 
-class Catalog(Protocol):
+class CatalogReader(Protocol):
     def table(self, name: Name) -> Entry: ...
 
     def scan(self, table: Entry) -> str:
@@ -63,7 +63,7 @@ class Catalog(Protocol):
 class Context:
     """What the translation of one statement shares."""
 
-    catalog: Catalog
+    catalog: CatalogReader
     moment: Moment
     expression: Callable[[exp.Expr, Scope], Value]
     query: Callable[[exp.Expr, Scope], Relation]

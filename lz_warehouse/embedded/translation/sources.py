@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from lz_warehouse.embedded.functions.comparisons import equals
 from lz_warehouse.embedded.storage.entries import Entry, EntryKind
-from lz_warehouse.embedded.syntax.nodes import Call, Path, Source
+from lz_warehouse.embedded.syntax.nodes import Call, FromItem, Path
 from lz_warehouse.embedded.syntax.scripts import parse_stored
 from lz_warehouse.embedded.syntax.statements import Name, Query
 from lz_warehouse.embedded.translation.calls import expanding
@@ -44,16 +44,16 @@ class Rows:
 NO_ROWS = Rows("", (), ())
 
 
-def translate_from(first: Source, joins: Sequence[exp.Expr], outer: Scope) -> Rows:
+def translate_from(first: FromItem, joins: Sequence[exp.Expr], outer: Scope) -> Rows:
     rows = _source(first, outer, NO_ROWS)
     for join in joins:
         rows = _join(rows, join, outer)
     return rows
 
 
-def _source(node: Source, outer: Scope, left: Rows) -> Rows:
+def _source(node: FromItem, outer: Scope, left: Rows) -> Rows:
     this, label = node.this, node.args.get("label")
-    if isinstance(this, Source):
+    if isinstance(this, FromItem):
         joined = translate_from(this, node.args["joins"], outer)
         return replace(joined, sql=f"({joined.sql})") if node.args["joins"] else joined
     lateral = left.scope(outer).within("UNNEST")
@@ -108,7 +108,7 @@ def _value_rows(sql: str, value: Value, label: str | None) -> Rows:
     return Rows(sql, columns, (RangeVariable(label, columns, value),) if label else ())
 
 
-def _unnest(array: Value, label: str | None, node: Source, scope: Scope) -> Rows:
+def _unnest(array: Value, label: str | None, node: FromItem, scope: Scope) -> Rows:
     if array.kind is not Kind.ARRAY:
         raise QueryError(f"Values referenced in UNNEST must be arrays, not {array.type}")
     context = scope.context

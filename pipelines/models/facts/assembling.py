@@ -14,7 +14,14 @@ from pipelines.models.facts import bigtable, tables
 from pipelines.models.facts.records import OUTLINE, time_of
 from pipelines.models.facts.splitting import COMPLETE, STARTED
 from pipelines.models.journal import DATASET, Entry, read_journal
-from pipelines.models.source import Check, Source, Total, landing_table, query_fields, table_fields
+from pipelines.models.source import (
+    InputCheck,
+    ModelInput,
+    Total,
+    landing_table,
+    query_fields,
+    table_fields,
+)
 from pipelines.models.task import Task
 from pipelines.project.assembly import AssembledColumn, Assembly
 from pipelines.project.models import FACTS
@@ -24,7 +31,9 @@ from pipelines.workspace import Workspace
 _WRITTEN_ALIKE = ("INT64", "STRING", "DATE")  # in a record's id and by CAST
 
 
-def assembled_source(workspace: Workspace, task: Task, assembly: Assembly, day: dt.date) -> Source:
+def assembled_source(
+    workspace: Workspace, task: Task, assembly: Assembly, day: dt.date
+) -> ModelInput:
     if str(task.table) == assembly.facts:
         raise LzError("a table cannot take the place of the facts that it is made from")
     entries = _entries(workspace, assembly, day)
@@ -45,7 +54,7 @@ def assembled_source(workspace: Workspace, task: Task, assembly: Assembly, day: 
     values = ", ".join(f"{typed(t, c.type)} AS {identifier(c.name)}" for c, t in texts.items())
     select = f"SELECT record_id, {values}\nFROM {current}"
     cells = _count([identifier(column.name) for column in texts], "lz_rows")
-    return Source(
+    return ModelInput(
         query_fields(workspace.warehouse, select),
         select,
         ["record_id"],
@@ -104,7 +113,7 @@ def _current(rows: str, texts: Mapping[AssembledColumn, str], latest_by: str | N
 )"""
 
 
-def _misfits(current: str, texts: Mapping[AssembledColumn, str]) -> Check:
+def _misfits(current: str, texts: Mapping[AssembledColumn, str]) -> InputCheck:
     cases = "\n".join(
         f"WHEN {text}_below IS NOT NULL\n"
         f"THEN CONCAT({_literal(f'{column.property} has parts: ')}, {text}_below)\n"
@@ -113,7 +122,7 @@ def _misfits(current: str, texts: Mapping[AssembledColumn, str]) -> Check:
         for column, text in texts.items()
     )
     examples = f"SELECT CONCAT('record ', record_id, ', ', CASE {cases} END) AS example"
-    return Check(
+    return InputCheck(
         "records have values that do not fit their columns",
         f"SELECT example FROM ({examples} FROM {current}) WHERE example IS NOT NULL",
     )

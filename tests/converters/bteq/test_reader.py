@@ -9,10 +9,10 @@ from converters.job import (
     Exit,
     If,
     Include,
-    Kind,
     OsCommand,
     Remark,
     Request,
+    ScriptKind,
     SetSession,
     SetSeverity,
     StatusValue,
@@ -136,7 +136,7 @@ def test_text_after_the_end_is_left_out():
 
 def test_a_file_without_commands_is_sql_and_needs_no_last_semicolon():
     job = read("SELECT 1")
-    assert (job.kind, job.findings) == (Kind.SQL, ())
+    assert (job.kind, job.findings) == (ScriptKind.SQL, ())
 
 
 def test_run_file_shares_settings_and_reports_at_the_including_line():

@@ -6,7 +6,7 @@ from textwrap import dedent
 
 import pytest
 
-from converters.convert import ConvertOptions, Source, convert_text, learn_tables
+from converters.convert import ConvertOptions, ScriptFile, convert_text, learn_tables
 
 DDL = "CREATE MULTISET TABLE t (k INTEGER, n INTEGER) PRIMARY INDEX (k);"
 FAILURE = "@@error.message, @@error.formatted_stack_trace"
@@ -14,7 +14,7 @@ CHECK = ".IF ERRORCODE <> 0 THEN .QUIT 8\n"
 
 
 def converted(text):
-    return convert_text(text, catalog=learn_tables([Source("t.sql", DDL)], ConvertOptions()))
+    return convert_text(text, catalog=learn_tables([ScriptFile("t.sql", DDL)], ConvertOptions()))
 
 
 def script(text):
@@ -127,7 +127,7 @@ def test_a_statement_that_nests_without_end_is_blocked():
 def test_the_documented_example_is_what_the_converter_writes():
     page = (Path(__file__).parents[3] / "docs" / "converting.md").read_text("utf-8")
     ddl, before, after = re.findall(r"(?s)```(?:teradata|sql)\n(.*?)```", page)
-    catalog = learn_tables([Source("tables.sql", ddl)], ConvertOptions())
+    catalog = learn_tables([ScriptFile("tables.sql", ddl)], ConvertOptions())
     assert convert_text(before, "totals.btq", catalog=catalog).outputs["totals.sql"] == after
 
 

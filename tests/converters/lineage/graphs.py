@@ -1,4 +1,4 @@
-from converters.convert import ConvertOptions, Source, learn_tables
+from converters.convert import ConvertOptions, ScriptFile, learn_tables
 from converters.lineage.graph import Lineage
 from converters.lineage.scripts import add_scripts, read_script
 
@@ -10,7 +10,7 @@ CREATE TABLE d.t (x INTEGER, y INTEGER);
 
 
 def graph(**scripts):
-    sources = [Source(name, text) for name, text in {"ddl": DDL, **scripts}.items()]
+    sources = [ScriptFile(name, text) for name, text in {"ddl": DDL, **scripts}.items()]
     lineage, catalog = Lineage(), learn_tables(sources, ConvertOptions())
     add_scripts(lineage, [read_script(s, ConvertOptions(), catalog) for s in sources], catalog)
     return lineage

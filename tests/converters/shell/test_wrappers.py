@@ -3,7 +3,13 @@ import subprocess
 
 import pytest
 
-from converters.convert import ConvertOptions, Source, convert_source, convert_text, learn_tables
+from converters.convert import (
+    ConvertOptions,
+    ScriptFile,
+    convert_source,
+    convert_text,
+    learn_tables,
+)
 from converters.readers import kind_of
 
 DDL = """CREATE MULTISET TABLE sales.t (k INTEGER, n INTEGER, c VARCHAR(9)) PRIMARY INDEX (k);
@@ -17,7 +23,10 @@ def convert(wrapper, files=None, variables=None):
         return (files or {}).get(name.rpartition("/")[2])
 
     options = ConvertOptions(variables=variables or {})
-    sources = [Source("ddl.sql", DDL), Source("job.sh", f"#!/bin/bash\n{wrapper}\n", read_file)]
+    sources = [
+        ScriptFile("ddl.sql", DDL),
+        ScriptFile("job.sh", f"#!/bin/bash\n{wrapper}\n", read_file),
+    ]
     converted = convert_source(sources[1], options, learn_tables(sources, options))
     assert converted.kind == "shell"
     subprocess.run(["bash", "-n"], input=converted.outputs["job.sh"], text=True, check=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from converters.job import Blocked, Kind, walk
+from converters.job import Blocked, ScriptKind, walk
 from converters.reading import ReadContext
 from converters.utilities.detect import utility_kind
 from converters.utilities.reader import read_utility
@@ -17,10 +17,10 @@ def read(script):
 @pytest.mark.parametrize(
     ("text", "kind"),
     [
-        (".sessions 2\nbegin\nloading t errorfiles a, b;", Kind.FASTLOAD),
-        (".LOGON a/b,it's\n" + TASK, Kind.MULTILOAD),
-        (".begin load sessions 2;", Kind.TPUMP),
-        (EXPORT, Kind.FASTEXPORT),
+        (".sessions 2\nbegin\nloading t errorfiles a, b;", ScriptKind.FASTLOAD),
+        (".LOGON a/b,it's\n" + TASK, ScriptKind.MULTILOAD),
+        (".begin load sessions 2;", ScriptKind.TPUMP),
+        (EXPORT, ScriptKind.FASTEXPORT),
         ("/* BEGIN LOADING t */ SELECT '; BEGIN LOADING t';", None),
         (".LOGON a/b,c\n.EXPORT FILE=x\nBEGIN TRANSACTION;", None),
     ],

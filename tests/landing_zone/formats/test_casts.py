@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from landing_zone.formats.casts import cast_text, read_value
-from lz_core.layouts import Spelling
+from lz_core.layouts import TextFormat
 from tests.landing_zone.reading import schema_of
 
 
@@ -19,7 +19,7 @@ def column(type_):
 
 
 def cast(type_, text, **spelling):
-    values, reasons = cast_text(pa.array([text, None]), column(type_), Spelling(**spelling))
+    values, reasons = cast_text(pa.array([text, None]), column(type_), TextFormat(**spelling))
     assert values[1].as_py() is None
     return values[0].as_py(), reasons.get(0)
 
@@ -151,7 +151,7 @@ def test_arrows_casts_agree_with_the_definition(text):
     types = ["SMALLINT", "BIGINT", "DECIMAL(5,2)", "DECIMAL(38,0)", "DECIMAL(38,30)", "FLOAT"]
     for type_ in (*types, "DATE", "TIMESTAMP(2)", "TIMESTAMP WITH TIME ZONE"):
         try:
-            expected = read_value(text, column(type_), Spelling()), False
+            expected = read_value(text, column(type_), TextFormat()), False
         except ValueError:
             expected = None, True
         value, reason = cast(type_, text)
@@ -174,7 +174,7 @@ def test_short_decimals_keep_every_digit(precision, scale):
 @pytest.mark.parametrize("marks", [(",", "."), (",", None), (".", ","), (",", " ")])
 def test_declared_marks_read_alike_in_bulk_and_one_by_one(declared, marks):
     column = schema_of(f"v {declared}").columns[0]
-    spelling = Spelling(decimal_mark=marks[0], group_mark=marks[1])
+    spelling = TextFormat(decimal_mark=marks[0], group_mark=marks[1])
     for text in ("1.234", "1,234", "-1.234,50", "1,234.50", "1 234", "1.23", "0.123", "1,000", "7"):
         try:
             expected = read_value(text, column, spelling)

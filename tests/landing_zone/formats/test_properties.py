@@ -22,7 +22,7 @@ from lz_core.layouts import (
     Framing,
     Quoting,
     RecordLayout,
-    Spelling,
+    TextFormat,
     csv_format,
 )
 from tests.landing_zone.reading import read, schema_of
@@ -85,7 +85,7 @@ def random_rows(chance, form, alphabet):
 
 def sample(name, chance):
     form, encoding, alphabet = CASES[name]
-    spelling = Spelling(decimal_mark=".", century_break=0)
+    spelling = TextFormat(decimal_mark=".", century_break=0)
     layout, stream = RecordLayout(SCHEMA, form, encoding, spelling=spelling), io.BytesIO()
     rows = list(random_rows(chance, form, alphabet))
     batch = pa.record_batch(list(map(list, zip(*rows, strict=True))), schema=arrow_schema(SCHEMA))

@@ -21,7 +21,7 @@ from lz_core.layouts import (
     Opaque,
     Parquet,
     RecordLayout,
-    Spelling,
+    TextFormat,
     Xlsx,
     csv_format,
 )
@@ -32,7 +32,7 @@ openpyxl = pytest.importorskip("openpyxl", reason="needs the formats extra")
 
 DAY = dt.date(2025, 1, 31)
 ORDERS = schema_of("id INTEGER NOT NULL, amount DECIMAL(7,2), placed DATE")
-GERMAN = Spelling(decimal_mark=",", group_mark=".", date_format="DD.MM.YYYY")
+GERMAN = TextFormat(decimal_mark=",", group_mark=".", date_format="DD.MM.YYYY")
 
 
 def parquet(columns, **options):

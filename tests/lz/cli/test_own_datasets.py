@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from converters.convert import ConvertOptions, Source, convert_text, learn_tables
+from converters.convert import ConvertOptions, ScriptFile, convert_text, learn_tables
 from converters.name_mapping import NameMapping
 from converters.sql.support import definitions
 from lz_core.names import OWN_DATASETS
@@ -56,7 +56,7 @@ def test_a_change_is_blocked(script):
 
 
 def tables_of(ddl):
-    return learn_tables([Source("ddl.sql", ddl)], ConvertOptions())
+    return learn_tables([ScriptFile("ddl.sql", ddl)], ConvertOptions())
 
 
 @pytest.mark.parametrize(

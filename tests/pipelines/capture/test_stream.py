@@ -10,7 +10,7 @@ import pytest
 from landing_zone.parts import read_rows
 from landing_zone.policies import RetentionPolicy
 from landing_zone.request import Controls, FeedKind, LandingRequest
-from landing_zone.retention import Action, FeedRetention
+from landing_zone.retention import FeedRetention, RetentionAction
 from landing_zone.sources.pubsub import Subscription
 from lz_core.errors import LzError
 from lz_core.schema import Column, Schema
@@ -83,7 +83,7 @@ def test_a_redelivery_is_recognised_on_a_later_date_and_an_equal_payload_is_not(
         monkeypatch.setattr(FeedRetention, "_needed", lambda self: {})  # as after a later window
         publish_partition(workspace, "clicks", dt.date(2025, 2, 1))
         retained = retain(workspace, lambda feed: RetentionPolicy(), dt.date.today(), apply=True)
-        assert [step.action for step in retained.steps] == [Action.ARCHIVE]
+        assert [step.action for step in retained.steps] == [RetentionAction.ARCHIVE]
     later = pubsub.publish(b"same")
     landed = capture(day=2, supersede=True)
     assert values(landed, "pubsub_message_id") == later
@@ -128,12 +128,12 @@ def test_a_window_closes_on_time(pubsub):
 
 
 def test_the_payload_of_a_sensitive_feed_is_encrypted(capture, pubsub, lz, tmp_path, monkeypatch):
-    from landing_zone.policies import Care, Method
+    from landing_zone.policies import FeedPolicy, Method
 
     lz("keys", "create", tmp_path / "keyset.json")
     monkeypatch.setenv("LZ_KEYSET", str(tmp_path / "keyset.json"))
     pubsub.publish({"amount": 77.25})
-    (landed,) = capture(AMOUNT, care=Care(sensitive=(("amount", Method.TOKENISE),)))
+    (landed,) = capture(AMOUNT, policy=FeedPolicy(sensitive=(("amount", Method.TOKENISE),)))
     assert landed.manifest.protected.columns == {"amount": "tokenise", "pubsub_data": "encrypt"}
 
 

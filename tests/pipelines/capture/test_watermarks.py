@@ -342,25 +342,25 @@ def test_superseding_a_date_keeps_its_changes_and_dates_only_go_forward(sqlite, 
 def test_a_protected_feed_keeps_its_window_and_will_not_guess(
     sqlite, feed, tmp_path, monkeypatch, lz
 ):
-    from landing_zone.policies import Care, Method
+    from landing_zone.policies import FeedPolicy, Method
 
     lz("keys", "create", tmp_path / "keyset.json")
     monkeypatch.setenv("LZ_KEYSET", str(tmp_path / "keyset.json"))
-    care = Care(sensitive=(("email", Method.TOKENISE),))
+    policy = FeedPolicy(sensitive=(("email", Method.TOKENISE),))
     sqlite.execute("CREATE TABLE t (id INTEGER, email TEXT)", "INSERT INTO t VALUES (5000, 'a')")
     t = feed(sqlite, "additive", watermark="id")
-    assert (t.pull(care=care), t.pull(care=care)) == ([5000], [])
+    assert (t.pull(policy=policy), t.pull(policy=policy)) == ([5000], [])
     sqlite.insert("t", "1, 'b'")
-    assert t.pull(care=care) == [1]
+    assert t.pull(policy=policy) == [1]
     sqlite.execute("UPDATE t SET email = 'c' WHERE id = 1")
-    assert "both versions" in t.capture(care=care).faults[0]
+    assert "both versions" in t.capture(policy=policy).faults[0]
     store, manifest = t.landed[0].store, t.landed[0].manifest
     with store.open(manifest.attachments[0].key) as stored:  # a guess could be held against them
         assert read_attachment(store, manifest)[:16] not in stored.read()
     sqlite.execute("ALTER TABLE t ADD mark INTEGER")
     t = feed(sqlite, "additive", watermark="mark")
     with pytest.raises(DataError, match="cannot be told from the rest"):
-        t.capture(care=care)
+        t.capture(policy=policy)
 
 
 def test_random_changes_replay_to_the_table(sqlite, feed):

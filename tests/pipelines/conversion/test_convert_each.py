@@ -1,10 +1,10 @@
-from converters.convert import ConvertOptions, Source, learn_tables
+from converters.convert import ConvertOptions, ScriptFile, learn_tables
 from pipelines.conversion import convert_each as module
 
 
 def test_several_processes_give_the_files_of_one(monkeypatch):
     texts = ["CT t (a INT, b INT);", *(f"SEL a / {n} FROM t;\nFROB {n};" for n in range(9))]
-    sources = [Source(f"{n}.btq", text) for n, text in enumerate(texts)]
+    sources = [ScriptFile(f"{n}.btq", text) for n, text in enumerate(texts)]
     work = sources, ConvertOptions(), learn_tables(sources, ConvertOptions())
     alone = list(module.convert_each(*work))
     monkeypatch.setattr(module, "_processes", lambda _: 2)

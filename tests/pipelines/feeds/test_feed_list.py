@@ -84,8 +84,8 @@ def test_a_control_csv_as_a_spreadsheet_saves_it(listed, tmp_path):
     assert orders.schedule == ("mon", "thu")
     assert [feed.retention.days for feed in (orders, stores)] == [400, 30]
     assert not orders.retention.archive
-    assert "feeds.csv, line 8: kind: expected 'full'" in found.mistakes["stock"]
-    assert "line 9: {system} stands for a cell" in found.mistakes["prices"]
+    assert "feeds.csv, line 8: kind: expected 'full'" in found.errors["stock"]
+    assert "line 9: {system} stands for a cell" in found.errors["prices"]
     with pytest.raises(LzError, match="line 8"):
         found.find("stock")
 
@@ -100,7 +100,7 @@ def test_a_misspelled_column_is_not_passed_over(listed):
 def test_a_feed_that_is_defined_twice_is_not_landed(listed):
     found = listed(TABLE + "feeds: {A: {file: a.csv}}", "feed,system\na,b\n")
     assert not found.feeds
-    assert "line 2: the feed a is also defined in the project file" in found.mistakes["a"]
+    assert "line 2: the feed a is also defined in the project file" in found.errors["a"]
 
 
 def test_control_tables_in_the_warehouse_and_in_a_database(listed, workspace, tmp_path):
@@ -120,7 +120,7 @@ def test_control_tables_in_the_warehouse_and_in_a_database(listed, workspace, tm
             columns: {{name: feed}}
             defaults: {{database: {{connection: shop, table: "{{feed}}"}}}}
     """)
-    assert not found.mistakes
+    assert not found.errors
     assert found.feeds["a"].max_rejects == 3
     assert [(f.database.table, f.kind) for f in map(found.find, "bc")] == [
         ("b", FeedKind.DELTA),

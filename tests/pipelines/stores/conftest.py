@@ -8,9 +8,9 @@ import pyarrow as pa
 import pytest
 
 from landing_zone.extract import Extract, Piece, PieceEnd
-from landing_zone.policies import Care
+from landing_zone.policies import FeedPolicy
 from landing_zone.request import FeedKind, LandingRequest
-from landing_zone.sinks.marks import State
+from landing_zone.sinks.marks import CopyState
 from lz_core.arrow_types import arrow_schema
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT, ColumnType, TypeKind
@@ -48,7 +48,7 @@ class Published:
             sink.add(pa.RecordBatch.from_pylist(named, arrow_schema(schema)))
             return PieceEnd()
 
-        how = {"supersede": supersede, "care": Care().accepting_drift()}
+        how = {"supersede": supersede, "policy": FeedPolicy().accepting_drift()}
         request = LandingRequest(
             self.feed, dt.date(2024, 3, day), FeedKind(kind), **how, allows_empty=True
         )
@@ -67,7 +67,7 @@ class Published:
 
     def whole(self):
         with self.open() as sink:
-            return sorted(m.snapshot for m in sink.marks(self.feed) if m.state is State.WHOLE)
+            return sorted(m.snapshot for m in sink.marks(self.feed) if m.state is CopyState.WHOLE)
 
     def rows(self, manifest, days=90):
         """Whatever the store holds of it, whole or not."""
