@@ -6,7 +6,7 @@ from pathlib import Path
 
 def main() -> None:
     sys.path.insert(0, str(Path(__file__).parent))
-    import lz  # noqa: F401  (it finds lz's other packages beside itself)
+    import lz.cli  # noqa: F401  (it finds lz's other packages beside itself)
 
     del sys.path[0]
     from lz.cli import app

@@ -34,18 +34,18 @@ class Change:
         return f"column {self.column} was {self.kind}"
 
     def is_refused(self, policy: FeedPolicy) -> bool:
-        policy = policy.drift
+        rules = policy.drift
         match self.kind:
-            case ChangeKind.ADDED if policy.added is None:
+            case ChangeKind.ADDED if rules.added is None:
                 # Nobody has yet said that it is not sensitive.
                 return policy.protects and policy.method(self.column) is None
             case ChangeKind.ADDED:
-                return policy.added is Rule.REFUSE
+                return rules.added is Rule.REFUSE
             case ChangeKind.DROPPED:
-                return policy.dropped is Rule.REFUSE
+                return rules.dropped is Rule.REFUSE
             case ChangeKind.WIDENED:
-                return policy.widened is Rule.REFUSE
-        return policy.narrowed is Rule.REFUSE
+                return rules.widened is Rule.REFUSE
+        return rules.narrowed is Rule.REFUSE
 
 
 def changes(before: Schema, after: Schema) -> Iterator[Change]:

@@ -165,7 +165,7 @@ def test_an_overgrown_project_file_is_refused_at_its_line(lz, tmp_path, text, me
 
 
 def test_the_command_works_beside_packages_of_the_same_names(tmp_path):
-    root = Path(__file__).parents[2]
+    root = Path(__file__).parents[3]
     built = tomllib.loads((root / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
     for name in built["targets"]["wheel"]["packages"]:
         if (root / name).is_dir():

@@ -40,5 +40,5 @@ finally:
     ran = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, text=True)
     loaded = ran.stderr.split()
     packages = {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names
-    assert (ran.returncode, packages - {"typer"}) == (0, {"lz.cli", "lz_core"})
+    assert (ran.returncode, packages - {"typer"}) == (0, {"lz", "lz_core"})
     assert "lz.cli.commands" not in loaded
