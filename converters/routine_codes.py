@@ -9,7 +9,7 @@ class RoutineCode(FindingCode):
     ROUTINE_UNSUPPORTED = (
         Severity.BLOCKED,
         "A routine, or a statement in it, has no translation.",
-        "Port it by hand. docs/procedures.md lists what converts.",
+        "Port it by hand. docs/reference/procedures.md lists what converts.",
     )
     ROUTINE_INVALID = (
         Severity.BLOCKED,

@@ -14,7 +14,7 @@ from pipelines.project.file import Project
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(
     page
-    for pattern in ("*.md", "docs/*.md", "terraform/*.md", "lz/examples/*/*.md")
+    for pattern in ("*.md", "docs/**/*.md", "terraform/*.md", "lz/examples/*/*.md")
     for page in ROOT.glob(pattern)
 )
 FENCED = re.compile(r"^ *```.*?^ *```", re.MULTILINE | re.DOTALL)
@@ -99,6 +99,6 @@ def test_every_command_is_shown():
 
 
 def test_every_key_of_the_project_file_has_a_row():
-    rows = re.findall(r"^\| `([\w.]+)` \|", prose(ROOT / "docs/project.md"), re.MULTILINE)
+    rows = re.findall(r"^\| `([\w.]+)` \|", prose(ROOT / "docs/reference/projects.md"), re.MULTILINE)
     keys = {field.alias or name for name, field in Project.model_fields.items()}
     assert keys <= {row.partition(".")[0] for row in rows}

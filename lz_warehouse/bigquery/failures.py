@@ -28,7 +28,7 @@ _POSITION = re.compile(r" at \[(?:(\d+)|[^\]\s]+:\d+):\d+\]$")
 _ADVICE = {
     "bytesBilledLimitExceeded": "raise maximum_bytes_billed under targets.gcp in lz.yaml",
     "responseTooLarge": "a query may give 10 GB: export or compare it in slices",
-    "accessDenied": "the page docs/google-cloud.md lists the roles that lz needs",
+    "accessDenied": "the page docs/reference/google-cloud.md lists the roles that lz needs",
 }
 
 

@@ -125,7 +125,7 @@ def test_a_statement_that_nests_without_end_is_blocked():
 
 
 def test_the_documented_example_is_what_the_converter_writes():
-    page = (Path(__file__).parents[3] / "docs" / "converting.md").read_text("utf-8")
+    page = (Path(__file__).parents[3] / "docs/reference/scripts.md").read_text("utf-8")
     ddl, before, after = re.findall(r"(?s)```(?:teradata|sql)\n(.*?)```", page)
     catalog = learn_tables([ScriptFile("tables.sql", ddl)], ConvertOptions())
     assert convert_text(before, "totals.btq", catalog=catalog).outputs["totals.sql"] == after
@@ -142,6 +142,6 @@ def test_a_comment_after_the_semicolon_goes_above_its_statement():
 
 
 def test_the_documented_query_is_what_the_converter_writes():
-    page = (Path(__file__).parents[3] / "docs" / "sql-conversion.md").read_text("utf-8")
+    page = (Path(__file__).parents[3] / "docs/reference/sql.md").read_text("utf-8")
     before, after = re.findall(r"(?s)```sql\n(.*?)```", page)[:2]
     assert "".join(after.split()) in "".join(script(before).split())

@@ -1,4 +1,4 @@
-"""Follow docs/guide.md: run each `sh` block, and add each `yaml` block to the project file."""
+"""Follow docs/tutorial.md: run each `sh` block, and add each `yaml` block to the project file."""
 
 import re
 import shlex
@@ -8,9 +8,9 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_guide_leads_from_assessment_to_cutover(lz, files_kept_open, monkeypatch):
-    guide, printed = (ROOT / "docs/guide.md").read_text(), {}
-    for language, block in re.findall(r"```(sh|yaml)\n(.*?)```", guide, re.DOTALL):
+def test_the_tutorial_leads_from_assessment_to_cutover(lz, files_kept_open, monkeypatch):
+    tutorial, printed = (ROOT / "docs/tutorial.md").read_text(), {}
+    for language, block in re.findall(r"```(sh|yaml)\n(.*?)```", tutorial, re.DOTALL):
         if language == "yaml":
             Path("lz.yaml").write_text(Path("lz.yaml").read_text() + block)
             continue
