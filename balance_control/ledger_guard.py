@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from balance_control.ledger_schema import DATASET
 from lz_core.errors import LzError
-from lz_warehouse.bigquery.script_text import ScriptText
+from lz_core.script_text import ScriptText
 
 _VERBS = ("INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE", "INTO", "OVERWRITE")
 # In a string: the dataset, and not a table of that name in another dataset.

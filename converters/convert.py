@@ -16,7 +16,7 @@ from converters.dispatch import learn_statement
 from converters.emit.script import emit
 from converters.findings import Finding, Severity, UntranslatableError, findings_moved_to
 from converters.googlesql import protocol
-from converters.googlesql.placeholders import PLACEHOLDER, unset_variables
+from converters.googlesql.placeholders import unset_variables
 from converters.job import (
     Blocked,
     Include,
@@ -40,6 +40,7 @@ from converters.shell.wrapper import Outputs, Wrapper, refuse_other_languages, u
 from converters.sql.codes import SqlCode
 from converters.variables import Variables, sql_of, with_values
 from lz_core.errors import LzError
+from lz_core.names import PLACEHOLDER
 
 VIEW_PASSES = 16  # BigQuery nests views no deeper
 _RUN_FILE = re.compile(r"""\.RUN[ \t]+(?:FILE\b)?[ \t=]*["']?([^\s"';,]+)""", re.IGNORECASE)

@@ -22,6 +22,7 @@ OWN_DATASETS = frozenset(
         "lz_rollback",
     }
 )
+PLACEHOLDER = re.compile(r"\$\{(\w+)\}")  # a script variable that has no value yet
 
 _RESERVED_WORDS = """
     ALL AND ANY ARRAY AS ASC ASSERT_ROWS_MODIFIED AT BETWEEN BY CASE CAST COLLATE CONTAINS CREATE
@@ -62,7 +63,6 @@ _ESCAPED_IN_DATASET = re.compile(
     f"{_FORBIDDEN_IN_DATASET.pattern}|{_LIKE_AN_ESCAPE}|^_(?=session$)"
 )
 _CACHED_NAMES = 10_000
-_VARIABLE = re.compile(r"(\$\{\w+\})")
 
 
 @lru_cache(maxsize=_CACHED_NAMES)
@@ -111,8 +111,9 @@ def _escape(character: re.Match[str]) -> str:
 
 def _outside_variables(name: str, change: Callable[[str], str]) -> str:
     """A script variable without a value, ${NAME}, stays as it is."""
-    parts = _VARIABLE.split(name)
+    parts = PLACEHOLDER.split(name)
     parts[::2] = map(change, parts[::2])
+    parts[1::2] = (f"${{{variable}}}" for variable in parts[1::2])
     return "".join(parts)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from lz_core.names import TableName, is_own_dataset
-from lz_warehouse.bigquery.script_text import Definition, ScriptText
+from lz_core.script_text import Definition, ScriptText
 from lz_warehouse.interface import Namespace, ObjectName, Warehouse
 
 _DML = ("INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE")

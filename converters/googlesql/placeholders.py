@@ -8,17 +8,9 @@ from collections.abc import Mapping
 from converters.googlesql.job_file import SUFFIX
 from converters.name_mapping import NameMapping
 from lz_core.errors import LzError
-from lz_core.names import object_name, string_literal
+from lz_core.names import PLACEHOLDER, object_name, string_literal
+from lz_core.script_text import ScriptText, Token, placeholder_uses
 
-PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
-_TOKENS = re.compile(
-    r"""(?P<comment>--[^\n]*|\#[^\n]*|/\*.*?\*/)
-      | (?P<raw>\b[rR])? (?P<text>'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*")
-      | (?P<name>`(?:\\.|[^`\\\n])*`)
-      | \$\{\w+\}
-    """,
-    re.DOTALL | re.VERBOSE,
-)
 _DATASET = re.compile(
     r"(?<![.`])`(?P<script>[\w${}]+)`?\.|\bSCHEMA (?:IF NOT EXISTS )?`(?P<schema>[\w${}]+)`"
     r'|"(?:dataset|fields_of)": "(?P<spec>[\w${}]+)[."]'
@@ -27,10 +19,7 @@ _NUMBER = re.compile(r"-?\d+")
 
 
 def placeholders(sql: str) -> list[str]:
-    if "${" not in sql:
-        return []
-    tokens = (token[0] for token in _TOKENS.finditer(sql) if not token["comment"])
-    return list(dict.fromkeys(name for text in tokens for name in PLACEHOLDER.findall(text)))
+    return list(dict.fromkeys(use[1] for use, _ in placeholder_uses(sql)))
 
 
 def unset_variables(outputs: Mapping[str, str]) -> list[str]:
@@ -45,12 +34,9 @@ def unset_variables(outputs: Mapping[str, str]) -> list[str]:
 
 
 def fill_placeholders(sql: str, values: Mapping[str, str]) -> str:
-    def filled(token: re.Match[str]) -> str:
-        if token["comment"]:
-            return token[0]
-        return PLACEHOLDER.sub(lambda found: _quoted(found[1], values[found[1]], token), token[0])
-
-    return _TOKENS.sub(filled, sql) if "${" in sql else sql
+    uses = placeholder_uses(sql)
+    edits = [(*use.span(), _quoted(use[1], values[use[1]], token)) for use, token in uses]
+    return ScriptText(sql).edited(edits) if edits else sql
 
 
 def as_spliced(name: str, value: str) -> str:
@@ -75,15 +61,16 @@ def with_datasets(output: str, values: Mapping[str, str], names: NameMapping) ->
     return _DATASET.sub(dataset, output) if mapped and "${" in output else output
 
 
-def _quoted(name: str, value: str, token: re.Match[str]) -> str:
+def _quoted(name: str, value: str, token: Token) -> str:
     escaped = string_literal(value)[1:-1].replace('"', '\\"')
-    if token["text"] and not (token["raw"] and escaped != value):
+    is_raw = "r" in token.text[:2].lower().partition(token.text[-1])[0]
+    if token.kind == "string" and not (is_raw and escaped != value):
         return escaped
-    if token["name"] and value and object_name(value) == value.lower():
+    if token.kind == "path" and value and object_name(value) == value.lower():
         return value.lower()
-    if not token["text"] and not token["name"] and _NUMBER.fullmatch(value):
+    if token.kind is None and _NUMBER.fullmatch(value):
         return f"({value})" if value.startswith("-") else value
-    kind = "a plain name" if token["name"] else "plain text" if token["text"] else "a whole number"
+    kind = {"path": "a plain name", "string": "plain text", None: "a whole number"}[token.kind]
     raise LzError(
         f"${{{name}}} can only be {kind} once converted: give it to `lz convert` or `lz run`"
     )

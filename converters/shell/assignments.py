@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from converters.findings import UntranslatableError
-from converters.googlesql.placeholders import PLACEHOLDER
 from converters.shell.expansion import Expansion
 from converters.shell.scanner import scan
 from converters.shell.syntax import ASSIGNMENT, Command, ShellScript
+from lz_core.names import PLACEHOLDER
 
 MAX_SOURCED_FILES = 100
 MAX_VALUE_CHARACTERS = 100_000

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from converters.googlesql.placeholders import PLACEHOLDER
 from converters.shell.scanner import expansion_end
 from converters.shell.syntax import Redirection
+from lz_core.names import PLACEHOLDER
 
 _PARAMETER = re.compile(r"\$(?:([A-Za-z_]\w*|\d)|\{(\w+)\})")
 _SPECIAL = re.compile(r"\$[$?#!*@-]")

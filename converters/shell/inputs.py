@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from converters.findings import Finding
-from converters.googlesql.placeholders import PLACEHOLDER
 from converters.shell.assignments import Assignments
 from converters.shell.calls import Call
 from converters.shell.codes import ShellCode
 from converters.shell.expansion import Expansion
 from converters.shell.syntax import Command, Redirection, ShellScript
+from lz_core.names import PLACEHOLDER
 
 _LOGON_NAME = re.compile(r"LOG[OI]N|CONN|CRED|AUTH|PASS|PWD", re.IGNORECASE)
 _LONE_VARIABLE = re.compile(r"^[ \t]*\$\{(\w+)\}[ \t;]*$", re.MULTILINE)

@@ -10,7 +10,6 @@ from converters.catalog import Catalog
 from converters.codes import ScriptCode
 from converters.findings import Finding, Severity
 from converters.googlesql.placeholders import (
-    PLACEHOLDER,
     as_spliced,
     fill_placeholders,
     unset_variables,
@@ -22,6 +21,7 @@ from converters.shell.inputs import InputPiece, KnownOnlyWhenRunError
 from converters.sql.codes import SqlCode
 from converters.statements.codes import StatementCode
 from lz_core.errors import LzError
+from lz_core.names import PLACEHOLDER
 
 _SAMPLE = "1234567"  # too large for the small integers, and no date
 _WITHOUT_DDL = (SqlCode.UNTYPED_TABLE, StatementCode.TARGET_UNKNOWN, RoutineCode.ROUTINE_UNKNOWN)

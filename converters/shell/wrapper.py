@@ -13,7 +13,7 @@ from converters.codes import ScriptCode
 from converters.findings import Finding, Severity, UntranslatableError, findings_moved_to
 from converters.googlesql import protocol
 from converters.googlesql.job_file import SUFFIX
-from converters.googlesql.placeholders import PLACEHOLDER, unset_variables
+from converters.googlesql.placeholders import unset_variables
 from converters.secrets import Secrets
 from converters.shell.assignments import Assignments
 from converters.shell.calls import Call, find_calls
@@ -35,6 +35,7 @@ from converters.shell.needed_values import (
 from converters.shell.passwords import WrapperPasswords
 from converters.shell.scanner import scan
 from converters.shell.syntax import Command
+from lz_core.names import PLACEHOLDER
 
 _SEARCHING = ("grep", "egrep", "fgrep", "awk", "nawk", "gawk", "sed", "cut", "perl")
 _OTHER_LANGUAGE = re.compile(r"#!.*?\b(t?csh|fish|perl|python|ruby|pwsh|expect)")

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from converters.googlesql.placeholders import PLACEHOLDER
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context
 from converters.sql.values import BIGINT, INTEGER, Value, string
+from lz_core.names import PLACEHOLDER
 from lz_core.types import TEXT, ColumnType, TypeKind
 
 # The narrowest type gives way to any other, and the size goes with the value through a query.

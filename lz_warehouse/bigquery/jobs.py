@@ -21,8 +21,8 @@ from lz_core.errors import LzError
 from lz_core.google_access import credentials, reaching
 from lz_core.names import string_literal
 from lz_core.progress import Progress
+from lz_core.script_text import ScriptText
 from lz_warehouse.bigquery.failures import Failure
-from lz_warehouse.bigquery.script_text import ScriptText
 
 EMULATOR = "BIGQUERY_EMULATOR_HOST"
 # For every request. Without a timeout the library would wait for ever on a dead connection.

@@ -15,9 +15,9 @@ from google.cloud import bigquery
 from lz_core.errors import LzError
 from lz_core.google_access import reaching, service_message
 from lz_core.names import TableName
+from lz_core.script_text import ScriptText, on_one_line
 from lz_warehouse.bigquery.fields import column_of, routine_kind, routine_tail
 from lz_warehouse.bigquery.jobs import CALL, Jobs
-from lz_warehouse.bigquery.script_text import ScriptText, on_one_line
 from lz_warehouse.interface import Namespace, ObjectName, ObjectState, RoutineInfo, TableInfo
 
 _REQUESTS_AT_ONCE = 8

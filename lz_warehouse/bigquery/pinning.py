@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lz_core.names import RESERVED, TableName, identifier, string_literal
+from lz_core.script_text import Definition, Edit, ScriptText, on_one_line
 from lz_warehouse.bigquery.fields import routine_kind, routine_tail, view_tail
 from lz_warehouse.bigquery.jobs import Finished, Jobs
 from lz_warehouse.bigquery.metadata import Metadata
-from lz_warehouse.bigquery.script_text import Definition, Edit, ScriptText, on_one_line
 from lz_warehouse.interface import NotSupportedError
 
 TWINS_DATASET = "lz"

@@ -13,13 +13,13 @@ from google.cloud import bigquery
 
 from lz_core.errors import LzError
 from lz_core.names import TableName, identifier
+from lz_core.script_text import Edit, ScriptText
 from lz_warehouse.bigquery.fields import schema_field
 from lz_warehouse.bigquery.jobs import LOOP_MARK, Finished, Jobs
 from lz_warehouse.bigquery.loading import columns_sql, load_config, uri_batches
 from lz_warehouse.bigquery.metadata import Metadata
 from lz_warehouse.bigquery.pinning import PinnedDate
 from lz_warehouse.bigquery.rows import record_batches, result_set
-from lz_warehouse.bigquery.script_text import Edit, ScriptText
 from lz_warehouse.interface import Field, QueryError, ResultSet
 
 

@@ -11,10 +11,10 @@ from converters.codes import ScriptCode
 from converters.convert import ConvertedFile
 from converters.emit.script import SUPPORT_FILE
 from converters.findings import Finding
-from converters.googlesql.placeholders import PLACEHOLDER, placeholders
+from converters.googlesql.placeholders import placeholders
 from converters.googlesql.protocol import source_place
 from lz_core.errors import LzError
-from lz_core.names import identifier
+from lz_core.names import PLACEHOLDER, identifier
 from lz_core.progress import Progress
 from lz_warehouse.analyzer.checker import Checker, Problem
 from lz_warehouse.analyzer.engine import Engine

@@ -16,7 +16,7 @@ from converters.secrets import PASSWORD_NAME
 from converters.sql.codes import SqlCode
 from converters.sql.support import support_script
 from converters.statements.codes import StatementCode
-from lz_warehouse.bigquery.script_text import ScriptText, Token
+from lz_core.script_text import ScriptText, Token
 
 PREFIX = "sql:"  # the first ledger format's revisions have none, and are of the script's text
 _NEUTRAL_NAME = "lz_job"

@@ -19,14 +19,13 @@ from converters.googlesql.job_file import (
     refuse_newer,
 )
 from converters.googlesql.placeholders import (
-    PLACEHOLDER,
     as_spliced,
     fill_placeholders,
     unset_variables,
     with_datasets,
 )
 from lz_core.errors import LzError
-from lz_core.names import TableName
+from lz_core.names import PLACEHOLDER, TableName
 from pipelines.jobs.values import RunOptions
 
 _PART = re.compile(rf"^{protocol.PART_MARK}(\d+)[ \t]*$", re.MULTILINE)

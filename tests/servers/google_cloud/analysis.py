@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lz_warehouse.bigquery.script_text import ScriptText
+from lz_core.script_text import ScriptText
 
 
 def analyzer_problems(statements):

@@ -1,4 +1,4 @@
-"""A script's words and definitions. Nothing is parsed, so that any GoogleSQL can be sent."""
+"""The GoogleSQL scanner: a script's tokens and definitions. It parses and refuses nothing."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from lz_core.names import TableName
+from lz_core.names import PLACEHOLDER, TableName
 
 _NAME = r"(?:[^\W\d]\w*|`(?:[^`\\\n]|\\.)*`)"
 _TOKEN = re.compile(
@@ -17,6 +17,7 @@ _TOKEN = re.compile(
     rf"|(?P<path>(?:[a-z]\w*(?:-\w+)+\.(?={_NAME}\.))?{_NAME}(?:\.{_NAME})*)|\w+|\S",
     re.DOTALL,
 )
+_ESCAPE = re.compile(r"\\(?:[0-7]{3}|[xuU][0-9a-fA-F]+)")
 _KINDS = ("TABLE", "VIEW", "FUNCTION", "PROCEDURE", "SCHEMA")
 _BEFORE_KIND = ("OR", "REPLACE", "TEMP", "TEMPORARY", "EXTERNAL", "MATERIALIZED", "SNAPSHOT")
 _DML = ("INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE")
@@ -27,7 +28,7 @@ _ENDED_BY_NAME = ("IF", "LOOP", "WHILE", "REPEAT", "FOR")
 class Token:
     text: str
     start: int
-    kind: str | None  # string or path
+    kind: str | None  # comment, string or path
 
     @property
     def end(self) -> int:
@@ -43,7 +44,21 @@ class Token:
 
     @property
     def parts(self) -> list[str]:
-        return self.text.replace("`", "").split(".") if self.kind == "path" else []
+        return _parts(self.text) if self.kind == "path" else []
+
+
+def scan(sql: str) -> Iterator[Token]:
+    """Every token, comments included."""
+    return (Token(each[0], each.start(), each.lastgroup) for each in _TOKEN.finditer(sql))
+
+
+def placeholder_uses(sql: str) -> Iterator[tuple[re.Match[str], Token]]:
+    """Each ${NAME} outside comments, with its token: a string, a quoted path, or else its `$`."""
+    for token in scan(sql) if "${" in sql else ():
+        if token.kind in ("string", "path"):
+            yield from ((use, token) for use in PLACEHOLDER.finditer(sql, token.start, token.end))
+        elif use := PLACEHOLDER.match(sql, token.start):
+            yield use, token
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,10 +81,11 @@ Edit = tuple[int, int, str]  # the start and end of some text, and what takes it
 
 
 class ScriptText:
+    """A script as its tokens, without the comments. A place is an index of `tokens`."""
+
     def __init__(self, sql: str) -> None:
         self.sql = sql
-        found = (each for each in _TOKEN.finditer(sql) if each.lastgroup != "comment")
-        self.tokens = [Token(each[0], each.start(), each.lastgroup) for each in found]
+        self.tokens = [token for token in scan(sql) if token.kind != "comment"]
         self._words = [token.text.upper() for token in self.tokens]
 
     @property
@@ -82,21 +98,34 @@ class ScriptText:
     def places(self, *words: str) -> Iterator[int]:
         return (index for index, word in enumerate(self._words) if word in words)
 
+    def line(self, index: int) -> int:
+        return self.sql.count("\n", 0, self.tokens[index].start) + 1
+
+    def path_at(self, index: int) -> list[str]:
+        """The parts of a name that must start there, and so may have blanks, dots and dashes."""
+        last = index
+        while self.word(last + 1) in (".", "-"):
+            last += 2
+        return _parts("".join(token.text for token in self.tokens[index : last + 1]))
+
+    def changed_at(self, index: int) -> int | None:
+        """The place of the table's name, if a DML statement or a LOAD DATA starts there."""
+        if self.word(index) in _DML:
+            return index + 1 + (self.word(index + 1) in ("INTO", "FROM", "TABLE"))
+        return index + 3 if (self.word(index), self.word(index + 1)) == ("LOAD", "DATA") else None
+
     def object_at(self, index: int, project: str) -> TableName | None:
         """The name of a table or routine, without the project if that is the job's own."""
         parts = self.tokens[index].parts
         parts = parts[1:] if len(parts) == 3 and parts[0] == project else parts
-        if len(parts) not in (2, 3) or parts[-2].upper() in ("_SESSION", "INFORMATION_SCHEMA"):
-            return None
-        return TableName(".".join(parts[:-1]), parts[-1])
+        return lasting_name(parts) if len(parts) <= 3 else None
 
     def target(self, project: str) -> TableName | None:
         """What one DML or DDL statement changes, unless that is temporary or a dataset."""
         if definition := next(self.definitions(), None):
             return self.object_at(definition.name, project)
-        if self.word(0) not in _DML:
-            return None
-        return self.object_at(1 + (self.word(1) in ("INTO", "FROM", "TABLE")), project)
+        name = self.changed_at(0)
+        return self.object_at(name, project) if name else None
 
     def closing(self, opening: int) -> int:
         depth = 0
@@ -147,3 +176,15 @@ class ScriptText:
 def on_one_line(tokens: Sequence[Token]) -> str:
     gaps = (after.start > before.end for before, after in pairwise(tokens))
     return "".join(f"{token.text}{' ' * next(gaps, False)}" for token in tokens)
+
+
+def lasting_name(parts: Sequence[str]) -> TableName | None:
+    """The table or routine of a dataset that a path names, if it names one."""
+    if len(parts) < 2 or parts[-2].upper() in ("_SESSION", "INFORMATION_SCHEMA"):
+        return None
+    return TableName(".".join(parts[:-1]), parts[-1])
+
+
+def _parts(path: str) -> list[str]:
+    plain = _ESCAPE.sub(lambda found: found[0].encode().decode("unicode_escape", "ignore"), path)
+    return plain.replace("`", "").split(".")
