@@ -23,7 +23,18 @@ if TYPE_CHECKING:
     from pipelines.project.targets import GcpTarget
 
 
+def project_around(folder: Path) -> Project | None:
+    """The project whose lz.yaml is in `folder` or nearest above it."""
+    if (file := find_project_file(folder)) is None:
+        return None
+    from pipelines.project.file import read_project
+
+    return read_project(Path(os.path.relpath(file)))
+
+
 class Workspace:
+    """An opened project: its snapshots, warehouse and ledger, and the rules of its lz.yaml."""
+
     def __init__(
         self,
         folder: Path,
@@ -47,6 +58,16 @@ class Workspace:
         if project:
             self._remember(project)
         return project
+
+    @cached_property
+    def current_project(self) -> Project | None:
+        """The project whose feeds and jobs are meant: the one given, or the one it is opened in."""
+        return self._given_project or project_around(self._opened_in)
+
+    def under(self, project: Project) -> Workspace:
+        """This workspace, with the rules of `project`."""
+        is_same = project is self._given_project
+        return self if is_same else Workspace(self.folder, self.progress, self.gcp, project)
 
     @property
     def site(self) -> SiteSettings:

@@ -1,0 +1,72 @@
+"""What the functions of `lz` share: the plain values that they take, their results and errors."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from os import PathLike
+from pathlib import Path
+from typing import Any, ParamSpec, Protocol, TypeAlias, TypeVar
+
+from lz_core.errors import LzError, ShortageError, cause_of, shortage_behind
+
+AnyPath: TypeAlias = str | PathLike[str]
+Paths: TypeAlias = AnyPath | Iterable[AnyPath]
+Names: TypeAlias = str | Iterable[str]
+Date: TypeAlias = dt.date | str
+Json: TypeAlias = Mapping[str, Any]
+
+DATA_AT_FAULT = 1
+COULD_NOT_WORK = 2
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+class Result(Protocol):
+    """What a function of `lz` returns. A verdict against the data is a result, not an error."""
+
+    @property
+    def exit_code(self) -> int:
+        """The command's exit code: 0 if all is well, 1 if the data or scripts are at fault."""
+        return 0
+
+    def to_json(self) -> Json:
+        """The object that the command prints with `--json`."""
+
+
+def public(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Mark a function of `lz`: a missing file or a full disk leaves it as an `LzError`."""
+
+    @wraps(function)
+    def call(*arguments: _P.args, **options: _P.kwargs) -> _R:
+        try:
+            return function(*arguments, **options)
+        except (BrokenPipeError, ShortageError):
+            raise
+        except Exception as error:
+            if shortage := shortage_behind(error):
+                raise ShortageError(shortage) from error
+            if isinstance(error, OSError):
+                raise LzError(cause_of(error)) from error
+            raise
+
+    return call
+
+
+def as_date(date: Date) -> dt.date:
+    if not isinstance(date, str):
+        return date.date() if isinstance(date, dt.datetime) else date
+    try:
+        return dt.date.fromisoformat(date)
+    except ValueError:
+        raise LzError(f"{date!r} is not a date; write it as YYYY-MM-DD") from None
+
+
+def as_paths(paths: Paths | None) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | PathLike) else list(map(Path, paths or ()))
+
+
+def as_names(names: Names | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
