@@ -9,10 +9,10 @@ from enum import StrEnum
 from itertools import islice
 from typing import Protocol
 
-from balance_control.compare.results import counted
 from balance_control.events import Process, ProcessKind, Status
 from balance_control.movement import changed_inputs
 from balance_control.recorded import RecordedComparison
+from lz_core.wording import counted
 
 DAYS_SHOWN = 10
 ONE_DAY = dt.timedelta(days=1)

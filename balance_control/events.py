@@ -111,3 +111,16 @@ class Process:
     totals: tuple[ControlTotal, ...] = ()
     revision: str | None = None  # a digest of what a job ran, or of a validation's settings
     evidence: Evidence = Evidence()
+
+    @classmethod
+    def failed(
+        cls,
+        kind: ProcessKind,
+        name: str,
+        started_at: dt.datetime,
+        message: str | None,
+        business_date: dt.date | None = None,
+    ) -> Process:
+        """An attempt that an error stopped before it had a result of its own."""
+        identity = uuid.uuid4().hex, kind, name
+        return cls(*identity, Status.FAILED, started_at, now(), business_date, message=message)

@@ -8,11 +8,11 @@ import os
 import platform
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from decimal import Decimal
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from balance_control.events import ControlTotal, Evidence, Process, ProcessKind, Run, Status, now
 from balance_control.ledger_rows import ROWS_PER_INSERT, Row, Write, literal
@@ -29,13 +29,41 @@ from balance_control.ledger_schema import (
     views_ddl,
 )
 from balance_control.receipts import Receipts, ReceiptStore
-from lz_core.errors import DataError, LzError
+from lz_core.errors import DataError, LzError, require_version
 from lz_warehouse.interface import Warehouse
 
 LONGEST_MESSAGE = 2000
+_ENTRIES = f"{DATASET}.processes AS p JOIN {DATASET}.runs AS r USING (run_id)"
+_PROCESS_COLUMNS = (
+    "process_id, kind, name, status, p.started_at, ended_at, p.business_date, snapshot, "
+    "supersedes, exit_code, message, revision, fingerprint, sources_fingerprint, "
+    "expected_digest, slice_fingerprint, makers_revision"
+)
+
+
+class RunEntry(NamedTuple):
+    """A process without its totals, and the run that recorded it."""
+
+    run_id: str
+    command: str
+    process: Process
+
+
+class Activity(NamedTuple):
+    """What one command did on one business date."""
+
+    day: dt.date
+    command: str
+    has_jobs: bool
+    has_steps: bool
+    has_starts: bool
+    worked_at: dt.datetime | None  # when a job last ended or was put back
+    finished_at: dt.datetime | None  # when the step that was asked about was last done or skipped
 
 
 class Ledger:
+    """The append-only record of runs, processes and control totals."""
+
     def __init__(self, warehouse: Warehouse, store: ReceiptStore) -> None:
         self._warehouse = warehouse
         self.receipts = Receipts(store)
@@ -93,36 +121,112 @@ class Ledger:
 
         `since` leaves out those of earlier business dates.
         """
-        wanted = {"kind": kind, "name": name, "run_id": run_id}
-        tests = [f"{key} = {literal(value)}" for key, value in wanted.items() if value is not None]
+        condition = _matching(kind=kind, name=name, run_id=run_id)
         if since:
-            tests.append(f"(business_date IS NULL OR business_date >= {literal(since)})")
-        condition = " AND ".join(tests) or "TRUE"
+            condition += f" AND (business_date IS NULL OR business_date >= {literal(since)})"
         # Processes are read first: whatever is written meanwhile, theirs are complete.
         rows = self.query(
-            "SELECT process_id, kind, name, status, started_at, ended_at, business_date, snapshot, "
-            "supersedes, exit_code, message, revision, fingerprint, sources_fingerprint, "
-            f"expected_digest, slice_fingerprint, makers_revision FROM {DATASET}.processes "
+            f"SELECT {_PROCESS_COLUMNS} FROM {DATASET}.processes AS p "
             f"WHERE {condition} ORDER BY ended_at, process_id"
         )
         totals = self._totals(condition)
         return [_process(row, totals) for row in rows]
 
+    def entries_of_runs(self, run_ids: Iterable[str]) -> list[RunEntry]:
+        return self._entries(f"run_id IN {_listed(run_ids)}")
+
+    def entries_of_date(
+        self, day: dt.date, also: Iterable[str], jobs_other_than: Iterable[str] | None = None
+    ) -> list[RunEntry]:
+        """That date's; and, of any date, those of the jobs and steps that are named `also`."""
+        condition = (
+            f"p.business_date = {literal(day)} "
+            f"OR (kind IN ('job', 'restore', 'step') AND name IN {_listed(also)})"
+        )
+        if jobs_other_than is not None:
+            condition += (
+                f" OR (kind IN ('job', 'restore') AND name NOT IN {_listed(jobs_other_than)})"
+            )
+        return self._entries(condition)
+
+    def latest_run_date(self, commands: Iterable[str]) -> dt.date | None:
+        return self._latest_date(f"runs WHERE command IN {_listed(commands)}")
+
+    def activity(self, last_step: str) -> list[Activity]:
+        """What each command's jobs and steps did on each business date, oldest date first."""
+        finishes = (
+            f"kind = 'step' AND name = {literal(last_step)} AND status IN ('succeeded', 'skipped')"
+        )
+        rows = self.query(
+            "SELECT p.business_date, command, LOGICAL_OR(kind = 'job'), LOGICAL_OR(kind = 'step'), "
+            "LOGICAL_OR(status = 'started'), MAX(IF(kind != 'step', ended_at, NULL)), "
+            f"MAX(IF({finishes}, ended_at, NULL)) FROM {_ENTRIES} "
+            "WHERE kind IN ('job', 'restore', 'step') AND p.business_date IS NOT NULL "
+            "GROUP BY 1, 2 ORDER BY 1"
+        )
+        return [Activity(*row) for row in rows]
+
+    def current_snapshots(self, *feeds: str, day: dt.date | None = None) -> dict[str, dt.date]:
+        """The snapshots that the feeds' views show, each with its business date."""
+        return dict(
+            self.query(
+                f"SELECT snapshot, business_date FROM {DATASET}.current_snapshots "
+                f"WHERE feed IN {_listed(feeds)} AND {_matching(business_date=day)}"
+            )
+        )
+
+    def latest_landed_date(self) -> dt.date | None:
+        return self._latest_date("current_snapshots")
+
+    def landed_snapshots(self, feed: str, day: dt.date | None = None) -> set[str]:
+        """Every snapshot of the feed whose landing is recorded, whether it is shown or not."""
+        condition = _matching(kind=ProcessKind.LANDING, name=feed, business_date=day)
+        rows = self.query(f"SELECT snapshot FROM {PROCESS_HISTORY.name.sql} WHERE {condition}")
+        return {snapshot for (snapshot,) in rows}
+
+    def landings_with_rejects(
+        self, feed: str | None = None, day: dt.date | None = None
+    ) -> list[tuple[str, dt.date]]:
+        """Each such feed and business date, newest first."""
+        condition = _matching(
+            kind=ProcessKind.LANDING, measure="rejected", name=feed, business_date=day
+        )
+        return self.query(
+            f"SELECT DISTINCT name, business_date FROM {DATASET}.totals "
+            f"WHERE {condition} AND value != '0' ORDER BY business_date DESC, name"
+        )
+
+    def applications(self, feed: str) -> list[Process]:
+        """The attempts to apply the feed's snapshots to tables, without their totals."""
+        condition = f"kind = 'apply' AND STARTS_WITH(snapshot, {literal(f'{feed}/')})"
+        rows = self.query(
+            f"SELECT {_PROCESS_COLUMNS} FROM {DATASET}.processes AS p WHERE {condition}"
+        )
+        return [_process(row, {}) for row in rows]
+
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         """The rows of a query on the ledger; none if nothing was ever recorded."""
         return self._warehouse.run(sql)[0].rows if self._exists() else []
+
+    def _entries(self, condition: str) -> list[RunEntry]:
+        """Oldest first, and a start before its end."""
+        rows = self.query(
+            f"SELECT run_id, command, {_PROCESS_COLUMNS} FROM {_ENTRIES} WHERE {condition} "
+            "ORDER BY ended_at, status != 'started', process_id"
+        )
+        return [RunEntry(row[0], row[1], _process(row[2:], {})) for row in rows]
+
+    def _latest_date(self, source: str) -> dt.date | None:
+        rows = self.query(f"SELECT MAX(business_date) FROM {DATASET}.{source}")
+        return rows[0][0] if rows else None
 
     def _exists(self) -> bool:
         if not self._known_to_exist and self._warehouse.describe(LAST_CREATED) is not None:
             table = self._warehouse.describe(RUN_CONTROL.name)
             version = table.labels.get(FORMAT_LABEL) if table else None
+            require_version("the ledger", version, FORMAT_VERSION)
             if version == "1":
                 self._migrate()
-            elif version != str(FORMAT_VERSION):
-                raise LzError(
-                    f"the ledger has format version {version}, and this lz reads version "
-                    f"{FORMAT_VERSION}: upgrade lz"
-                )
             self._open()
         return self._known_to_exist
 
@@ -174,6 +278,16 @@ class Ledger:
                 ControlTotal(measure, _number(value), measured_by, column, figure, expected_by)
             )
         return totals
+
+
+def _matching(**columns: str | dt.date | None) -> str:
+    """A column whose value is None may hold anything."""
+    tests = (f"{name} = {literal(value)}" for name, value in columns.items() if value is not None)
+    return " AND ".join(tests) or "TRUE"
+
+
+def _listed(names: Iterable[str]) -> str:
+    return f"({', '.join(map(literal, ['', *names]))})"  # SQL has no empty list
 
 
 def _write(run: Run, is_held: bool, processes: Sequence[Process]) -> Write:

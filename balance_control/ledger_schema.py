@@ -148,6 +148,11 @@ VIEW_COLUMNS = {
 LAST_CREATED = TableName(DATASET, "current_snapshots")
 
 
+def current_snapshots_sql(feed: str) -> str:
+    """The subquery by which a feed's view shows only those."""
+    return f"SELECT snapshot FROM {DATASET}.current_snapshots WHERE feed = {string_literal(feed)}"
+
+
 def ledger_ddl() -> str:
     views = (f"CREATE VIEW IF NOT EXISTS {DATASET}.{name} AS\n{sql}" for name, sql in VIEWS.items())
     return ";\n\n".join([*(table.ddl for table in TABLES), *views]) + ";\n"

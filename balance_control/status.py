@@ -6,10 +6,9 @@ import datetime as dt
 from collections import defaultdict
 from dataclasses import dataclass
 
-from balance_control.events import ProcessKind, Run, Status
+from balance_control.events import Process, ProcessKind, Run, Status
 from balance_control.ledger import Ledger
 from balance_control.ledger_schema import DATASET
-from lz_core.names import string_literal
 
 _WITH_START = (ProcessKind.JOB, ProcessKind.RESTORE)
 _FEEDS = f"""
@@ -35,21 +34,12 @@ class FeedStatus:
 
 
 @dataclass(frozen=True, slots=True)
-class ProcessOutcome:
-    kind: ProcessKind
-    name: str
-    status: Status
-    message: str | None
-    started_at: dt.datetime
-
-
-@dataclass(frozen=True, slots=True)
 class RunStatus:
     run: Run
-    outcomes: tuple[ProcessOutcome, ...]
+    outcomes: tuple[Process, ...]
 
     @property
-    def faults(self) -> list[ProcessOutcome]:
+    def faults(self) -> list[Process]:
         """With what has not ended, and without the steps that only repeat another fault."""
         found = [o for o in self.outcomes if o.status is Status.STARTED or not o.status.is_good]
         own = {each.name for each in found}
@@ -68,17 +58,11 @@ def feed_statuses(ledger: Ledger) -> list[FeedStatus]:
 def run_statuses(ledger: Ledger, limit: int) -> list[RunStatus]:
     """The latest runs, newest first."""
     runs = ledger.runs(limit)
-    if not runs:
-        return []
-    ids = ", ".join(string_literal(run.run_id) for run in runs)
     # An end takes the place of its start.
-    outcomes: dict[str, dict[object, ProcessOutcome]] = defaultdict(dict)
-    for run_id, id_, kind, name, status, message, started_at in ledger.query(
-        f"SELECT run_id, process_id, kind, name, status, message, started_at "
-        f"FROM {DATASET}.processes WHERE run_id IN ({ids}) ORDER BY ended_at"
-    ):
-        key = (kind, name, started_at) if kind in _WITH_START else id_
-        outcomes[run_id][key] = ProcessOutcome(
-            ProcessKind(kind), name, Status(status), message, started_at
+    outcomes: dict[str, dict[object, Process]] = defaultdict(dict)
+    for run_id, _, each in ledger.entries_of_runs(run.run_id for run in runs):
+        key = (
+            (each.kind, each.name, each.started_at) if each.kind in _WITH_START else each.process_id
         )
+        outcomes[run_id][key] = each
     return [RunStatus(run, tuple(outcomes[run.run_id].values())) for run in runs]

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from landing_zone.store import ObjectExistsError, Store
-from lz_core.errors import DataError, LzError
+from lz_core.errors import DataError, require_version
 
 FORMAT_VERSION = 1
 
@@ -45,11 +45,7 @@ def parse_document(key: str, data: bytes, kind: type[Document]) -> Document:
     try:
         version = json.loads(data)["format_version"]
         newest = next(f.default for f in fields(kind) if f.name == "format_version")  # type: ignore[arg-type]
-        if version > newest:
-            raise LzError(
-                f"{key} has format version {version}, and this lz reads up to version "
-                f"{newest}: upgrade lz"
-            )
+        require_version(key, version, newest)
         document: Document = _adapter(kind).validate_json(data)
     except (ValueError, KeyError, TypeError):
         name = kind.__name__.strip("_").lower()

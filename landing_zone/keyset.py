@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from lz_core.errors import DataError, LzError, require_extra
+from lz_core.errors import DataError, LzError, require_extra, require_version
 
 KEYSET_VARIABLE = "LZ_KEYSET"
 FORMAT_VERSION = 1
@@ -21,8 +21,7 @@ class Keyset:
         tink = _tink()
         try:
             stored = json.loads(path.read_bytes())
-            if stored["format_version"] > FORMAT_VERSION:
-                raise LzError(f"{path} has a newer format than this lz reads: upgrade lz")
+            require_version(path, stored["format_version"], FORMAT_VERSION)
             self._tokens = _handle(stored["tokens"]).primitive(tink.prf.PrfSet).primary()
             self._values = _handle(stored["values"]).primitive(tink.daead.DeterministicAead)
             self._files = _handle(stored["files"]).primitive(tink.streaming_aead.StreamingAead)

@@ -76,6 +76,15 @@ def _shortage(error: BaseException) -> str | None:
     return None
 
 
+def require_version(what: object, found: int | str | None, newest: int) -> None:
+    """Stop unless this lz reads the stored format. A label holds its version as text."""
+    if not str(found).isdecimal() or int(str(found)) > newest:
+        raise LzError(
+            f"{what} has format version {found}, and this lz reads up to version {newest}: "
+            "upgrade lz"
+        )
+
+
 def require_extra(module: str, extra: str) -> None:
     """Stop with the install command unless the top-level `module` is installed."""
     if find_spec(module) is None:

@@ -21,11 +21,11 @@ from balance_control.compare.results import (
     Example,
     RowCounts,
     UnmatchedRow,
-    counted,
 )
 from balance_control.compare.scratch import Scratch
 from balance_control.compare.tables import Measure, Statistic, Tables
 from balance_control.compare.text_functions import SECOND
+from lz_core.wording import counted
 
 PAIRED = "copies_left IS NOT NULL AND copies_right IS NOT NULL"
 OFFSETS_NAMED = 3

@@ -8,10 +8,11 @@ from balance_control.compare.columns import Family
 from balance_control.compare.options import Cause
 from balance_control.compare.pairs import Which
 from balance_control.compare.plan import ComparisonPlan
-from balance_control.compare.results import Comparison, counted
+from balance_control.compare.results import Comparison
 from balance_control.compare.scratch import Scratch
 from balance_control.compare.tables import Measure, Statistic, Tables
 from balance_control.compare.totals import column_measures
+from lz_core.wording import counted
 
 _SPELLING_OPTIONS = {
     **dict.fromkeys((Family.EXACT, Family.FLOAT), "--decimal-mark, --group-mark and --null-text"),

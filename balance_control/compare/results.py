@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from balance_control.compare.options import Cause, Level
+from lz_core.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -256,7 +257,3 @@ class Comparison:
             counts.append((sum(not total.equal for total in self.totals), "total", "different"))
             counts.append((self.groups.different if self.groups else 0, "group", "different"))
         return [f"{counted(count, noun)} {state}" for count, noun, state in counts if count]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

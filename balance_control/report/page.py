@@ -4,23 +4,29 @@ from __future__ import annotations
 
 from decimal import Decimal
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from balance_control.compare.results import counted
 from balance_control.report.report import Report
 from balance_control.report.visible import pieces
+from lz_core.wording import counted
 
 
-def html_page(report: Report) -> str:
+def html_environment(package: str) -> Environment:
+    """For the templates of that package, which may use the report's own and its filters."""
     environment = Environment(
-        loader=PackageLoader("balance_control.report"),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("balance_control.report")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update(figure=figure, counted=counted, pieces=pieces)
-    return environment.get_template("report.html").render(report=report)
+    return environment
+
+
+def html_page(report: Report) -> str:
+    template = html_environment("balance_control.report").get_template("report.html")
+    return template.render(report=report)
 
 
 def figure(value: int | Decimal | str | None) -> str:

@@ -9,11 +9,12 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from balance_control.compare.options import Level
-from balance_control.compare.results import MASK, Comparison, counted
+from balance_control.compare.results import MASK, Comparison
 from balance_control.cutover import DAYS_SHOWN, DayState, Standing
 from balance_control.events import Process, ProcessKind, Status, now
 from balance_control.recorded import RecordedComparison
 from balance_control.report.chain import Figure, Link, Stage
+from lz_core.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd

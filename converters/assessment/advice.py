@@ -10,6 +10,7 @@ from converters.assessment.evidence import LOW_PORTABILITY, RELIANCES, Evidence,
 from converters.assessment.patterns import Pattern
 from converters.findings import Finding, Severity
 from converters.lineage.flows import Action, Flow, Role
+from lz_core.wording import counted
 
 GENERATED_FROM = 5  # copies of a job, from which a row of metadata for each is less to maintain
 Portability = Literal["high", "medium", "low"]
@@ -33,7 +34,7 @@ def advise(
     blocked = {finding.line for finding in findings if finding.code.severity is Severity.BLOCKED}
     if not blocked:
         reviews = sum(finding.code.severity is Severity.REVIEW for finding in findings)
-        checks = f", with {reviews} assumption{'s' * (reviews > 1)} to check" if reviews else ""
+        checks = f", with {counted(reviews, 'assumption')} to check" if reviews else ""
         return Advice.CONVERT, f"All of it converts{checks}."
     lines = {topic: {e.line for e in evidence if e.topic is topic} for topic in LOW_PORTABILITY}
     total = max(statements, len(blocked))

@@ -9,6 +9,7 @@ from enum import Enum
 from itertools import groupby
 
 from converters.lineage.flows import Action, Flow, Node, NodeKind, Trait
+from lz_core.wording import counted
 
 _CLOSES_A_VERSION = re.compile(r"(?:^|_)(?:end|to|thru|until|exp\w*|curr\w*|active|latest)(?:_|$)")
 
@@ -88,4 +89,4 @@ def _step(flow: Flow) -> str:
     others = flow.sources
     if any(node.kind is NodeKind.FILE for node in others):
         return f"{verb} from a file"
-    return f"{verb} from {len(others)} table{'s' * (len(others) > 1)}" if others else verb
+    return f"{verb} from {counted(len(others), 'table')}" if others else verb

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from converters.googlesql.protocol import FORMAT_VERSION
-from lz_core.errors import LzError
+from lz_core.errors import LzError, require_version
 
 SUFFIX = ".job.json"
 
@@ -62,5 +62,4 @@ def read_job_file(text: str, name: str) -> JobFile:
 
 
 def refuse_newer(version: int, name: str) -> None:
-    if version > FORMAT_VERSION:
-        raise LzError(f"{name} has format {version}, from a newer release: upgrade lz")
+    require_version(name, version, FORMAT_VERSION)

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from converters.transfer_steps import FileSource, OdbcSource, ReportFormat, Utility
-from lz_core.errors import LzError
+from lz_core.errors import LzError, require_version
 from lz_core.layouts import RecordLayout
 from lz_core.names import TableName
 from lz_core.schema import Schema
@@ -97,8 +97,8 @@ def read_spec(text: str, file_name: str, variables: Mapping[str, str]) -> Spec:
     except json.JSONDecodeError as error:
         raise LzError(f"{file_name}:{error.lineno}: not JSON: {error.msg}") from None
     version = document.get("version") if isinstance(document, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise LzError(f"{file_name} was written by a newer lz (format {version}): upgrade lz")
+    if isinstance(version, int):
+        require_version(file_name, version, FORMAT_VERSION)
     try:
         return _adapter().validate_python(document)
     except ValidationError as error:

@@ -18,7 +18,7 @@ from converters.session import Session
 from converters.statements import record
 from converters.statements.column_grammar import read_fields, with_column
 from converters.statements.parser import StatementParser, teradata_name
-from lz_core.errors import LzError
+from lz_core.errors import LzError, require_version
 from lz_core.names import TableName
 from lz_core.schema import Column, Schema
 
@@ -62,8 +62,7 @@ def read_routine(name: TableName, description: str | None) -> Routine | None:
     found = _RECORD.search(description or "")
     if found is None:
         return None
-    if int(found[1]) > record.RECORD_VERSION:
-        raise LzError(f"{name} was created by a newer release of lz: upgrade lz to use it")
+    require_version(name, found[1], record.RECORD_VERSION)
     name = record.recorded_name(name, int(found[1]))
     try:
         parser = StatementParser(found[2])

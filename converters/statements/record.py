@@ -20,7 +20,7 @@ from converters.statements.codes import StatementCode, TeradataError
 from converters.statements.column_grammar import with_column
 from converters.statements.constraint_grammar import with_constraint, with_index
 from converters.statements.parser import StatementParser, teradata_name
-from lz_core.errors import LzError
+from lz_core.errors import LzError, require_version
 from lz_core.names import FormerName, TableName
 from lz_core.schema import Column, Schema
 from lz_core.types import ColumnType, TypeKind
@@ -134,8 +134,7 @@ def _split(description: str | None, table: TableName) -> tuple[str | None, str |
     record = _RECORD.fullmatch(description or "")
     if record is None:
         return description, None
-    if int(record[2]) > RECORD_VERSION:
-        raise LzError(f"{table} was created by a newer release of lz: upgrade lz to use it")
+    require_version(table, record[2], RECORD_VERSION)
     return record[1], record[3]
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from balance_control.compare.results import Comparison, UnmatchedRow, counted
+from balance_control.compare.results import Comparison, UnmatchedRow
 from balance_control.report.page import figure
 from balance_control.report.visible import named_values, printable, quoted
 from lz.cli.output import print_table
+from lz_core.wording import counted
 
 EXAMPLES_PRINTED = 3
 COLUMNS_PRINTED = 8

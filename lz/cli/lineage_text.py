@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from balance_control.compare.results import counted
 from converters.lineage.flows import DEFINITIONS, Action, Gap, Item, NodeKind, Role
 from converters.lineage.graph import Hop, Lineage
 from converters.lineage.trace import Trace
 from lz.cli.output import print_table, progress, visible
+from lz_core.wording import counted
 
 _GAPS_SHOWN = 10
 _DEEPEST_INDENT = 20

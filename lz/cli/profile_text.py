@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from balance_control.compare.results import MASK, counted
+from balance_control.compare.results import MASK
 from lz.cli.output import print_table, visible
+from lz_core.wording import counted
 from pipelines.profiling.data import Json, percentage
 
 _LONGEST_VALUE, _MOST_KEYS = 26, 5

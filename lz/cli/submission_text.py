@@ -11,6 +11,7 @@ import typer
 from lz.cli.capture_text import capture_json, print_capture
 from lz.cli.failures import COULD_NOT_WORK, DATA_AT_FAULT
 from lz.cli.output import print_json, print_table, progress
+from lz_core.wording import counted
 from lz_warehouse.results import result_json
 from pipelines.capture.due_feeds import Captured
 from pipelines.dataflow.dry_run import PlannedJob
@@ -30,7 +31,7 @@ def report_plan(jobs: Sequence[PlannedJob], as_json: bool) -> NoReturn:
         for job in jobs
     )
     print_table(("Pipeline", "Input", "Records", "Ranges"), rows, right_aligned=(2, 3))
-    count = f"{len(jobs):,} Dataflow job{'s' * (len(jobs) != 1)}"
+    count = f"{counted(len(jobs), 'Dataflow job')}"
     print(f"{count} built and validated. Nothing was sent; --json shows the options.")
     raise typer.Exit
 

@@ -7,10 +7,10 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from balance_control.compare.results import counted
 from balance_control.report.report import Report
 from balance_control.report.writing import report_json
 from lz.cli.output import print_table, visible
+from lz_core.wording import counted
 from pipelines.validation.rebaseline import Baseline
 from pipelines.validation.validate import Validated, Validation
 

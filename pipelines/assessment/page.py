@@ -10,10 +10,7 @@ from hashlib import sha256
 from itertools import count
 from typing import Any
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-
-from balance_control.compare.results import counted
-from balance_control.report.page import figure
+from balance_control.report.page import html_environment
 from pipelines.assessment import drawing
 
 MOST_COLUMNS = 50_000  # beyond these a browser labours, and tables are shown without their columns
@@ -25,22 +22,13 @@ _TONES = {
 
 
 def html_page(data: Mapping[str, Any]) -> str:
-    packages = ("pipelines.assessment", "balance_control.report")
-    environment = Environment(
-        loader=ChoiceLoader([PackageLoader(package) for package in packages]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = html_environment("pipelines.assessment")
     files = {file["source"]: file for file in data["files"]}
     # Numbered, so that users' names never become part of an attribute.
     anchors: dict[tuple[str, ...], int] = defaultdict(count().__next__)
     labels = _labels([*files, *(export["source"] for export in data["etl_exports"])])
     environment.filters.update(
-        figure=figure,
         status_of=lambda job: files[job]["status"],
-        counted=counted,
         tone=_TONES.__getitem__,
         anchor=lambda *name: f"a{anchors[name]}",
         short=lambda text: _shortened(text, labels),

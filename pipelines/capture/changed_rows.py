@@ -20,6 +20,7 @@ from landing_zone.sources.watermark import Kept
 from landing_zone.store import Store
 from lz_core.names import column_name
 from lz_core.schema import Column, Schema
+from lz_core.wording import counted
 from pipelines.capture.increments import Increments
 
 _ADVICE = (
@@ -48,11 +49,13 @@ class ChangedRows:
             again = self._landed_like(self._stored(draft, draft.keys), draft.keys)
             if not (rows := len(again) or self._vanished(draft)):
                 return []
-            return [f"the key of {_rows(rows)} that landed before has come again, and {_ADVICE}"]
+            return [
+                f"the key of {counted(rows, 'row')} that landed before has come again, and {_ADVICE}"
+            ]
         if not (rows := self._replaced(draft) or self._vanished(draft)):
             return []
         return [
-            f"{_rows(rows)} that landed before changed, or went as others came. "
+            f"{counted(rows, 'row')} that landed before changed, or went as others came. "
             f"A `key` would tell which, and {_ADVICE}"
         ]
 
@@ -104,7 +107,3 @@ def _texts(batches: Iterable[pa.RecordBatch]) -> pa.ChunkedArray:
 
 def _among(values: pa.ChunkedArray, wanted: pa.ChunkedArray) -> pa.ChunkedArray:
     return values.filter(pc.is_in(values, wanted)) if len(values) else values
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"

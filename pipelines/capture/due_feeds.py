@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import uuid
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -176,16 +175,8 @@ class Capture:
         ledger, kind = self._workspace.ledger, ProcessKind.LANDING
         recorded = ledger.processes(kind, captured.feed, run_id=run.run_id)
         if all(each.status is not Status.FAILED for each in recorded):
-            failure = Process(
-                uuid.uuid4().hex,
-                kind,
-                captured.feed,
-                Status.FAILED,
-                started,
-                business_date=captured.business_date,
-                message=captured.error,
-            )
-            ledger.record(run, [failure])
+            day = captured.business_date
+            ledger.record(run, [Process.failed(kind, captured.feed, started, captured.error, day)])
         return captured
 
 

@@ -24,6 +24,7 @@ from landing_zone.sources.watermark import Kept, Watermark, lookback_for
 from lz_core.errors import DataError, LzError
 from lz_core.names import column_name
 from lz_core.schema import Column, Schema
+from lz_core.wording import counted
 from pipelines.capture.changed_rows import ChangedRows
 from pipelines.capture.increments import Increments
 from pipelines.capture.order import capturing_alone, following_last, has_later_capture
@@ -213,7 +214,7 @@ def _unannounced(increment: Increment) -> str | None:
     if not rows:
         return None
     return (
-        f"{rows:,} row{'s' * (rows != 1)} came later than the lookback allows, or changed, with "
+        f"{counted(rows, 'row')} came later than the lookback allows, or changed, with "
         f"{saved.column.name} below {saved.start}, as the recheck found."
     )
 

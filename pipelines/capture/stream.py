@@ -18,6 +18,7 @@ from landing_zone.sources.pubsub import Message, Subscription, Window
 from landing_zone.store import Store
 from lz_core.errors import LzError
 from lz_core.schema import Schema
+from lz_core.wording import counted
 from pipelines.capture.order import capturing_alone, following_last
 from pipelines.landing.land import land_extract
 from pipelines.landing.landed import Landed
@@ -103,7 +104,7 @@ def _land(
     )
     landed = land_extract(workspace, extract, request, run)
     if again := len(window.messages) - len(messages):
-        note = f"Passed over {again:,} message{'s' * (again != 1)} that had landed before."
+        note = f"Passed over {counted(again, 'message')} that had landed before."
         return replace(landed, notes=(*landed.notes, note))
     return landed
 

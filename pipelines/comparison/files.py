@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from balance_control.compare.columns import Family, SideColumn, arrow_column, text_file_column
-from balance_control.compare.results import MASK, counted
+from balance_control.compare.results import MASK
 from balance_control.compare.sides import Batches, Side, UnreadableRowError, parquet_side
 from landing_zone.formats.casts import cast_text, doubt_points, first_ambiguous
 from landing_zone.formats.column_names import listed, name_key
@@ -29,6 +29,7 @@ from lz_core.layouts import (
 )
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT, ColumnType, TypeKind
+from lz_core.wording import counted
 
 PARQUET_MAGIC = b"PAR1"
 PARQUET_SUFFIXES = (".parquet", ".pq")

@@ -21,7 +21,7 @@ from pydantic import TypeAdapter
 from balance_control.events import Process
 from converters.googlesql.job_file import Transfer
 from converters.loads.specs import ExportSpec, read_spec
-from lz_core.errors import LzError
+from lz_core.errors import LzError, require_version
 from lz_core.names import TableName, string_literal
 from lz_warehouse.interface import Namespace, ObjectName, ObjectState, QueryError, Session
 from lz_warehouse.targets import find_targets, stored_procedures
@@ -100,8 +100,7 @@ class RestorePoints:
             "QUALIFY ROW_NUMBER() OVER (PARTITION BY attempt ORDER BY sequence DESC) = 1"
         )
         for _, text in found.rows:
-            if json.loads(text)["format"] > FORMAT_VERSION:
-                raise LzError("a newer release has kept a restore point here: upgrade lz")
+            require_version("a restore point", json.loads(text)["format"], FORMAT_VERSION)
         return {attempt: _DOCUMENT.validate_json(text) for attempt, text in found.rows}
 
     def version(self, name: ObjectName | str) -> str | None:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import datetime as dt
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from balance_control.events import Process, ProcessKind, Run, Status, now
+from balance_control.events import Process, ProcessKind, Run, now
 from landing_zone.declarations import Declarations
 from landing_zone.documents import FORMAT_VERSION, create_or_read
 from landing_zone.drop_folder import Drop, NotReadyError
@@ -24,6 +23,7 @@ from landing_zone.request import Controls, FeedKind, LandingRequest, feed_name
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import Delimited, RecordLayout, Xlsx
 from lz_core.schema import Schema
+from lz_core.wording import counted
 from pipelines.landing.contract import contract_of, under_contract
 from pipelines.landing.earlier_files import EarlierFiles
 from pipelines.landing.landed import Landed
@@ -219,11 +219,10 @@ def recording_failure(
         message = str(error) if isinstance(error, LzError) else type(error).__name__
         withholds = request.policy.protects and isinstance(error, DataError)
         recorded = without_values(message, schema) if request.policy.protects else message
-        failure = Process(
-            uuid.uuid4().hex, ProcessKind.LANDING, request.feed, Status.FAILED, started
+        failure = Process.failed(
+            ProcessKind.LANDING, request.feed, started, recorded, request.business_date
         )
-        day = request.business_date
-        workspace.ledger.record(run, [replace(failure, business_date=day, message=recorded)])
+        workspace.ledger.record(run, [failure])
         if withholds:
             same_kind = NotReadyError if isinstance(error, NotReadyError) else DataError
             raise same_kind(recorded) from None
@@ -249,5 +248,5 @@ def _reading_notes(manifest: Manifest, declared: Schema | None) -> list[str]:
     if declared and (added := [n for n in manifest.schema.names if not declared.find(n)]):
         notes.append(f"Not in the schema, but landed: {', '.join(added)}.")
     if empty := manifest.reading.empty_rows:
-        notes.append(f"Passed over {empty:,} empty row{'s' * (empty != 1)}.")
+        notes.append(f"Passed over {counted(empty, 'empty row')}.")
     return list(dict.fromkeys(notes))

@@ -7,11 +7,10 @@ import hashlib
 from collections.abc import Iterable
 
 from balance_control.events import Run
-from balance_control.ledger_schema import DATASET as LEDGER_DATASET
 from landing_zone.history import History, UnknownSnapshotError, find_snapshot
-from landing_zone.manifest import SCHEMA_ID_DIGITS, Manifest, Origin, schema_id_of
+from landing_zone.manifest import Manifest, Origin, schema_id_of
 from lz_core.errors import DataError
-from lz_core.names import TableName, string_literal
+from lz_core.names import TableName
 from lz_core.schema import Schema
 from pipelines.landing.balance import ledger_process, purge_process
 from pipelines.landing.loaded_totals import loaded_differences
@@ -20,7 +19,6 @@ from pipelines.landing.view import (
     DATASET,
     SCHEMAS_LABEL,
     Version,
-    current_snapshots_sql,
     empty_view_ddl,
     parts_table,
     stored_fields,
@@ -39,11 +37,7 @@ def publish(workspace: Workspace, manifest: Manifest) -> None:
 
 def publish_partition(workspace: Workspace, feed: str, day: dt.date) -> History:
     """Give the ledger the manifests and tombstones that it lacks."""
-    rows = workspace.ledger.query(
-        f"SELECT snapshot FROM {LEDGER_DATASET}.process_history WHERE kind = 'landing' "
-        f"AND name = {string_literal(feed)} AND business_date = DATE '{day}'"
-    )
-    recorded = {snapshot for (snapshot,) in rows}
+    recorded = workspace.ledger.landed_snapshots(feed, day)
     history = History.read(snapshot_store(workspace), feed, day)
     for tombstone in history.tombstones:
         workspace.ledger.record(_run(tombstone.origin, None), [purge_process(tombstone)])
@@ -72,8 +66,7 @@ def _run(origin: Origin, day: dt.date | None) -> Run:
 
 
 def visible_snapshots(workspace: Workspace, feed: str, day: dt.date) -> set[str]:
-    rows = workspace.ledger.query(f"{current_snapshots_sql(feed)} AND business_date = DATE '{day}'")
-    return {snapshot for (snapshot,) in rows}
+    return set(workspace.ledger.current_snapshots(feed, day=day))
 
 
 def _add_rows(workspace: Workspace, manifest: Manifest) -> None:
@@ -104,9 +97,8 @@ def refresh_view(workspace: Workspace, feed: str, schema_if_empty: Schema) -> No
 
 def _newest_of_each_schema(workspace: Workspace, feed: str) -> list[str]:
     """Newest first. A snapshot's name starts with its date and its schema's id."""
-    schema_id = f"SUBSTR(snapshot, {len(f'{feed}/YYYY-MM-DD/') + 1}, {SCHEMA_ID_DIGITS})"
-    sql = f"{current_snapshots_sql(feed, 'MAX(snapshot)')} GROUP BY {schema_id}"
-    return sorted((snapshot for (snapshot,) in workspace.ledger.query(sql)), reverse=True)
+    newest = {schema_id_of(each): each for each in sorted(workspace.ledger.current_snapshots(feed))}
+    return sorted(newest.values(), reverse=True)
 
 
 def _version(workspace: Workspace, snapshot: str) -> Version:

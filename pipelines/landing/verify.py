@@ -18,7 +18,7 @@ from landing_zone.manifest import Committed, Manifest, is_manifest_key, read_man
 from landing_zone.store import Store
 from landing_zone.stored_files import file_fault
 from landing_zone.tombstone import ARCHIVE_EXPIRED, Tombstone, is_tombstone_key
-from lz_core.errors import DataError, LzError, shortage_behind
+from lz_core.errors import DataError, require_version, shortage_behind
 from lz_core.names import TableName
 from lz_core.row_encoding import ROW_ENCODING_VERSION
 from pipelines.landing.balance import count_rejects, ledger_process, measure_parts, purge_process
@@ -153,10 +153,9 @@ def _missing_archives(
 
 
 def _stored_problems(store: Store, manifest: Manifest) -> Iterator[str]:
-    if manifest.row_encoding > ROW_ENCODING_VERSION:
-        raise LzError(
-            f"{manifest.snapshot} has a newer row checksum than this lz knows: upgrade lz"
-        )
+    require_version(
+        f"the row checksum of {manifest.snapshot}", manifest.row_encoding, ROW_ENCODING_VERSION
+    )
     changed = [fault for file in manifest.files if (fault := file_fault(store, file))]
     yield from changed
     if changed:

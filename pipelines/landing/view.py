@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from balance_control.ledger_schema import DATASET as LEDGER_DATASET
+from balance_control.ledger_schema import current_snapshots_sql
 from converters.catalog import Table
 from converters.statements.record import column_description
 from landing_zone.parts import AUDIT_COLUMNS
@@ -30,11 +30,6 @@ def parts_table(feed: str, schema_id: str) -> TableName:
 def stored_fields(schema: Schema) -> tuple[Field, ...]:
     columns = (*schema.columns, *AUDIT_COLUMNS)
     return tuple(Field(column.name, stored_bigquery_type(column.type)) for column in columns)
-
-
-def current_snapshots_sql(feed: str, columns: str = "snapshot") -> str:
-    table = f"{LEDGER_DATASET}.current_snapshots"
-    return f"SELECT {columns} FROM {table} WHERE feed = {string_literal(feed)}"
 
 
 def view_ddl(feed: str, versions: Sequence[Version], label: str) -> str:

@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection
 
-from balance_control.events import ProcessKind, Status
-from balance_control.ledger_schema import DATASET
 from landing_zone.history import newest_first
 from landing_zone.request import KEYS_SUFFIX, keys_feed
 from lz_core.names import TableName, string_literal
 from pipelines.landing.store import snapshot_store
 from pipelines.landing.view import DATASET as LANDING
-from pipelines.landing.view import current_snapshots_sql
 from pipelines.models.journal import SHREDDED, read_entries, read_journal
 from pipelines.workspace import Workspace
 
@@ -26,24 +23,23 @@ def unapplied_snapshots(
     """
     rows = feed.removesuffix(KEYS_SUFFIX)
     recorded: dict[str, set[str]] = defaultdict(set, {name.lower(): set() for name in named})
-    for name, snapshot, status in workspace.ledger.query(
-        f"SELECT name, snapshot, status FROM {DATASET}.processes "
-        f"WHERE kind = '{ProcessKind.APPLY}' "
-        f"AND STARTS_WITH(snapshot, {string_literal(f'{rows}/')})"
-    ):
-        recorded[name.lower()].update([snapshot] if Status(status).is_good else [])
+    for each in workspace.ledger.applications(rows):
+        recorded[each.name.lower()].update([str(each.snapshot)] if each.status.is_good else [])
     entries = read_entries(workspace.warehouse, f"feed = {string_literal(rows)}")
     models, awaited = {entry.table for entry in entries}, dict[str, str]()
-    queries = (current_snapshots_sql(n, "business_date, snapshot") for n in (rows, keys_feed(rows)))
-    visible = workspace.ledger.query(" UNION ALL ".join(queries)) if recorded or models else []
+    visible = (
+        workspace.ledger.current_snapshots(rows, keys_feed(rows)) if recorded or models else {}
+    )
     for name in sorted(recorded.keys() | models):
         done = _applied(workspace, name, rows) if name in models else _shredded(workspace, name)
         if done is None and name in models and name not in map(str.lower, named):
             continue
         done = done or (set() if name in models else recorded[name])
         # A model goes back to the first date that it lacks, and redoes every later one.
-        first = min((day for day, snapshot in visible if snapshot not in done), default=None)
-        awaited |= {snapshot: name for day, snapshot in visible if first and day >= first}
+        first = min(
+            (day for snapshot, day in visible.items() if snapshot not in done), default=None
+        )
+        awaited |= {snapshot: name for snapshot, day in visible.items() if first and day >= first}
     return {name: who for name, who in awaited.items() if name.startswith(f"{feed}/")}
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from balance_control.ledger_schema import DATASET as LEDGER_DATASET
 from landing_zone.corrections import write_corrections
 from landing_zone.history import History, find_snapshot
 from landing_zone.manifest import Manifest
@@ -17,7 +16,6 @@ from landing_zone.rejects import KeptReject, read_rejects
 from landing_zone.request import FeedKind, checked_feed_name
 from landing_zone.store import Store
 from lz_core.errors import LzError
-from lz_core.names import string_literal
 from pipelines.landing.store import snapshot_store
 from pipelines.workspace import Workspace
 
@@ -68,16 +66,11 @@ def find_rejects(
     """A snapshot's; or of a feed, or of all, the snapshots with open rejects, newest first."""
     if target and "/" in target:
         return [rejects_of(workspace, target)]
-    tests = ["kind = 'landing'", "measure = 'rejected'", "value != '0'"]
-    tests += [f"name = {string_literal(checked_feed_name(target))}"] if target else []
-    tests += [f"business_date = DATE '{day}'"] if day else []
+    name = checked_feed_name(target) if target else None
     store, found = snapshot_store(workspace), []
     if target and target.lower() not in store.folders():
         raise LzError(f"the feed {target} has no snapshots")
-    for feed, business_date in workspace.ledger.query(
-        f"SELECT DISTINCT name, business_date FROM {LEDGER_DATASET}.totals "
-        f"WHERE {' AND '.join(tests)} ORDER BY business_date DESC, name"
-    ):
+    for feed, business_date in workspace.ledger.landings_with_rejects(name, day):
         history = History.read(store, feed, business_date)
         found += [SnapshotRejects(store, each, history) for each in _in_force(history)]
     return [each for each in found if each.open_count]

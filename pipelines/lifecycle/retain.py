@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
-from balance_control.ledger_schema import DATASET as LEDGER_DATASET
 from landing_zone.archive import archive_partition
 from landing_zone.documents import create_document
 from landing_zone.holds import Hold, read_holds
@@ -20,7 +19,6 @@ from landing_zone.retention import FeedRetention, RetentionAction, Step
 from landing_zone.store import ObjectExistsError, Store
 from landing_zone.tombstone import ARCHIVE_EXPIRED, Tombstone
 from lz_core.errors import DataError, LzError
-from lz_core.names import string_literal
 from pipelines.landing.publish import publish_partition, refresh_view, remove_rows
 from pipelines.landing.store import archive_store, snapshot_store
 from pipelines.lifecycle.consumers import unapplied_snapshots
@@ -94,11 +92,7 @@ def _plan(
     workspace: Workspace, feed: str, policy: RetentionPolicy, today: dt.date, apply: bool
 ) -> Iterator[Step]:
     store = snapshot_store(workspace)
-    rows = workspace.ledger.query(
-        f"SELECT snapshot FROM {LEDGER_DATASET}.process_history "
-        f"WHERE kind = 'landing' AND name = {string_literal(feed)}"
-    )
-    recorded = {snapshot for (snapshot,) in rows}
+    recorded = workspace.ledger.landed_snapshots(feed)
     unapplied = unapplied_snapshots(workspace, feed, policy.consumers)
     archive = archive_store(workspace)
     for step in FeedRetention(

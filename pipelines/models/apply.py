@@ -57,8 +57,7 @@ def apply_model(workspace: Workspace, task: Task, run: Run) -> Applied:
 def failed(
     workspace: Workspace, applied: Applied, error: Exception, run: Run, started_at: dt.datetime
 ) -> Applied:
-    identity = uuid.uuid4().hex, ProcessKind.APPLY, applied.table
-    failure = Process(*identity, Status.FAILED, started_at, message=cause_of(error))
+    failure = Process.failed(ProcessKind.APPLY, applied.table, started_at, cause_of(error))
     workspace.ledger.record(run, [failure])
     if shortage_behind(error):
         raise error
@@ -74,10 +73,9 @@ def day_of(workspace: Workspace, task: Task) -> dt.date:
     """The date for which a model without a feed runs: by default the latest that has landed."""
     if task.until or task.model.feed:
         return task.until or dt.date.today()
-    sql = f"SELECT MAX(business_date) FROM {LEDGER_DATASET}.current_snapshots"
-    latest: list[dt.date] = [day for (day,) in workspace.ledger.query(sql) if day]
+    latest = workspace.ledger.latest_landed_date()
     applied = read_journal(workspace.warehouse, task.table).applied
-    return max([*latest, *applied], default=dt.date.today())
+    return max(filter(None, [latest, *applied]), default=dt.date.today())
 
 
 def prepare(workspace: Workspace, task: Task) -> tuple[Design, list[Batch], list[str]] | None:

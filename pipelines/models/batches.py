@@ -13,7 +13,6 @@ from lz_core.errors import DataError
 from pipelines.feeds.feed_list import list_feeds
 from pipelines.landing.publish import publish
 from pipelines.landing.store import snapshot_store
-from pipelines.landing.view import current_snapshots_sql
 from pipelines.workspace import Workspace
 
 
@@ -99,8 +98,7 @@ def row_count(manifests: Iterable[Manifest]) -> int:
 def _histories(workspace: Workspace, feed: str) -> dict[dt.date, History]:
     store = snapshot_store(workspace)
     histories = {day: History.read(store, feed, day) for day in feed_dates(store, feed)}
-    shown = workspace.ledger.query(current_snapshots_sql(feed)) if histories else []
-    published = {snapshot for (snapshot,) in shown}
+    published = workspace.ledger.current_snapshots(feed) if histories else {}
     for history in histories.values():
         if stopped := [each for each in history.visible if each.snapshot not in published]:
             publish(workspace, stopped[-1])

@@ -12,14 +12,14 @@ from decimal import Decimal
 from typing import Any
 
 from balance_control.events import ControlTotal, Process, ProcessKind, Status
-from lz_core.errors import LzError
+from lz_core.errors import require_version
 from lz_core.names import TableName, string_literal
 from lz_warehouse.interface import TableInfo, Warehouse
 from pipelines.project.models import FACTS
 
 DATASET = "lz_models"
 JOURNAL = TableName(DATASET, "applied")
-FORMAT_VERSION = "1"
+FORMAT_VERSION = 1
 FORMAT_LABEL, BUILD_LABEL = "lz_model_format", "lz_build"
 SHREDDED = "shredded"  # shredding has its record in a manifest's state, under this key
 JOURNAL_DDL = f"""CREATE SCHEMA IF NOT EXISTS {DATASET};
@@ -105,8 +105,7 @@ def read_entries(warehouse: Warehouse, condition: str) -> list[Entry]:
     journal = warehouse.describe(JOURNAL)
     if journal is None:
         return []
-    if (version := journal.labels.get(FORMAT_LABEL)) != FORMAT_VERSION:
-        raise LzError(f"{JOURNAL} has format version {version}: upgrade lz")
+    require_version(JOURNAL, journal.labels.get(FORMAT_LABEL), FORMAT_VERSION)
     (found,) = warehouse.run(f"SELECT * FROM {JOURNAL.sql} WHERE {condition} ORDER BY step")
     return [_entry(*row) for row in found.rows]
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from lz_core.errors import DataError, LzError
+from lz_core.errors import DataError, require_version
 from lz_core.names import column_name
 from pipelines.models.documents import TEXT, Path, as_record, walk
 
@@ -33,8 +33,7 @@ class Shape:
     @classmethod
     def loads(cls, text: str) -> Shape:
         version, revision, tables, columns, single = json.loads(text)
-        if version != FORMAT_VERSION:
-            raise LzError(f"the shredded tables have format version {version}: upgrade lz")
+        require_version("the layout of the shredded tables", version, FORMAT_VERSION)
         named = {tuple(table): {tuple(p): name for p, name in own} for table, own in columns}
         return cls({tuple(p): name for p, name in tables}, named, set(map(tuple, single)), revision)
 

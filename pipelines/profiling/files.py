@@ -6,11 +6,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-
-from balance_control.compare.results import counted
-from balance_control.report.page import figure
-from balance_control.report.visible import pieces
+from balance_control.report.page import html_environment
 from lz_core.errors import LzError
 from pipelines.profiling import drawing
 from pipelines.profiling.data import Json, percentage
@@ -43,17 +39,8 @@ def write_schemas(folder: Path, report: Json) -> list[Path]:
 
 
 def _html_page(report: Json) -> str:
-    packages = ("pipelines.profiling", "balance_control.report")
-    environment = Environment(
-        loader=ChoiceLoader([PackageLoader(package) for package in packages]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        figure=figure, counted=counted, pieces=pieces, of=percentage, label=drawing.label
-    )
+    environment = html_environment("pipelines.profiling")
+    environment.filters.update(of=percentage, label=drawing.label)
     return environment.get_template("profile.html").render(
         report=report,
         drawing=drawing.draw_joins(report),

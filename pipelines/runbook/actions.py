@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -114,8 +113,7 @@ class Actions:
             )
         except (LzError, OSError) as error:
             if not rows():
-                identity = uuid.uuid4().hex, ProcessKind.JOB, step.name
-                refusal = Process(*identity, Status.FAILED, started_at, message=cause_of(error))
+                refusal = Process.failed(ProcessKind.JOB, step.name, started_at, cause_of(error))
                 ledger.record(self.run, [refusal])
             if shortage_behind(error):
                 raise

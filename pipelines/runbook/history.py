@@ -8,21 +8,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from balance_control.events import Process, ProcessKind, Status
-from balance_control.ledger import Ledger
-from balance_control.ledger_schema import DATASET
-from lz_core.names import string_literal
+from balance_control.ledger import Ledger, RunEntry
 from pipelines.jobs.revisions import Match, Revisions
 from pipelines.project.runbooks import DAILY
 from pipelines.runbook.steps import ALL_JOBS, Plan, Step
 
 MIGRATE = "migrate"
 _RUNBOOK = "runbook "
-_ROWS = f"{DATASET}.processes AS p JOIN {DATASET}.runs AS r USING (run_id)"
-_BY_RUNNER = f"(command = '{MIGRATE}' OR STARTS_WITH(command, '{_RUNBOOK}'))"
 
 
 def command_of(runbook: str) -> str:
     return _RUNBOOK + runbook
+
+
+def _is_runner(command: str) -> bool:
+    return command == MIGRATE or command.startswith(_RUNBOOK)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,23 +48,18 @@ class DayHistory:
     """The date's rows, and those of the `once` jobs on any date."""
 
     def __init__(self, ledger: Ledger, plan: Plan, revisions: Revisions) -> None:
-        self._ledger, self.day = ledger, plan.day
+        self.day = plan.day
         self._processes: dict[tuple[ProcessKind, str], list[Process]] = defaultdict(list)
         self._attempts: dict[str, dict[dt.datetime, Attempt]] = defaultdict(dict)
         self._unbalanced: list[Process] = []
         self.last_work: list[dt.datetime] = []  # when a runner's job ended or was put back
         jobs = [step for step in plan.steps.values() if step.job]
         once = [step for step in jobs if step.once]
-        names = _listed(name for step in once for name in (step.name, step.id))
-        wanted = (
-            f"p.business_date = DATE '{self.day}' "
-            f"OR (kind IN ('job', 'restore', 'step') AND name IN ({names}))"
-        )
-        self._read(wanted)
+        names = [name for step in once for name in (step.name, step.id)]
+        self._read(ledger.entries_of_date(self.day, also=names))
         current = {step.name for step in jobs}
         if not all(self._attempts.get(step.name) for step in once):  # it may have been renamed
-            others = f"kind IN ('job', 'restore') AND name NOT IN ({_listed(current)})"
-            self._read(f"{wanted} OR ({others})")
+            self._read(ledger.entries_of_date(self.day, also=names, jobs_other_than=current))
         # The jobs that have run, and that the project no longer has under those names.
         self.unlisted = [n for n, found in self._attempts.items() if found and n not in current]
         for name in self.unlisted:  # one that ran on this date too was a daily job
@@ -103,19 +98,12 @@ class DayHistory:
         during = (p for p in self._unbalanced if job.started_at <= p.started_at <= job.ended_at)
         return next(during, None)
 
-    def _read(self, condition: str) -> None:
+    def _read(self, entries: Iterable[RunEntry]) -> None:
         for held in (self._processes, self._attempts, self._unbalanced, self.last_work):
             held.clear()
-        for run_id, by_runner, id_, kind, name, status, *rest in self._ledger.query(
-            f"SELECT run_id, {_BY_RUNNER}, process_id, kind, name, status, p.started_at, ended_at, "
-            f"p.business_date, exit_code, message, revision FROM {_ROWS} WHERE {condition} "
-            "ORDER BY ended_at, status != 'started', process_id"
-        ):
-            started, ended, day, code, message, revision = rest
-            row = Process(id_, ProcessKind(kind), name, Status(status), started, ended, day)
-            row = replace(row, exit_code=code, message=message, revision=revision)
-            self._processes[row.kind, name].append(row)
-            self._follow(Attempt(row, run_id, by_runner))
+        for run_id, command, row in entries:
+            self._processes[row.kind, row.name].append(row)
+            self._follow(Attempt(row, run_id, _is_runner(command)))
 
     def _follow(self, found: Attempt) -> None:
         row = found.process
@@ -146,17 +134,9 @@ class DayHistory:
                     return
 
 
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(map(string_literal, ["", *names]))
-
-
 def latest_date(ledger: Ledger, runbook: str) -> dt.date | None:
     """The last business date for which the runbook has begun."""
-    commands = [command_of(runbook), *[MIGRATE] * (runbook == DAILY)]
-    rows = ledger.query(
-        f"SELECT MAX(business_date) FROM {DATASET}.runs WHERE command IN ({_listed(commands)})"
-    )
-    return rows[0][0] if rows else None
+    return ledger.latest_run_date([command_of(runbook), *[MIGRATE] * (runbook == DAILY)])
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,18 +158,13 @@ class Neighbours:
 
 
 def neighbours(ledger: Ledger, day: dt.date) -> Neighbours:
-    is_work = f"kind IN ('job', 'restore') AND {_BY_RUNNER}"
-    is_gate = f"kind = 'step' AND name = '{ALL_JOBS.id}' AND status IN ('succeeded', 'skipped')"
-    dates = ledger.query(
-        f"SELECT p.business_date, LOGICAL_OR(kind = 'job'), "
-        "LOGICAL_OR(kind = 'step' OR status = 'started'), "
-        f"MAX(IF({is_work}, ended_at, NULL)), MAX(IF({is_gate}, ended_at, NULL)) FROM {_ROWS} "
-        f"WHERE p.business_date != DATE '{day}' AND ((kind = 'job' AND p.business_date > "
-        f"DATE '{day}') OR kind = 'step' OR ({is_work})) GROUP BY 1 ORDER BY 1"
-    )
-    later = max((date for date, has_jobs, *_ in dates if has_jobs and date > day), default=None)
-    for date, _, was_begun, worked_at, finished_at in reversed(dates):
-        if date < day and was_begun:
-            is_finished = finished_at is not None and finished_at >= (worked_at or finished_at)
-            return Neighbours(later, date, is_finished)
-    return Neighbours(later)
+    activity = ledger.activity(ALL_JOBS.id)
+    later = max((each.day for each in activity if each.has_jobs and each.day > day), default=None)
+    begun = (e.day for e in activity if e.has_steps or (e.has_starts and _is_runner(e.command)))
+    earlier = max((date for date in begun if date < day), default=None)
+    if earlier is None:
+        return Neighbours(later)
+    done = [each for each in activity if each.day == earlier]
+    finished = max((each.finished_at for each in done if each.finished_at), default=None)
+    worked = (each.worked_at for each in done if each.worked_at and _is_runner(each.command))
+    return Neighbours(later, earlier, finished is not None and all(at <= finished for at in worked))

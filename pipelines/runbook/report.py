@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from balance_control.compare.results import counted
 from balance_control.events import Process, ProcessKind, Status
 from landing_zone.file_delivery import digest_of
 from landing_zone.history import UnknownSnapshotError, find_snapshot
 from landing_zone.request import KEYS_SUFFIX
+from lz_core.wording import counted
 from pipelines.jobs.project_jobs import data_dir
 from pipelines.jobs.revisions import Match
 from pipelines.landing.store import snapshot_store

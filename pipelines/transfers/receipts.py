@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
 
-from lz_core.errors import LzError
+from lz_core.errors import require_version
 from lz_core.names import TableName, string_literal
 from pipelines.transfers.context import RowCounts, TransferContext
 
@@ -78,8 +78,7 @@ def find_receipt(context: TransferContext) -> Receipt | None:
     if not rows:
         return None
     document = json.loads(rows[0][0])
-    if document["version"] > FORMAT_VERSION:
-        raise LzError("this run was started by a newer lz: upgrade lz to resume it")
+    require_version("the receipt of the run to resume", document["version"], FORMAT_VERSION)
     return _ADAPTER.validate_python(document)
 
 

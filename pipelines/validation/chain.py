@@ -8,13 +8,11 @@ from decimal import Decimal
 
 from balance_control.compare.results import Comparison
 from balance_control.events import Process, ProcessKind, Status
-from balance_control.ledger_schema import DATASET as LEDGER_DATASET
 from balance_control.report.chain import Loaded, Stage, feed_stage, load_stage, table_stage
 from lz_core.names import TableName, identifier, string_literal
 from lz_warehouse.interface import Warehouse
 from pipelines.landing.view import DATASET
 from pipelines.validation.origins import Origins
-from pipelines.workspace import Workspace
 
 
 def recorded_steps(origins: Origins, tables: Sequence[str]) -> list[Process]:
@@ -60,7 +58,7 @@ def chain_of_totals(
     workspace = origins.workspace
     landings = [each for each in steps if each.kind is ProcessKind.LANDING and each.totals]
     loads = [each for each in steps if each.kind is ProcessKind.LOAD and each.totals]
-    shown = _published(workspace, landings)
+    shown = workspace.ledger.current_snapshots(*(each.name for each in landings))
     stages = [
         feed_stage(each, _loaded(workspace.warehouse, each) if each.snapshot in shown else {})
         for each in landings
@@ -72,15 +70,6 @@ def chain_of_totals(
         fed_by += [f"load of {e.name}" for e in loads if behind & set(e.name.split(", "))]
         stages.append(table_stage(found, list(dict.fromkeys(fed_by))))
     return stages
-
-
-def _published(workspace: Workspace, landings: Sequence[Process]) -> set[str]:
-    """Not those that are out of balance, superseded or purged."""
-    if not landings:
-        return set()
-    names = ", ".join(string_literal(str(each.snapshot)) for each in landings)
-    sql = f"SELECT snapshot FROM {LEDGER_DATASET}.current_snapshots WHERE snapshot IN ({names})"
-    return {snapshot for (snapshot,) in workspace.ledger.query(sql)}
 
 
 def _loaded(warehouse: Warehouse, landing: Process) -> Loaded:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from balance_control.compare.results import Comparison
-from balance_control.events import Process, ProcessKind, Run, Status, now
+from balance_control.events import Process, ProcessKind, Run, now
 from balance_control.report.report import Report
 from balance_control.report.writing import write_report
 from lz_core.errors import LzError, cause_of, shortage_behind
@@ -86,9 +85,8 @@ def validate_table(origins: Origins, table: str, run: Run) -> Validated:
             evidence=gather_evidence(origins, table, expected),
         )
     except (LzError, OSError) as error:
-        identity = uuid.uuid4().hex, ProcessKind.COMPARISON, table
-        failure = Process(*identity, Status.FAILED, started_at, revision=revision)
-        workspace.ledger.record(run, [replace(failure, business_date=day, message=cause_of(error))])
+        failure = Process.failed(ProcessKind.COMPARISON, table, started_at, cause_of(error), day)
+        workspace.ledger.record(run, [replace(failure, revision=revision)])
         if shortage_behind(error):
             raise
         return Validated(table, error=cause_of(error))

@@ -11,6 +11,7 @@ from converters.findings import UntranslatableError
 from converters.sql.codes import SqlCode
 from converters.sql.context import invalid
 from converters.sql.values import Value
+from lz_core.wording import counted
 
 Function = Callable[..., Value]
 
@@ -18,7 +19,7 @@ Function = Callable[..., Value]
 def check_arguments(name: str, function: Function, count: int) -> None:
     least, most = _arity(function)
     if not least <= count <= most:
-        raise invalid(f"{name} cannot take {count} argument{'s' * (count != 1)}")
+        raise invalid(f"{name} cannot take {counted(count, 'argument')}")
 
 
 def constant_text(value: Value, what: str) -> str:

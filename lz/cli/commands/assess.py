@@ -54,7 +54,7 @@ def assess(
 
 
 def _print(assessed: Assessed) -> None:
-    from balance_control.compare.results import counted
+    from lz_core.wording import counted
 
     found = assessed.assessment
     rows = [

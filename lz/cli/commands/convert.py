@@ -15,6 +15,7 @@ from lz.cli.script_options import (
     VariablesOption,
     estate_options,
 )
+from lz_core.wording import counted
 
 if TYPE_CHECKING:
     from converters.convert import ConvertedFile
@@ -77,7 +78,7 @@ def _print(conversion: Conversion, out: Path, with_notes: bool) -> None:
         f" {counts[FileStatus.BLOCKED]} blocked."
     ]
     if hidden:
-        summary.append(f"--notes shows {hidden} more finding{'s' * (hidden != 1)}.")
+        summary.append(f"--notes shows {counted(hidden, 'more finding')}.")
     if conversion.skipped:
         summary.append(f"Skipped, as not Teradata scripts: {len(conversion.skipped)} (see --json).")
     for name in conversion.support:

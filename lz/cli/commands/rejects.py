@@ -20,6 +20,7 @@ from lz.cli.respelling import (
 )
 from lz_core.errors import LzError
 from lz_core.layouts import codec_name
+from lz_core.wording import counted
 
 if TYPE_CHECKING:
     from landing_zone.rejects import KeptReject
@@ -79,7 +80,7 @@ def export(
     if as_json:
         print_json({"snapshot": found[0].manifest.snapshot, "rejects": count, "file": str(out)})
     else:
-        print(f"Wrote {count:,} reject{'s' * (count != 1)} to {out}.")
+        print(f"Wrote {counted(count, 'reject')} to {out}.")
         print(f"Correct the feed's columns there, and run `lz rejects recycle {out}`.")
 
 

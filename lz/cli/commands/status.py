@@ -9,9 +9,11 @@ import typer
 
 from lz.cli.options import JsonOption, WorkspaceOption, open_workspace
 from lz.cli.output import print_json, print_table
+from lz_core.wording import counted
 
 if TYPE_CHECKING:
-    from balance_control.status import FeedStatus, ProcessOutcome, RunStatus
+    from balance_control.events import Process
+    from balance_control.status import FeedStatus, RunStatus
 
 app = typer.Typer()
 
@@ -49,7 +51,7 @@ def _print_feeds(feeds: list[FeedStatus]) -> None:
         print()
 
 
-def _print_runs(runs: list[RunStatus], word: Callable[[ProcessOutcome], str]) -> None:
+def _print_runs(runs: list[RunStatus], word: Callable[[Process], str]) -> None:
     rows = []
     for each in runs:
         run = each.run
@@ -61,10 +63,10 @@ def _print_runs(runs: list[RunStatus], word: Callable[[ProcessOutcome], str]) ->
         print_table(("Run", "Started (UTC)", "Command", "Business date", "Outcome"), rows)
 
 
-def _summary(run: RunStatus, word: Callable[[ProcessOutcome], str]) -> str:
+def _summary(run: RunStatus, word: Callable[[Process], str]) -> str:
     work = [each for each in run.outcomes if each.kind != "step"] or run.outcomes
     counts = Counter((outcome.kind, word(outcome)) for outcome in work)
-    parts = [f"{n} {kind}{'s' * (n != 1)} {_words(state)}" for (kind, state), n in counts.items()]
+    parts = [f"{counted(n, kind)} {_words(state)}" for (kind, state), n in counts.items()]
     return ", ".join(parts) or "nothing recorded"
 
 
@@ -81,7 +83,7 @@ def _feed_json(feed: FeedStatus) -> dict[str, object]:
     }
 
 
-def _run_json(each: RunStatus, word: Callable[[ProcessOutcome], str]) -> dict[str, object]:
+def _run_json(each: RunStatus, word: Callable[[Process], str]) -> dict[str, object]:
     run = each.run
     return {
         "run_id": run.run_id,

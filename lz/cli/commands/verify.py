@@ -7,6 +7,7 @@ import typer
 from lz.cli.failures import DATA_AT_FAULT
 from lz.cli.options import JsonOption, WorkspaceOption, open_workspace
 from lz.cli.output import print_json, visible
+from lz_core.wording import counted
 
 app = typer.Typer()
 
@@ -35,7 +36,7 @@ def verify(
     found = verify_snapshots(opened, feed and feed.lower(), archive)
     for damage in () if as_json else found.accepted:
         print(visible(f"{LEDGER}: {damage}"))
-    snapshots = f"{found.snapshots:,} snapshot{'s' * (found.snapshots != 1)}"
+    snapshots = f"{counted(found.snapshots, 'snapshot')}"
     if as_json:
         print_json(
             {
@@ -51,11 +52,11 @@ def verify(
     elif found.faults:
         for fault in found.faults:
             print(f"{fault.snapshot}: {fault.problem}")
-        print(f"Checked {snapshots}: {len(found.faults):,} fault{'s' * (len(found.faults) != 1)}.")
+        print(f"Checked {snapshots}: {counted(len(found.faults), 'fault')}.")
         if any(fault.snapshot == LEDGER for fault in found.faults):
             print("Put the ledger's rows back, or record why not with --accept-damage REASON.")
     elif found.snapshots or found.purged:
-        rows = f"{found.rows:,} row{'s' * (found.rows != 1)}"
+        rows = f"{counted(found.rows, 'row')}"
         hidden = f" {found.out_of_balance:,} recorded as out of balance."
         purged = f" {found.purged:,} more purged by retention." if found.purged else ""
         print(f"Intact: {snapshots}, {rows}.{hidden if found.out_of_balance else ''}{purged}")

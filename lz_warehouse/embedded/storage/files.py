@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 import duckdb
 from filelock import FileLock, Timeout
 
-from lz_core.errors import LzError
+from lz_core.errors import LzError, require_version
 from lz_core.names import TableName
 from lz_core.progress import Progress
 from lz_warehouse.embedded.storage.entries import Entry, EntryKind, entry_from_json
@@ -94,11 +94,7 @@ class DatabaseFile:
             [(version,)] = run(f"FROM {self.alias}.lz_format").fetchall()
         except duckdb.CatalogException:
             run(_CATALOG.format(self.alias, version := FORMAT_VERSION))
-        if version > FORMAT_VERSION:
-            raise LzError(
-                f"{self.path} has format version {version}, and this lz reads version "
-                f"{FORMAT_VERSION}: upgrade lz"
-            )
+        require_version(self.path, version, FORMAT_VERSION)
         rows = run(f"SELECT entry FROM {self.alias}.lz_entries").fetchall()
         entries = (entry_from_json(text) for (text,) in rows)
         self.entries = {(entry.kind.namespace, entry.name): entry for entry in entries}

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
-from lz_core.errors import DataError, LzError
+from lz_core.errors import DataError, LzError, require_version
 from lz_warehouse.interface import QueryError, Session
 from pipelines.landing.store import snapshot_store
 from pipelines.models.batches import Batch, read_deliveries
@@ -81,8 +81,7 @@ class _Splitter:
         for each in filter(None, map(self._warehouse.describe, tables.typed_tables(name).values())):
             if (version := each.labels.get(tables.FORMAT_LABEL)) is None:
                 raise LzError(f"{each.name} exists, and holds no facts: drop it, or name another")
-            if version != tables.FORMAT_VERSION:
-                raise LzError(f"{each.name} has format version {version}: upgrade lz")
+            require_version(each.name, version, tables.FORMAT_VERSION)
         if not own or self._task.rebuild is Rebuild.NOW:
             return True
         if (was := replace(own[-1].definition, logic="")) != self._defined:

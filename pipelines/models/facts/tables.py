@@ -13,7 +13,7 @@ from pipelines.temporary_rows import load_rows
 from pipelines.text_types import TYPES, fits, typed
 from pipelines.workspace import Workspace
 
-FORMAT_LABEL, FORMAT_VERSION = "lz_facts_format", "1"
+FORMAT_LABEL, FORMAT_VERSION = "lz_facts_format", 1
 _FIELDS = (
     *(Field(name, "STRING") for name in ("record_id", "property", "value")),
     Field("position", "INT64"),

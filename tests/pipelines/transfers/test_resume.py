@@ -142,5 +142,5 @@ def test_a_newer_specification_is_refused(step):
     run = step(bteq())
     run.files[run.spec] = json.dumps({**json.loads(run.files[run.spec]), "version": 2})
 
-    with pytest.raises(LzError, match="newer lz"):
+    with pytest.raises(LzError, match="upgrade lz"):
         run()
