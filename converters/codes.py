@@ -1,6 +1,6 @@
 """The findings about a script as a whole: its text, commands, variables and transactions."""
 
-from converters.findings import FindingCode, Severity
+from converters.findings import FindingCode, Severity, Topic
 
 
 class ScriptCode(FindingCode):
@@ -33,6 +33,7 @@ class ScriptCode(FindingCode):
         Severity.BLOCKED,
         "The request cannot be sent in this way on BigQuery.",
         "Rearrange it as the message says.",
+        Topic.NO_EQUIVALENT,
     )
     VARIABLE_UNSAFE = (
         Severity.BLOCKED,
@@ -78,6 +79,7 @@ class ScriptCode(FindingCode):
         Severity.REVIEW,
         "The script runs an operating-system command.",
         "Port it to the scheduler, or run the job with --os run or --os skip.",
+        Topic.OS_COMMAND,
     )
     SEMICOLON_MISSING = (
         Severity.REVIEW,
@@ -133,6 +135,7 @@ class ScriptCode(FindingCode):
         Severity.REVIEW,
         "A whole statement is a variable without a value, so it is run as GoogleSQL.",
         "Convert again with --var NAME=VALUE to have the statement translated.",
+        Topic.DYNAMIC_SQL,
     )
     VARIABLE_UNSET = (
         Severity.NOTE,

@@ -1,11 +1,13 @@
-"""What the converter tells the user about a script."""
+"""Findings, which tell the user about a script, and the errors that become findings."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, StrEnum
+
+from lz_core.names import TableName
 
 
 class Severity(StrEnum):
@@ -14,13 +16,35 @@ class Severity(StrEnum):
     BLOCKED = "blocked"  # not translated; the output refuses to run
 
 
+class Topic(StrEnum):
+    """A kind of tie to Teradata, under which an assessment groups its evidence."""
+
+    CUSTOM_MODULE = "INMOD or other custom module"
+    GENERATED_SQL = "SQL known only at run time"
+    NO_EQUIVALENT = "feature without a translation"
+    DYNAMIC_SQL = "dynamic SQL"
+    CONTROL_FLOW = "control flow inside the script"
+    OS_COMMAND = "operating-system command"
+    SHELL = "shell wrapper"
+    DICTIONARY = "Teradata's dictionary"
+    OTHER_SYSTEM = "reads another system"
+    ROW_BY_ROW = "row-by-row processing"
+    ERROR_TABLES = "error tables"
+    QUALITY_RULES = "data-quality rules"
+    TABLE_RULES = "keys and SET tables"
+    CONTROL_TOTALS = "own control totals"
+
+
 class FindingCode(Enum):
     """The base of each area's codes. A member's name is its stable code."""
 
-    def __init__(self, severity: Severity, meaning: str, remedy: str) -> None:
+    def __init__(
+        self, severity: Severity, meaning: str, remedy: str, topic: Topic | None = None
+    ) -> None:
         self.severity = severity
         self.meaning = meaning
         self.remedy = remedy
+        self.topic = topic
 
     @property
     def code(self) -> str:
@@ -29,22 +53,39 @@ class FindingCode(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One thing that the converter reports. Its message is for people; code reads the fields."""
+
     code: FindingCode
     line: int
     message: str
+    variables: tuple[str, ...] = ()  # the names of those without a value that it is about
+    table: TableName | None = None  # or routine, whose definition is missing or at fault
+    feature: str | None = None  # what has no translation
+    teradata_code: int | None = None  # of the error with which Teradata fails the statement
 
 
 class UntranslatableError(Exception):
-    """Ends the conversion of one statement, which becomes a blocked finding."""
+    """An error that ends the conversion of one statement, and becomes a blocked finding."""
 
-    def __init__(self, code: FindingCode, message: str, line: int | None = None) -> None:
+    def __init__(
+        self, code: FindingCode, message: str, line: int | None = None, feature: str | None = None
+    ) -> None:
         super().__init__(message)
         self.code = code
         self.line = line
+        self.feature = feature
+
+    def finding(self, line: int) -> Finding:
+        """The line is used if the error has none of its own."""
+        return Finding(self.code, self.line or line, str(self), feature=self.feature)
+
+
+def no_translation(code: FindingCode, feature: str, line: int | None = None) -> UntranslatableError:
+    return UntranslatableError(code, f"{feature} has no translation", line, feature)
 
 
 class RefusedByTeradataError(UntranslatableError):
-    """With the DDL that lz has, Teradata fails the statement with this error code."""
+    """An error that Teradata gives too, if the tables are as their DDL says."""
 
     def __init__(self, code: FindingCode, message: str, teradata_code: int) -> None:
         super().__init__(code, message)
@@ -57,6 +98,6 @@ def findings_moved_to(line: int, file: str, findings: list[Finding]) -> Iterator
     start = len(findings)
     yield
     findings[start:] = [
-        Finding(found.code, line, f"{file}, line {found.line}: {found.message}")
+        replace(found, line=line, message=f"{file}, line {found.line}: {found.message}")
         for found in findings[start:]
     ]

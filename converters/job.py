@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Literal
 
-from converters.findings import Finding, FindingCode
+from converters.findings import Finding, FindingCode, UntranslatableError
 from converters.settings import SiteSettings
 from converters.transfer_steps import TransferStep
 
@@ -185,6 +185,15 @@ class Blocked:
     code: FindingCode
     message: str
     source: str = ""  # shown in the output as a comment
+    feature: str | None = None
+
+    @classmethod
+    def of(cls, error: UntranslatableError, line: int, source: str = "") -> Blocked:
+        return cls(error.line or line, error.code, str(error), source, error.feature)
+
+    @property
+    def finding(self) -> Finding:
+        return Finding(self.code, self.line, self.message, feature=self.feature)
 
 
 Step = (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from converters.findings import FindingCode, Severity, UntranslatableError
+from converters.findings import FindingCode, Severity, Topic, UntranslatableError, no_translation
 
 
 class RoutineCode(FindingCode):
@@ -10,6 +10,7 @@ class RoutineCode(FindingCode):
         Severity.BLOCKED,
         "A routine, or a statement in it, has no translation.",
         "Port it by hand. docs/reference/procedures.md lists what converts.",
+        Topic.NO_EQUIVALENT,
     )
     ROUTINE_INVALID = (
         Severity.BLOCKED,
@@ -25,11 +26,13 @@ class RoutineCode(FindingCode):
         Severity.BLOCKED,
         "The text of a dynamic statement exists only at run time, so it cannot be translated.",
         "Make the routine build GoogleSQL, or write out the statements that it generates.",
+        Topic.GENERATED_SQL,
     )
     DYNAMIC_SQL_NAMES = (
         Severity.REVIEW,
         "A dynamic statement is translated, but gets names at run time, so no DDL is applied.",
         "Check the tables that it can meet. A value that is not a plain name fails the statement.",
+        Topic.DYNAMIC_SQL,
     )
     ROUTINE_UNKNOWN = (
         Severity.REVIEW,
@@ -45,11 +48,12 @@ class RoutineCode(FindingCode):
         Severity.NOTE,
         "The text of a dynamic statement is known, so it is now an ordinary statement.",
         "Edit the statement in the output, not the text that the routine still builds.",
+        Topic.DYNAMIC_SQL,
     )
 
 
 def unsupported(what: str, line: int | None = None) -> UntranslatableError:
-    return UntranslatableError(RoutineCode.ROUTINE_UNSUPPORTED, f"{what} has no translation", line)
+    return no_translation(RoutineCode.ROUTINE_UNSUPPORTED, what, line)
 
 
 def invalid(message: str, line: int | None = None) -> UntranslatableError:

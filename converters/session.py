@@ -143,8 +143,12 @@ class Session:
         for names in (self.present, self.written, self.catalog.stored):
             names.discard(name)
 
-    def report(self, code: FindingCode, line: int, message: str) -> None:
-        finding = Finding(code, line, message)
+    def report(
+        self, code: FindingCode, line: int, message: str, table: TableName | None = None
+    ) -> None:
+        self.add_finding(Finding(code, line, message, table=table))
+
+    def add_finding(self, finding: Finding) -> None:
         if finding not in self.findings[-20:]:
             self.findings.append(finding)
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal
 
-from converters.assessment.evidence import LOW_PORTABILITY, RELIANCES, Evidence, Topic
+from converters.assessment.evidence import LOW_PORTABILITY, RELIANCES, Evidence
 from converters.assessment.patterns import Pattern
-from converters.findings import Finding, Severity
+from converters.findings import Finding, Severity, Topic
 from converters.lineage.flows import Action, Flow, Role
 from lz_core.wording import counted
 

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from converters.assessment import results
 from converters.assessment.advice import Advice, advise, generation_reason, portability_of
 from converters.assessment.causes import ranked_causes
-from converters.assessment.evidence import RELIANCES, Topic, evidence_of
+from converters.assessment.evidence import RELIANCES, evidence_of
 from converters.assessment.patterns import Pattern, patterns_of, shape_of
 from converters.assessment.results import AssessedFile, Missing
 from converters.catalog import Catalog
 from converters.codes import ScriptCode
 from converters.convert import ConvertedFile, FileStatus
-from converters.findings import Severity
+from converters.findings import Severity, Topic
 from converters.job import Blocked, Request, walk
 from converters.lineage.data import node_id
 from converters.lineage.flows import CHANGES, Action, NodeKind, table_node

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 
 from converters.catalog import Catalog, Table
-from converters.findings import Finding, Severity
+from converters.findings import Finding, Topic
 from converters.job import (
     Combination,
     Condition,
@@ -29,39 +28,8 @@ from converters.lineage.scripts import Script
 from converters.transfer_steps import TransferStep
 from lz_core.names import TableName
 
-
-class Topic(StrEnum):
-    CUSTOM_MODULE = "INMOD or other custom module"
-    GENERATED_SQL = "SQL known only at run time"
-    NO_EQUIVALENT = "feature without a translation"
-    DYNAMIC_SQL = "dynamic SQL"
-    CONTROL_FLOW = "control flow inside the script"
-    OS_COMMAND = "operating-system command"
-    SHELL = "shell wrapper"
-    DICTIONARY = "Teradata's dictionary"
-    OTHER_SYSTEM = "reads another system"
-    ROW_BY_ROW = "row-by-row processing"
-    ERROR_TABLES = "error tables"
-    QUALITY_RULES = "data-quality rules"
-    TABLE_RULES = "keys and SET tables"
-    CONTROL_TOTALS = "own control totals"
-
-
 LOW_PORTABILITY = (Topic.CUSTOM_MODULE, Topic.GENERATED_SQL, Topic.NO_EQUIVALENT)
 RELIANCES = (Topic.ERROR_TABLES, Topic.QUALITY_RULES, Topic.TABLE_RULES, Topic.CONTROL_TOTALS)
-_BY_FINDING = {
-    "utility-custom-module": Topic.CUSTOM_MODULE,
-    "dynamic-sql-unknown": Topic.GENERATED_SQL,
-    "variable-statement": Topic.DYNAMIC_SQL,
-    "converted-when-run": Topic.DYNAMIC_SQL,
-    "dynamic-sql-names": Topic.DYNAMIC_SQL,
-    "dynamic-sql-converted": Topic.DYNAMIC_SQL,
-    "os-command": Topic.OS_COMMAND,
-    "dictionary-view": Topic.DICTIONARY,
-    "foreign-server": Topic.OTHER_SYSTEM,
-    "load-odbc-source": Topic.OTHER_SYSTEM,
-    "load-record-by-record": Topic.ROW_BY_ROW,
-}
 _FAILURES = {StatusValue.ERRORCODE, StatusValue.ERRORLEVEL, StatusValue.SYSTEMRETURNCODE}
 _REJECTS = {StatusValue.FIRST_ERRORS, StatusValue.SECOND_ERRORS, StatusValue.RECORDS_REJECTED}
 _ERROR_TABLE = re.compile(r"\.(?:et|uv)_|_(?:et|uv)$")
@@ -83,7 +51,8 @@ def evidence_of(
     catalog: Catalog,
 ) -> list[Evidence]:
     name = script.source.name
-    found = [*_from_findings(findings), *_from_branches(script)]
+    found = [Evidence(f.code.topic, f.line, f.message) for f in findings if f.code.topic]
+    found += _from_branches(script)
     if script.job.kind is ScriptKind.SHELL:
         found.append(Evidence(Topic.SHELL, 1, "it needs a shell, or a scheduler in its place"))
     for flow in flows:
@@ -91,17 +60,6 @@ def evidence_of(
         found += (Evidence(t, line, text) for t, text in _from_flow(flow, lineage, catalog))
     first = {(each.topic, each.detail): each for each in reversed(found)}
     return sorted(first.values(), key=lambda each: (list(Topic).index(each.topic), each.line or 0))
-
-
-def _from_findings(findings: Iterable[Finding]) -> Iterator[Evidence]:
-    for finding in findings:
-        code = finding.code
-        topic = _BY_FINDING.get(code.code)
-        lacks = "unsupported" in code.code or code.code == "unknown-function"
-        if topic is None and lacks and code.severity is Severity.BLOCKED:
-            topic = Topic.NO_EQUIVALENT
-        if topic:
-            yield Evidence(topic, finding.line, finding.message)
 
 
 def _from_branches(script: Script) -> Iterator[Evidence]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from converters.assessment.advice import Advice, Portability
 from converters.assessment.causes import Cause
-from converters.assessment.evidence import Evidence, Topic
+from converters.assessment.evidence import Evidence
 from converters.convert import FileStatus
-from converters.findings import Severity
+from converters.findings import Severity, Topic
 from converters.job import ScriptKind
 
 FORMAT_VERSION = 1

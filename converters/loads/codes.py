@@ -1,6 +1,6 @@
 """The findings of loads and exports."""
 
-from converters.findings import FindingCode, Severity
+from converters.findings import FindingCode, Severity, Topic
 
 
 class LoadCode(FindingCode):
@@ -28,11 +28,13 @@ class LoadCode(FindingCode):
         Severity.REVIEW,
         "A load reads another database, which lz reaches through SQLAlchemy.",
         "Put the database's URL in the environment variable that the finding names.",
+        Topic.OTHER_SYSTEM,
     )
     LOAD_RECORD_BY_RECORD = (
         Severity.NOTE,
         "A load's records cannot be applied as a set, so large files will be slow.",
         "Load a staging table, and follow it with one INSERT ... SELECT, UPDATE or MERGE.",
+        Topic.ROW_BY_ROW,
     )
     LOAD_STATEMENT = (
         Severity.BLOCKED,

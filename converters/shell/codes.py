@@ -1,6 +1,6 @@
 """The findings about shell wrappers."""
 
-from converters.findings import FindingCode, Severity
+from converters.findings import FindingCode, Severity, Topic
 
 
 class ShellCode(FindingCode):
@@ -8,16 +8,19 @@ class ShellCode(FindingCode):
         Severity.BLOCKED,
         "A wrapper starts a utility through `eval`, `ssh` or the like, or in a way lz cannot read.",
         "Call the utility directly, or put `lz run` in its place by hand.",
+        Topic.NO_EQUIVALENT,
     )
     LANGUAGE_UNSUPPORTED = (
         Severity.BLOCKED,
         "The wrapper is in csh, Perl, a Windows batch file or the like, which lz does not read.",
         "Move its scripts to files of their own, and call `lz exec` on their outputs by hand.",
+        Topic.NO_EQUIVALENT,
     )
     CONVERTED_WHEN_RUN = (
         Severity.REVIEW,
         "The script exists only when the wrapper runs, so the wrapper calls `lz run` on it.",
         "Try it with real arguments. To convert it now, add the file, or give --var NAME=VALUE.",
+        Topic.DYNAMIC_SQL,
     )
     SCRIPT_PASSED_ON = (
         Severity.REVIEW,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from converters.findings import FindingCode, Severity
+from converters.findings import FindingCode, Severity, Topic
 
 
 class SqlCode(FindingCode):
@@ -20,21 +20,25 @@ class SqlCode(FindingCode):
         Severity.BLOCKED,
         "A function is user-defined, or has no translation.",
         "Replace the call, or write the statement in GoogleSQL with a function of your own.",
+        Topic.NO_EQUIVALENT,
     )
     UNSUPPORTED_EXPRESSION = (
         Severity.BLOCKED,
         "A form of an expression has no translation that gives the same result.",
         "Rewrite the expression that the message names.",
+        Topic.NO_EQUIVALENT,
     )
     UNSUPPORTED_QUERY = (
         Severity.BLOCKED,
         "A form of a query has no translation that gives the same result.",
         "Rewrite the clause that the message names.",
+        Topic.NO_EQUIVALENT,
     )
     UNSUPPORTED_FORMAT = (
         Severity.BLOCKED,
         "A FORMAT phrase, or a pattern of TO_CHAR or its kin, has an element with no translation.",
         "Use a constant pattern without that element.",
+        Topic.NO_EQUIVALENT,
     )
     UNRESOLVED_NAME = (
         Severity.BLOCKED,
@@ -65,11 +69,13 @@ class SqlCode(FindingCode):
         Severity.REVIEW,
         "The query reads Teradata's dictionary (DBC), which BigQuery does not have.",
         "Port it to INFORMATION_SCHEMA, or copy the view's rows into a table of that name.",
+        Topic.DICTIONARY,
     )
     FOREIGN_SERVER = (
         Severity.REVIEW,
         "A table is read from another server (table@server), and is taken to be in BigQuery too.",
         "Move that table as well, or put a view of that name over an external connection.",
+        Topic.OTHER_SYSTEM,
     )
     CORRELATED_SUBQUERY = (
         Severity.NOTE,

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from converters.findings import FindingCode, Severity
-from lz_core.names import string_literal
+from converters.findings import Finding, FindingCode, Severity, Topic
+from lz_core.names import TableName, string_literal
 
 
 class StatementCode(FindingCode):
@@ -11,11 +11,13 @@ class StatementCode(FindingCode):
         Severity.BLOCKED,
         "The statement, or a clause of it, has no translation.",
         "Port it by hand, or take it out of the script.",
+        Topic.NO_EQUIVALENT,
     )
     COLUMN_TYPE_UNSUPPORTED = (
         Severity.BLOCKED,
         "BigQuery has no type for this column.",
         "Declare the column with a built-in type.",
+        Topic.NO_EQUIVALENT,
     )
     COLUMN_TYPE_CHANGED = (
         Severity.REVIEW,
@@ -100,10 +102,16 @@ class StatementCode(FindingCode):
 
 
 class TeradataError(Exception):
-    """Teradata fails the statement whatever the rows are, so the output fails in its place."""
+    """An error that Teradata gives whatever the rows are, so the output fails in its place."""
 
-    def __init__(self, code: int, message: str) -> None:
+    def __init__(self, code: int, message: str, table: TableName | None = None) -> None:
         super().__init__(f"Teradata error {code}: {message}")
+        self.code = code
+        self.table = table
+
+    def finding(self, line: int) -> Finding:
+        code = StatementCode.FAILS_IN_TERADATA
+        return Finding(code, line, str(self), table=self.table, teradata_code=self.code)
 
 
 def error_text(code: int, message: str) -> str:

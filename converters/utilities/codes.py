@@ -1,6 +1,6 @@
 """Findings of the TPT, FastLoad, MultiLoad, TPump and FastExport readers."""
 
-from converters.findings import FindingCode, Severity
+from converters.findings import FindingCode, Severity, Topic
 
 
 class UtilityCode(FindingCode):
@@ -13,11 +13,13 @@ class UtilityCode(FindingCode):
         Severity.BLOCKED,
         "A command, operator or option that changes results has no translation.",
         "Rewrite that part as the message says.",
+        Topic.NO_EQUIVALENT,
     )
     UTILITY_CUSTOM_MODULE = (
         Severity.BLOCKED,
         "Records pass through compiled code: an INMOD, an OUTMOD, an access module or a filter.",
         "Port the module's logic, and let the job read or write a plain file.",
+        Topic.CUSTOM_MODULE,
     )
     UTILITY_VARIABLE_NEEDED = (
         Severity.BLOCKED,
