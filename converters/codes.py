@@ -19,11 +19,6 @@ class ScriptCode(FindingCode):
         "A quote or comment is never closed.",
         "Close it.",
     )
-    NESTING_TOO_DEEP = (
-        Severity.BLOCKED,
-        "Blocks, conditions or expressions nest too deeply, or a file runs itself.",
-        "Flatten the script. .IF blocks and .RUN files nest to 20 levels, shell scripts to 40.",
-    )
     COMMAND_INVALID = (
         Severity.BLOCKED,
         "A BTEQ command is unknown, misplaced, or has arguments that lz cannot read.",
@@ -54,11 +49,6 @@ class ScriptCode(FindingCode):
         Severity.BLOCKED,
         "A name holds a placeholder in a style that lz does not fill, such as {db}.",
         "Write it as ${NAME}, and give its value with --var.",
-    )
-    CONVERTER_FAILED = (
-        Severity.BLOCKED,
-        "lz itself failed on this statement or file.",
-        "Report it with the statement, and port the statement by hand meanwhile.",
     )
     ANALYZER_REFUSED = (
         Severity.BLOCKED,

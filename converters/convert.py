@@ -14,7 +14,13 @@ from converters.catalog import Catalog, Table
 from converters.codes import ScriptCode
 from converters.dispatch import learn_statement
 from converters.emit.script import emit
-from converters.findings import Finding, Severity, UntranslatableError, findings_moved_to
+from converters.findings import (
+    Finding,
+    Severity,
+    UntranslatableError,
+    findings_moved_to,
+    internal_errors_as_findings,
+)
 from converters.googlesql import protocol
 from converters.googlesql.placeholders import unset_variables
 from converters.job import (
@@ -29,7 +35,6 @@ from converters.job import (
     walk,
 )
 from converters.name_mapping import NameMapping
-from converters.own_faults import own_faults_as_findings
 from converters.readers import READERS, kind_of
 from converters.reading import ReadContext, no_file
 from converters.secrets import EstatePasswords, Secrets, is_distinctive
@@ -139,7 +144,7 @@ def convert_source(source: ScriptFile, options: ConvertOptions, catalog: Catalog
     kind = kind_of(text)
     if kind is ScriptKind.SHELL:
         try:
-            with own_faults_as_findings():
+            with internal_errors_as_findings():
                 wrapper = _wrapper(source, options, secrets)
                 outputs = wrapper.converted(name, stem, convert_piece, source.stem_of, catalog)
         except UntranslatableError as error:
@@ -194,7 +199,7 @@ def _scripts_of(source: ScriptFile, options: ConvertOptions, secrets: Secrets) -
     texts = [_with_plain_line_ends(source.text)]
     if kind_of(texts[0]) is ScriptKind.SHELL:
         texts = []
-        with suppress(UntranslatableError), own_faults_as_findings():
+        with suppress(UntranslatableError), internal_errors_as_findings():
             for _, piece in _wrapper(source, options, secrets).pieces():
                 texts += [piece.text, *piece.job_variables] if isinstance(piece, InputPiece) else []
     for text in texts:
@@ -235,7 +240,7 @@ def _learn(job: Job, options: ConvertOptions, catalog: Catalog) -> None:
             session = Session(session.settings, catalog, options.names)
         elif isinstance(step, Request):
             for statement in step.statements:
-                with suppress(UntranslatableError), own_faults_as_findings():
+                with suppress(UntranslatableError), internal_errors_as_findings():
                     learn_statement(statement.text, statement.line, session)
 
 
@@ -265,7 +270,7 @@ def read_job(
         read_file,
     )
     try:
-        with own_faults_as_findings():
+        with internal_errors_as_findings():
             if kind is ScriptKind.SHELL:
                 job = Job(kind, tuple(_wrapper_steps(source, options, session, secrets)))
             else:

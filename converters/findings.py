@@ -51,6 +51,21 @@ class FindingCode(Enum):
         return self.name.lower().replace("_", "-")
 
 
+class InternalCode(FindingCode):
+    """The findings about lz's own limits and errors."""
+
+    NESTING_TOO_DEEP = (
+        Severity.BLOCKED,
+        "Blocks, conditions or expressions nest too deeply, or a file runs itself.",
+        "Flatten the script. .IF blocks and .RUN files nest to 20 levels, shell scripts to 40.",
+    )
+    CONVERTER_FAILED = (
+        Severity.BLOCKED,
+        "lz itself failed on this statement or file.",
+        "Report it with the statement, and port the statement by hand meanwhile.",
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     """One thing that the converter reports. Its message is for people; code reads the fields."""
@@ -90,6 +105,20 @@ class RefusedByTeradataError(UntranslatableError):
     def __init__(self, code: FindingCode, message: str, teradata_code: int) -> None:
         super().__init__(code, message)
         self.teradata_code = teradata_code
+
+
+@contextmanager
+def internal_errors_as_findings() -> Iterator[None]:
+    """Block one statement or file, so that lz's own error does not stop the rest of an estate."""
+    try:
+        yield
+    except (UntranslatableError, MemoryError):
+        raise
+    except RecursionError:
+        raise UntranslatableError(InternalCode.NESTING_TOO_DEEP, "this nests too deeply") from None
+    except Exception as error:
+        message = f"internal error, {type(error).__name__}: {error}"
+        raise UntranslatableError(InternalCode.CONVERTER_FAILED, message) from error
 
 
 @contextmanager

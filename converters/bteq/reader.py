@@ -13,7 +13,7 @@ from converters.bteq.scanner import Item, RequestText, Scanner
 from converters.bteq.stray_text import without_stray_text
 from converters.bteq.transfers import named_file
 from converters.codes import ScriptCode
-from converters.findings import UntranslatableError, findings_moved_to
+from converters.findings import InternalCode, UntranslatableError, findings_moved_to
 from converters.job import (
     Blocked,
     Comment,
@@ -94,7 +94,7 @@ class _Reader:
         try:
             if self._depth > MAX_NESTING:
                 raise UntranslatableError(
-                    ScriptCode.NESTING_TOO_DEEP, f"this is more than {MAX_NESTING} levels deep"
+                    InternalCode.NESTING_TOO_DEEP, f"this is more than {MAX_NESTING} levels deep"
                 )
             return self._command(item) if isinstance(item, Command) else self._request(item)
         except UntranslatableError as error:
@@ -208,7 +208,7 @@ class _Reader:
         self._includes += 1
         if self._includes > MAX_INCLUDES:
             message = f"the script runs more than {MAX_INCLUDES:,} files"
-            raise UntranslatableError(ScriptCode.NESTING_TOO_DEEP, message)
+            raise UntranslatableError(InternalCode.NESTING_TOO_DEEP, message)
         text = self._read_file(file.path)
         if text is None:
             message = f"{file.path} is not there, so it is taken to hold only a logon"

@@ -25,10 +25,9 @@ from converters.emit.actions import (
     Sql,
     Stop,
 )
-from converters.findings import UntranslatableError, findings_moved_to
+from converters.findings import UntranslatableError, findings_moved_to, internal_errors_as_findings
 from converters.googlesql.comments import as_comment, commented_out
 from converters.googlesql.job_file import Shell, Transfer
-from converters.own_faults import own_faults_as_findings
 from converters.secrets import Secrets
 from converters.session import Session
 from converters.statements.converted import ConvertedStatement, StatementKind
@@ -103,7 +102,7 @@ class Translation:
         statements, blocked = [], list[Action]()
         for statement in request.statements:
             try:
-                with own_faults_as_findings():
+                with internal_errors_as_findings():
                     statements.append(self._statement(statement))
             except UntranslatableError as error:
                 line, source = error.line or statement.line, f"{statement.text};"
@@ -196,7 +195,7 @@ class Translation:
         self._names[f".{what}"] += 1
         stem = f"{self._stem}_{what}_{self._names[f'.{what}']}"
         try:
-            with own_faults_as_findings(), self._reporting_former_names(step.line):
+            with internal_errors_as_findings(), self._reporting_former_names(step.line):
                 refuse_doubtful_names(*_statements_of(step))
                 converted = convert_transfer(step, self._session, stem, self._secrets)
         except UntranslatableError as error:

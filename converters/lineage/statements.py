@@ -8,13 +8,12 @@ from contextlib import contextmanager, suppress
 from sqlglot import exp
 
 from converters.catalog import Table
-from converters.findings import UntranslatableError
+from converters.findings import UntranslatableError, internal_errors_as_findings
 from converters.lineage.changes import trace_change
 from converters.lineage.context import Context, plain
 from converters.lineage.flows import ANY, Action, Item, Node, Origin, Role
 from converters.lineage.queries import Scope, Tracer
 from converters.lineage.relations import Relation
-from converters.own_faults import own_faults_as_findings
 from converters.statements.codes import TeradataError
 from converters.statements.dml_grammar import DML_WORDS, Dml, read_dml
 from converters.statements.parser import StatementParser, resolve, resolve_permanent
@@ -46,7 +45,7 @@ _WRITTEN_AFTER = {
 def failure_as_gap(text: str, line: int, context: Context) -> Iterator[None]:
     """What cannot be parsed is followed by its tables alone, and recorded as a gap."""
     try:
-        with own_faults_as_findings(), suppress(TeradataError):  # it fails, and moves nothing
+        with internal_errors_as_findings(), suppress(TeradataError):  # it fails, and moves nothing
             yield
     except UntranslatableError as error:
         context.gap(error.line or line, str(error))

@@ -7,11 +7,10 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from converters.findings import UntranslatableError
+from converters.findings import UntranslatableError, internal_errors_as_findings
 from converters.googlesql.comments import as_comment
 from converters.googlesql.tree import Block, Code, Leave, Loop, Node, Prose, When, labels_left
 from converters.job import Statement
-from converters.own_faults import own_faults_as_findings
 from converters.routine_codes import invalid
 from converters.routines import cursors, dynamic, handlers, positioned, status
 from converters.routines import syntax as st
@@ -53,7 +52,7 @@ def _replaces_status(step: st.Step) -> bool:
 def _reported(step: st.Step, place: RoutineScope) -> list[Node]:
     """One statement's fault does not hide those of the others."""
     try:
-        with own_faults_as_findings():
+        with internal_errors_as_findings():
             return _step(step, place)
     except UntranslatableError as error:
         line = error.line or step.line

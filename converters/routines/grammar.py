@@ -9,8 +9,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.catalog import Table
-from converters.codes import ScriptCode
-from converters.findings import UntranslatableError
+from converters.findings import InternalCode, UntranslatableError
 from converters.job import Statement
 from converters.lexing.statement_end import COMMENT
 from converters.routine_codes import invalid, unsupported
@@ -73,7 +72,7 @@ class BodyParser(StatementParser):
         self._nesting += 1
         if self._nesting > MAX_NESTING:
             message = f"the routine's statements nest more than {MAX_NESTING} levels deep"
-            raise UntranslatableError(ScriptCode.NESTING_TOO_DEEP, message, line)
+            raise UntranslatableError(InternalCode.NESTING_TOO_DEEP, message, line)
         outer, self._own_words = self._taken_words(), []
         action = read()
         words, self._own_words = self._taken_words(), outer

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from converters.codes import ScriptCode
-from converters.findings import UntranslatableError
+from converters.findings import InternalCode, UntranslatableError
 from converters.googlesql.tree import Node, When, children
 from converters.routines import syntax as st
 from converters.sql.scope import MAX_EXPRESSION_LENGTH
@@ -48,4 +47,4 @@ def _depth(node: Node) -> int:
 
 def _too_large(fault: str) -> UntranslatableError:
     message = f"with a copy of its CONTINUE handlers at each statement, the routine {fault}"
-    return UntranslatableError(ScriptCode.NESTING_TOO_DEEP, message)
+    return UntranslatableError(InternalCode.NESTING_TOO_DEEP, message)

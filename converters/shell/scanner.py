@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 
 from converters.codes import ScriptCode
-from converters.findings import UntranslatableError
+from converters.findings import InternalCode, UntranslatableError
 from converters.shell.syntax import ASSIGNMENT, Command, Inert, Redirection, ShellScript, Word
 
 MAX_NESTING = 40
@@ -237,7 +237,7 @@ class _Scanner:
         if depth > MAX_NESTING:
             message = f"the shell script nests more than {MAX_NESTING} levels deep"
             line = self.script.line(self.position)
-            raise UntranslatableError(ScriptCode.NESTING_TOO_DEEP, message, line)
+            raise UntranslatableError(InternalCode.NESTING_TOO_DEEP, message, line)
 
     def _unclosed(self, start: int) -> UntranslatableError:
         message = "a quote or bracket of the shell is never closed"
