@@ -5,8 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import hashlib
 
-from balance_control.events import ProcessKind, Status
-from balance_control.status import ProcessOutcome
+from balance_control.events import Process, ProcessKind, Status
 from pipelines.locks import RUNNER_LOCK, is_locked
 from pipelines.workspace import Workspace
 
@@ -26,7 +25,7 @@ def is_running(workspace: Workspace, job: str, started_at: dt.datetime) -> bool:
     return is_locked(workspace, attempt_lock(job, started_at))
 
 
-def status_word(workspace: Workspace, outcome: ProcessOutcome) -> str:
+def status_word(workspace: Workspace, outcome: Process) -> str:
     """Its status, or for what has started and not ended, `running` or `killed`."""
     if outcome.status is not Status.STARTED:
         return outcome.status
