@@ -1,10 +1,10 @@
-"""Read YAML into a section, and report each mistake with its line and key."""
+"""The reader of YAML into a section, which reports each mistake with its line and key."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast, get_args
@@ -22,6 +22,7 @@ _MERGE, _NULL = "tag:yaml.org,2002:merge", "tag:yaml.org,2002:null"
 _EXPECTED = {
     "bool_parsing": "true or false",
     "bool_type": "true or false",
+    "dataclass_type": "keys with values",
     "dict_type": "keys with values",
     "int_parsing": "a whole number",
     "int_type": "a whole number",
@@ -152,7 +153,7 @@ def expectation(model: type[BaseModel], error: ErrorDetails) -> str:
     match error["type"]:
         case "missing":
             return "this key is required"
-        case "extra_forbidden":
+        case "extra_forbidden" | "unexpected_keyword_argument":
             known = _known_keys(model, error["loc"][:-1])
             close = get_close_matches(str(error["loc"][-1]), known, 1)
             hint = f"did you mean {close[0]}?" if close else f"expected one of {', '.join(known)}"
@@ -166,24 +167,33 @@ def expectation(model: type[BaseModel], error: ErrorDetails) -> str:
     return error["msg"].replace("Input should be", "expected a value that is", 1)
 
 
-def _known_keys(model: type[BaseModel], place: Sequence[int | str]) -> list[str]:
-    fields = {field.alias or name: field for name, field in model.model_fields.items()}
+def keys_of(section: type) -> dict[str, tuple[str, object]]:
+    """Each key of a section, which is a model or a dataclass, with its field's name and type."""
+    if issubclass(section, BaseModel):
+        declared = section.model_fields.items()
+        return {field.alias or name: (name, field.annotation) for name, field in declared}
+    return {f.name: (f.name, f.type) for f in fields(section) if not f.metadata.get("exclude")}
+
+
+def _known_keys(section: type, place: Sequence[int | str]) -> list[str]:
+    keys = keys_of(section)
     if not place:
-        return list(fields)
-    field = fields.get(str(place[0]))
-    if field is None:  # an entry's name or number
-        return _known_keys(model, place[1:])
+        return list(keys)
+    if place[0] not in keys:  # an entry's name or number
+        return _known_keys(section, place[1:])
     return [
         key
-        for inner, depth in _models_in(field.annotation, 1)
+        for inner, depth in _sections_in(keys[str(place[0])][1], 1)
         for key in _known_keys(inner, place[depth:])
     ]
 
 
-def _models_in(annotation: object, depth: int) -> Iterator[tuple[type[BaseModel], int]]:
-    """Each model in a field's type, with the steps that lead to it."""
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+def _sections_in(annotation: object, depth: int) -> Iterator[tuple[type, int]]:
+    """Each section in a field's type, with the steps that lead to it."""
+    if isinstance(annotation, type) and (
+        issubclass(annotation, BaseModel) or is_dataclass(annotation)
+    ):
         yield annotation, depth
     is_container = getattr(annotation, "__origin__", None) in (dict, list, tuple)
     for argument in get_args(annotation):
-        yield from _models_in(argument, depth + is_container)
+        yield from _sections_in(argument, depth + is_container)
