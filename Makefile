@@ -6,7 +6,7 @@ TERRAFORM := .tools/terraform
 export UV_PYTHON_DOWNLOADS := never
 export UV_COMPILE_BYTECODE := 1
 
-.PHONY: demo test lint setup terraform airflow
+.PHONY: demo test quick lint setup terraform airflow
 
 demo: $(UV)
 	$(UV) sync --quiet --frozen --inexact --no-dev --python $(PYTHON)
@@ -14,6 +14,9 @@ demo: $(UV)
 
 test: setup
 	$(BIN)/pytest -n auto --dist worksteal
+
+quick: setup
+	$(BIN)/pytest -n auto --dist worksteal --quick -q
 
 lint: setup
 	$(UV) lock --check --quiet

@@ -24,6 +24,7 @@ pytest_plugins = [
     "tests.servers.fixtures",
     "tests.servers.google_cloud.fixtures",
     "tests.servers.stores",
+    "tests.tiers",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
