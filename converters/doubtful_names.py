@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
-from converters.lexing.statement_end import COMMENT
-from lz_core.names import column_name
+from converters.lexing.tokens import COMMENT
+from lz_core.names import PLACEHOLDER, column_name
 
 _NAME = r'(?:[\w$\#{}]+|"(?:[^"]|"")*")'
 _PATHS = re.compile(
@@ -20,12 +20,11 @@ _PATHS = re.compile(
 )
 _NEXT_IN_LIST = re.compile(rf"(?:\s+(?:AS\s+)?{_NAME})?\s*,\s*", re.IGNORECASE)
 _MAY_BE_DOUBTFUL = re.compile(r'["$]|[{}]|\bx_', re.IGNORECASE)
-_VARIABLE = re.compile(r"\$\{\w+\}")
 
 
 def refuse_placeholder(name: str) -> None:
     """Outside quotes Teradata has no braces, so `{db}` is some tool's placeholder."""
-    if ("{" in name or "}" in name) and re.search("[{}]", _VARIABLE.sub("", name)):
+    if ("{" in name or "}" in name) and re.search("[{}]", PLACEHOLDER.sub("", name)):
         message = f"{name} holds a placeholder that lz does not fill"
         raise UntranslatableError(ScriptCode.PLACEHOLDER_UNKNOWN, message)
 

@@ -7,9 +7,9 @@ import re
 from converters.bteq.reader import looks_like_bteq, read_bteq
 from converters.job import ScriptKind
 from converters.lexing.commands import NAMES
-from converters.lexing.statement_end import COMMENT
+from converters.lexing.statement_end import STATEMENT_START
+from converters.lexing.tokens import COMMENT
 from converters.reading import Reader
-from converters.sql_words import STATEMENT_START
 from converters.tpt.reader import looks_like_tpt, read_tpt
 from converters.utilities.detect import utility_kind
 from converters.utilities.reader import read_utility

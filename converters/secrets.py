@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from converters.sql_words import STATEMENT_START
+from converters.lexing.statement_end import STATEMENT_START
 
 HIDDEN = "********"
 # After a .LOGON without a password, BTEQ takes the next line for it.

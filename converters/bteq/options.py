@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
 from converters.job import SetMaxError, SetSession, SetSeverity, Step
-from converters.lexing.commands import PAGE_LAYOUT, WITHOUT_EFFECT, Command, unquoted
+from converters.lexing.commands import PAGE_LAYOUT, WITHOUT_EFFECT, Command
+from converters.lexing.tokens import unquoted
 from converters.transfer_steps import ReportFormat
 from lz_core.errors import LzError
 from lz_core.layouts import codec_name

@@ -30,8 +30,9 @@ from converters.job import (
     SetSession,
     Step,
 )
-from converters.lexing.commands import NAMES, Command, unquoted
+from converters.lexing.commands import NAMES, Command
 from converters.lexing.statement_end import Ending
+from converters.lexing.tokens import unquoted
 from converters.reading import ReadContext
 from lz_core.errors import LzError
 from lz_core.layouts import codec_name
@@ -98,7 +99,7 @@ class _Reader:
                 )
             return self._command(item) if isinstance(item, Command) else self._request(item)
         except UntranslatableError as error:
-            return [Blocked(error.line or item.line, error.code, str(error), _source(item))]
+            return [Blocked.of(error, item.line, _source(item))]
         except LzError as error:
             return [Blocked(item.line, ScriptCode.COMMAND_INVALID, str(error), _source(item))]
         finally:

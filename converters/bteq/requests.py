@@ -13,7 +13,7 @@ from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
 from converters.job import Request, Statement, Step
 from converters.lexing.commands import Command
-from converters.routines.naming import without_comments
+from converters.lexing.tokens import without_comments
 from converters.session import Session
 from converters.statements.column_grammar import read_fields
 from converters.transfer_steps import ReportFormat

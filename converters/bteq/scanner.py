@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from converters.job import Comment, Statement
 from converters.lexing.commands import Command
-from converters.lexing.statement_end import COMMENT, Ending, statement_end
+from converters.lexing.statement_end import Ending, statement_end
+from converters.lexing.tokens import COMMENT
 from converters.secrets import PROMPTED_PASSWORD
 
 _FLAGS = re.IGNORECASE | re.DOTALL

@@ -9,7 +9,8 @@ from converters.bteq.options import Options
 from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
 from converters.job import Statement
-from converters.lexing.commands import Command, unquoted
+from converters.lexing.commands import Command
+from converters.lexing.tokens import unquoted
 from converters.transfer_steps import (
     Apply,
     Dml,

@@ -7,7 +7,7 @@ import re
 from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
 from converters.job import Statement
-from converters.lexing.statement_end import COMMENT
+from converters.lexing.tokens import COMMENT
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _GAP = rf"(?>\s|{COMMENT})*"

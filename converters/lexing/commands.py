@@ -50,9 +50,3 @@ class Command:
     @property
     def is_on(self) -> bool:
         return not self.arguments.upper().startswith("OFF")
-
-
-def unquoted(text: str) -> str:
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-        return text[1:-1].replace(text[0] * 2, text[0])
-    return text

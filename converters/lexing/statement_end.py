@@ -1,4 +1,4 @@
-"""Find where a statement ends. The body of a macro, trigger or procedure holds semicolons."""
+"""Where a statement starts and ends. The body of a macro, trigger or procedure holds semicolons."""
 
 from __future__ import annotations
 
@@ -7,8 +7,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from converters.lexing.commands import NAMES
+from converters.lexing.tokens import COMMENT
 
-COMMENT = r"--[^\n]*|/\*.*?\*/"
+_FIRST_WORDS = """
+    ABORT ALTER BEGIN BT CALL CD CM COLLECT COMMENT COMMIT CREATE CT CV DATABASE DEL DELETE
+    DIAGNOSTIC DROP END ET EXEC EXECUTE EXIT EXPLAIN GIVE GRANT HELP INS INSERT LOCK LOCKING LOGOFF
+    MERGE MODIFY QUIT RENAME REPLACE REVOKE ROLLBACK SEL SELECT SET SHOW SS UPD UPDATE USING WITH
+"""
+STATEMENT_START = rf"(?:{'|'.join(_FIRST_WORDS.split())})\b"
 _GAP = rf"(?>\s|{COMMENT})+"
 _FLAGS = re.IGNORECASE | re.DOTALL
 _ROUTINE = re.compile(

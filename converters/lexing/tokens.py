@@ -1,4 +1,4 @@
-"""The words, strings and symbols that every load utility's language is made of."""
+"""The lexer of the load utilities, and Teradata's rules for comments and quoting."""
 
 from __future__ import annotations
 
@@ -7,6 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
+
+from converters.lexing.operators import LONG_SYMBOLS
+from lz_core.names import PLACEHOLDER, identifier
+
+COMMENT = r"--[^\n]*|/\*.*?\*/"
 
 
 class TokenKind(StrEnum):
@@ -40,25 +45,22 @@ class Token:
     @property
     def value(self) -> str:
         """The text without its quotes."""
-        if self.kind not in (TokenKind.STRING, TokenKind.QUOTED):
-            return self.text
-        mark = self.text[0]
-        return self.text[1:-1].replace(mark * 2, mark)
+        return unquoted(self.text)
 
 
 _TOKEN = re.compile(
-    r"""
-      (?P<comment> /\*.*?\*/ | --[^\n]* )
+    rf"""
+      (?P<comment> {COMMENT} )
     | (?P<string>  '(?:[^']++|'')*+' )
     | (?P<quoted>  "(?:[^"]++|"")*+" )
     | (?P<unclosed> /\* | ['"] )
     | (?P<number>  [0-9]++ (?:\.[0-9]++)?+ (?:[eE][-+]?[0-9]++)?+ (?![\w$\#]) )
-    | (?P<word>    (?: \$\{\w+\} | [\w$\#] )++ )
-    | (?P<symbol>  \|\| | <> | <= | >= | != | \^= | \S )
+    | (?P<word>    (?: \$\{{\w+\}} | [\w$\#] )++ )
+    | (?P<symbol>  {"|".join(map(re.escape, LONG_SYMBOLS))} | \S )
     """,
     re.VERBOSE | re.DOTALL,
 )
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_QUOTED_OR_COMMENT = re.compile(rf"""('[^']*'|"[^"]*")|{COMMENT}""", re.DOTALL)
 _BEFORE_TARGET = ("INSERT", "INS", "INTO", "UPDATE", "UPD", "DELETE", "DEL", "FROM", "MERGE")
 
 
@@ -98,9 +100,17 @@ def quote_string(text: str) -> str:
 
 
 def quote_name(name: str) -> str:
-    if re.fullmatch(r"[A-Za-z_]\w*", name):
-        return name
-    return '"' + name.replace('"', '""') + '"'
+    return name if identifier(name) == name else '"' + name.replace('"', '""') + '"'
+
+
+def unquoted(text: str) -> str:
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        return text[1:-1].replace(text[0] * 2, text[0])
+    return text
+
+
+def without_comments(text: str) -> str:
+    return _QUOTED_OR_COMMENT.sub(lambda found: found[1] or " ", text)
 
 
 def in_database(text: str, database: str) -> str:
@@ -124,5 +134,5 @@ def placeholder(variable: str) -> str:
 
 def unset_variable(text: str) -> str | None:
     """The first variable that `text` still waits for."""
-    match = _VARIABLE.search(text)
+    match = PLACEHOLDER.search(text)
     return match[1] if match else None

@@ -8,14 +8,14 @@ from dataclasses import replace
 from converters.catalog import Lifetime, Routine, RoutineKind, Table
 from converters.findings import UntranslatableError
 from converters.googlesql.tree import Block, Code, Loop, Node, Prose, render
-from converters.lexing.tokens import in_database
+from converters.lexing.tokens import in_database, without_comments
 from converters.routine_codes import RoutineCode, unsupported
 from converters.routines import limits, status
 from converters.routines import syntax as st
 from converters.routines.body import write_steps
 from converters.routines.calls import MACRO_COUNT
 from converters.routines.grammar import BodyParser
-from converters.routines.naming import Names, without_comments
+from converters.routines.naming import Names
 from converters.routines.scope import Convert, RoutineContext, RoutineScope
 from converters.routines.signatures import read_signature, routine_description
 from converters.routines.transactions import DEPTH

@@ -16,7 +16,7 @@ from sqlglot import exp
 from converters.findings import UntranslatableError
 from converters.googlesql.tree import Code, Node, Prose, When
 from converters.job import Statement
-from converters.lexing.statement_end import COMMENT
+from converters.lexing.tokens import COMMENT
 from converters.routine_codes import RoutineCode
 from converters.routines import status
 from converters.routines import syntax as st

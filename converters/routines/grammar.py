@@ -11,7 +11,7 @@ from sqlglot import exp
 from converters.catalog import Table
 from converters.findings import InternalCode, UntranslatableError
 from converters.job import Statement
-from converters.lexing.statement_end import COMMENT
+from converters.lexing.tokens import COMMENT
 from converters.routine_codes import invalid, unsupported
 from converters.routines import syntax as st
 from converters.secrets import Secrets, passwords_in
@@ -281,7 +281,9 @@ class BodyParser(StatementParser):
         return target, exp.Placeholder(this=f"diagnostics.{self._name()}")
 
     def _signal(self) -> st.Action:
-        is_again = self._prev.text.upper() == "RESIGNAL" and (self.at_item_end or self.at("SET"))
+        is_again = self.token(-1).text.upper() == "RESIGNAL" and (
+            self.at_item_end or self.at("SET")
+        )
         condition = None if is_again else self._condition()
         items = dict(self.separated(self._signal_item)) if self.accept("SET") else {}
         return st.Signal(condition, items.get("message_text"))
@@ -316,7 +318,7 @@ class BodyParser(StatementParser):
         return st.Prepare(self._name(), exp.Null())
 
     def _jump(self) -> st.Action:
-        return st.Jump(self._prev.text.upper(), self._name())
+        return st.Jump(self.token(-1).text.upper(), self._name())
 
 
 def _starts_own_line(gap: str) -> bool:

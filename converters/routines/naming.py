@@ -9,12 +9,11 @@ from __future__ import annotations
 import re
 from itertools import count
 
-from converters.lexing.statement_end import COMMENT
+from converters.lexing.tokens import COMMENT, without_comments
 from converters.session import Session
 from lz_core.names import RESERVED, column_name
 
 _NO_CODE = re.compile(rf"{COMMENT}|'[^']*'", re.DOTALL)
-_QUOTED_OR_COMMENT = re.compile(rf"""('[^']*'|"[^"]*")|{COMMENT}""", re.DOTALL)
 _WORD = r"[\w$#]+"
 _TABLE = re.compile(rf'(?:({_WORD})"?\s*\.\s*"?)?({_WORD})')
 _NEW_TABLE = re.compile(r"\b(?:table|ct)\b[^;]*")
@@ -23,10 +22,6 @@ _STATEMENT_WORDS = frozenset(
     """BEGIN BREAK CALL CONTINUE DECLARE DO ELSEIF EXCEPTION EXECUTE ITERATE LEAVE LOOP RAISE REPEAT
     RETURN UNTIL WHILE""".split()  # noqa: SIM905
 )
-
-
-def without_comments(text: str) -> str:
-    return _QUOTED_OR_COMMENT.sub(lambda found: found[1] or " ", text)
 
 
 class Names:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.job import Statement
+from converters.lexing.tokens import quote_name
 from converters.routine_codes import invalid, unsupported
 from converters.routines import syntax as st
 from converters.routines.scope import CurrentRow, RoutineScope
@@ -15,7 +16,7 @@ from converters.session import Parameter
 from converters.sql.grammar.nodes import children
 from converters.statements.context import StatementContext
 from converters.statements.dml_grammar import Delete, Update, parse_dml
-from converters.statements.parser import StatementParser, resolve, teradata_name
+from converters.statements.parser import StatementParser, resolve
 from converters.statements.through_views import is_writable
 
 KEY = "lz_key_"
@@ -69,7 +70,7 @@ def by_key(
     tests, variables = [], dict(place.variables)
     for number, (name, key) in enumerate(row.keys.items()):
         variables[f"{KEY}{number}"] = key
-        column, value = teradata_name(name), f":{KEY}{number}"
+        column, value = quote_name(name), f":{KEY}{number}"
         missing = f" OR {column} IS NULL AND {value} IS NULL"
         tests.append(f"({column} = {value}{missing if key.column and key.column.nullable else ''})")
     text = f"{start}\nWHERE {' AND '.join(tests)}"

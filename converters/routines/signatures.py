@@ -13,11 +13,12 @@ from dataclasses import astuple, replace
 
 from converters.catalog import Lifetime, Routine, RoutineKind, RoutineParameter, Table
 from converters.findings import UntranslatableError
+from converters.lexing.tokens import quote_name
 from converters.routine_codes import invalid, unsupported
 from converters.session import Session
 from converters.statements import record
 from converters.statements.column_grammar import read_fields, with_column
-from converters.statements.parser import StatementParser, teradata_name
+from converters.statements.parser import StatementParser
 from lz_core.errors import LzError, require_version
 from lz_core.names import TableName
 from lz_core.schema import Column, Schema
@@ -97,7 +98,7 @@ def _declaration(parameter: RoutineParameter, kind: RoutineKind) -> str:
     column = parameter.column
     words = (
         parameter.mode if kind is RoutineKind.PROCEDURE else "",
-        teradata_name(column.name),
+        quote_name(column.name),
         record.column_definition(column),
         "" if column.nullable else "NOT NULL",
         f"DEFAULT {parameter.default}" if parameter.default else "",

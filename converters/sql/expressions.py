@@ -18,7 +18,7 @@ from converters.sql.functions.user_defined import translate_user_call
 from converters.sql.googlesql import logical, negated
 from converters.sql.grammar import nodes
 from converters.sql.grammar.data_types import Attributes
-from converters.sql.grammar.operators import PERIOD_OPERATORS
+from converters.sql.grammar.parser import PERIOD_OPERATORS
 from converters.sql.grouping import UngroupedError
 from converters.sql.keys import in_upper_case
 from converters.sql.numbering import translate_numbering

@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 from converters.catalog import Check, Identity, Table
-from converters.findings import UntranslatableError
+from converters.findings import no_translation
+from converters.lexing.tokens import quote_name
 from converters.session import Session
 from converters.sql.grammar.data_types import Attributes
 from converters.statements.codes import StatementCode
 from converters.statements.constraint_grammar import CONSTRAINT_STARTS, with_constraint
-from converters.statements.parser import StatementParser, teradata_name
+from converters.statements.parser import StatementParser
 from lz_core.names import TableName, column_name
 from lz_core.schema import Column, Schema
 from lz_core.types import ColumnType, TypeKind
@@ -83,8 +84,8 @@ def _column_type(name: str, parser: StatementParser) -> ColumnType:
     column_type = parser.data_type() if parser.at_type else None
     if column_type is None or parser.word in ("ARRAY", "VARRAY"):
         parser.skip_to(*_ATTRIBUTE_ENDS)
-        message = f"the type {parser.line_of_text_since(start)} of {name} has no translation"
-        raise UntranslatableError(StatementCode.COLUMN_TYPE_UNSUPPORTED, message, parser.line)
+        feature = f"the type {parser.line_of_text_since(start)} of {name}"
+        raise no_translation(StatementCode.COLUMN_TYPE_UNSUPPORTED, feature, parser.line)
     return column_type
 
 
@@ -123,7 +124,7 @@ def _with_column_rule(
     if parser.accept("GENERATED"):
         return replace(table, identity=_identity(column.name, parser))
     if parser.at("BETWEEN"):
-        check = Check(f"{teradata_name(column.name)} {_phrase(parser)}")
+        check = Check(f"{quote_name(column.name)} {_phrase(parser)}")
         return replace(table, checks=(*table.checks, check))
     if not parser.at_phrase(*CONSTRAINT_STARTS):
         parser.fail(f"a comma or an attribute of {column.name}")

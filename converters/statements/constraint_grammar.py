@@ -5,14 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 from converters.catalog import Check, ForeignKey, Index, Table
+from converters.lexing.operators import COMPARISONS
+from converters.lexing.tokens import quote_name
 from converters.session import Session
 from converters.statements.codes import TeradataError
-from converters.statements.parser import StatementParser, resolve_permanent, teradata_name
+from converters.statements.parser import StatementParser, resolve_permanent
 from lz_core.schema import Column
 
 CONSTRAINT_STARTS = ("CONSTRAINT", "PRIMARY KEY", "UNIQUE", "CHECK", "FOREIGN KEY", "REFERENCES")
 INDEX_STARTS = ("UNIQUE", "PRIMARY", "NO PRIMARY", "INDEX", "PARTITION BY")
-_COMPARISONS = ("BETWEEN", "IN", "=", "<", ">", "<=", ">=", "<>")
+_COMPARISONS = ("BETWEEN", "IN", *(each for each in COMPARISONS if not each.isalpha()))
 
 
 def with_constraint(
@@ -21,7 +23,7 @@ def with_constraint(
     """The table with one more constraint, which `column` declares for itself if it is given."""
     name = parser.name() if parser.accept("CONSTRAINT") else None
     if parser.accept("CHECK"):
-        subject = f"{teradata_name(column)} " if column and parser.peek() in _COMPARISONS else ""
+        subject = f"{quote_name(column)} " if column and parser.peek() in _COMPARISONS else ""
         check = Check(subject + parser.skip_brackets(), name)
         return replace(table, checks=(*table.checks, check))
     kind = "FOREIGN KEY"

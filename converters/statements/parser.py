@@ -7,11 +7,11 @@ from typing import NoReturn
 
 from sqlglot import exp
 
-from converters.findings import UntranslatableError
+from converters.findings import UntranslatableError, no_translation
 from converters.session import Session
 from converters.sql.grammar.parser import TeradataParser
 from converters.statements.codes import StatementCode
-from lz_core.names import TableName, identifier
+from lz_core.names import TableName
 
 _STATEMENT_STARTS = (
     *("INSERT INTO", "DELETE FROM", "MERGE INTO"),
@@ -21,7 +21,7 @@ _AFTER_QUERY = ("LOGGING ERRORS", "LOGGING ALL", "HASH BY", "LOCAL ORDER BY")
 
 
 class StatementParser(TeradataParser):
-    """A phrase is one or more upper-case words with a blank between them."""
+    """The parser of queries, with steps that pass over text and keep its comments."""
 
     @property
     def at_name(self) -> bool:
@@ -40,20 +40,6 @@ class StatementParser(TeradataParser):
 
     def is_function(self, name: str) -> bool:
         return name == "DEFAULT" or super().is_function(name)
-
-    def at_phrase(self, *phrases: str) -> str | None:
-        word = self.word
-        found = (p for p in phrases if p.startswith(word) and self.at(*p.split()))
-        return next(found, None) if word else None
-
-    def accept_phrase(self, *phrases: str) -> str | None:
-        phrase = self.at_phrase(*phrases)
-        if phrase is not None:
-            self.advance(phrase.count(" ") + 1)
-        return phrase
-
-    def expect_phrase(self, *phrases: str) -> str:
-        return self.accept_phrase(*phrases) or self.fail(" or ".join(phrases))
 
     def names(self) -> tuple[str, ...]:
         return tuple(self.bracketed(self.name))
@@ -101,9 +87,7 @@ class StatementParser(TeradataParser):
 
 
 def unsupported(what: str, line: int | None = None) -> UntranslatableError:
-    return UntranslatableError(
-        StatementCode.STATEMENT_UNSUPPORTED, f"{what} has no translation", line
-    )
+    return no_translation(StatementCode.STATEMENT_UNSUPPORTED, what, line)
 
 
 def resolve(written: exp.Expr, session: Session) -> TableName:
@@ -112,8 +96,3 @@ def resolve(written: exp.Expr, session: Session) -> TableName:
 
 def resolve_permanent(written: exp.Expr, session: Session) -> TableName:
     return session.permanent_name(written.text("db") or None, written.name)
-
-
-def teradata_name(name: str) -> str:
-    """A name as Teradata SQL spells it."""
-    return name if identifier(name) == name else '"' + name.replace('"', '""') + '"'

@@ -15,11 +15,12 @@ from functools import lru_cache
 
 from converters.catalog import ForeignKey, Identity, Index, Lifetime, Table, ViewSource
 from converters.findings import UntranslatableError
+from converters.lexing.tokens import quote_name
 from converters.session import Session
 from converters.statements.codes import StatementCode, TeradataError
 from converters.statements.column_grammar import with_column
 from converters.statements.constraint_grammar import with_constraint, with_index
-from converters.statements.parser import StatementParser, teradata_name
+from converters.statements.parser import StatementParser
 from lz_core.errors import LzError, require_version
 from lz_core.names import FormerName, TableName
 from lz_core.schema import Column, Schema
@@ -143,7 +144,7 @@ def _text(value: str) -> str:
 
 
 def _names(names: Sequence[str]) -> str:
-    return f"({', '.join(map(teradata_name, names))})"
+    return f"({', '.join(map(quote_name, names))})"
 
 
 def _attributes(column: Column) -> Iterator[str]:
@@ -190,12 +191,12 @@ def _clauses(table: Table) -> Iterator[str]:
 
 
 def _index(index: Index, kind: str) -> str:
-    words = ("UNIQUE" * index.unique, kind, teradata_name(index.name) if index.name else "")
+    words = ("UNIQUE" * index.unique, kind, quote_name(index.name) if index.name else "")
     return " ".join([*filter(None, words), _names(index.columns)])
 
 
 def _named(name: str | None, constraint: str) -> str:
-    return f"CONSTRAINT {teradata_name(name)} {constraint}" if name else constraint
+    return f"CONSTRAINT {quote_name(name)} {constraint}" if name else constraint
 
 
 def _foreign_key(key: ForeignKey) -> str:
@@ -205,7 +206,7 @@ def _foreign_key(key: ForeignKey) -> str:
 
 
 def _table(name: TableName) -> str:
-    return f"{teradata_name(name.dataset or '')}.{teradata_name(name.name)}"
+    return f"{quote_name(name.dataset or '')}.{quote_name(name.name)}"
 
 
 def _view_definition(view: Table) -> str:
@@ -213,7 +214,7 @@ def _view_definition(view: Table) -> str:
     if source is None or len(source.query) > MAX_TABLE_DESCRIPTION * 3 // 4:
         return "VIEW"
     option = " WITH CHECK OPTION" if source.check_option else ""
-    return f"VIEW IN {teradata_name(source.database)} AS ({source.query}){option}"
+    return f"VIEW IN {quote_name(source.database)} AS ({source.query}){option}"
 
 
 def _type_of(bigquery_type: str) -> ColumnType:

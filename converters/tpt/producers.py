@@ -43,9 +43,7 @@ class ApplySelect:
         """The select list, with `*` spelled out."""
         line = self.producer.line
         return self.select.items or tuple(
-            SelectItem(
-                (Token(TokenKind.QUOTED, '"' + f.name.replace('"', '""') + '"', line),), f.name
-            )
+            SelectItem((Token(TokenKind.QUOTED, quote_name(f.name), line),), f.name)
             for f in self.fields
         )
 

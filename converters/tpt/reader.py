@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from converters.findings import UntranslatableError
-from converters.job import Comment, Job, ScriptKind, Step
+from converters.job import Blocked, Comment, Job, ScriptKind, Step
 from converters.lexing import tokens
 from converters.reading import ReadContext
 from converters.tpt.comments import script_comments
@@ -16,7 +16,7 @@ from converters.tpt.steps import StepWriter
 from converters.tpt.syntax import Script
 from converters.tpt.variables import JobVariables
 from converters.utilities.records import encoding_of
-from converters.utilities.script_state import ScriptState, blocked
+from converters.utilities.script_state import ScriptState
 
 _OPENING_WORDS = ("USING", "SET", "INCLUDE")
 
@@ -42,7 +42,7 @@ def read_tpt(text: str, context: ReadContext) -> Job:
         if script.character_set:
             state.encoding = encoding_of(script.character_set, 1)
     except UntranslatableError as error:
-        return Job(ScriptKind.TPT, (blocked(error, 1),), state.findings)
+        return Job(ScriptKind.TPT, (Blocked.of(error, 1),), state.findings)
     steps = tuple(_steps(text, script, StepWriter(script, variables, state)))
     return Job(ScriptKind.TPT, steps, state.findings)
 
@@ -70,5 +70,5 @@ def _steps(text: str, script: Script, writer: StepWriter) -> Iterator[Step]:
         try:
             yield from writer.steps(statement)
         except UntranslatableError as error:
-            yield blocked(error, statement.line)
+            yield Blocked.of(error, statement.line)
     yield from comments

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from converters.catalog import Routine
 from converters.dispatch import learn_statement
 from converters.findings import Finding, FindingCode, UntranslatableError
-from converters.job import Blocked, FailureRule, Request, Statement
+from converters.job import FailureRule, Request, Statement
 from converters.lexing.tokens import TokenKind, code_tokens, unset_variable
 from converters.reading import ReadContext
 from converters.session import Session
@@ -87,7 +87,3 @@ class ScriptState:
                 self.report(UtilityCode.UTILITY_FILE_MISSING, line, message)
             return text
         raise UntranslatableError(UtilityCode.UTILITY_LIMIT_EXCEEDED, message, line)
-
-
-def blocked(error: UntranslatableError, line: int) -> Blocked:
-    return Blocked(error.line or line, error.code, str(error))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from converters.findings import UntranslatableError
-from converters.job import Comment, Exit, OsCommand, Remark, Request, SetSession, Step
+from converters.job import Blocked, Comment, Exit, OsCommand, Remark, Request, SetSession, Step
 from converters.lexing.tokens import Token, TokenKind, code_tokens, placeholder, unset_variable
 from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import CREDENTIAL_COMMANDS, SQL, Command, split_commands
@@ -16,7 +16,7 @@ from converters.utilities.constants import STATUS_VARIABLES, decide, evaluate
 from converters.utilities.cursor import Cursor, invalid, needs_value, unsupported, whole_number
 from converters.utilities.flow import Flow
 from converters.utilities.records import encoding_of
-from converters.utilities.script_state import ScriptState, blocked
+from converters.utilities.script_state import ScriptState
 from converters.utilities.variables import Variables
 
 _WITHOUT_EFFECT = CREDENTIAL_COMMANDS | {
@@ -56,7 +56,7 @@ class Interpreter:
             if not self._state.is_blocked:
                 self._tasks.finish()
         except UntranslatableError as error:
-            self._flow.add(blocked(error, 1))
+            self._flow.add(Blocked.of(error, 1))
         return self._flow.finish()
 
     def _read_all(self, commands: Iterator[Command], within: tuple[str, ...]) -> None:
@@ -70,7 +70,7 @@ class Interpreter:
                 self._read_one(command, within)
             except UntranslatableError as error:
                 self._state.is_blocked = True
-                self._flow.add(blocked(error, command.line))
+                self._flow.add(Blocked.of(error, command.line))
 
     def _read_one(self, command: Command, within: tuple[str, ...]) -> None:
         flow = self._flow

@@ -1,1 +1,1 @@
-"""Our Teradata dialect: text in, sqlglot trees out."""
+"""The grammar of Teradata SQL, which reads text into sqlglot's trees."""

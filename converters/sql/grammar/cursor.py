@@ -1,19 +1,19 @@
-"""Teradata's tokens, and the steps that every grammar rule takes over them."""
+"""The lexer of Teradata SQL, and a cursor over its tokens."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
 from typing import ClassVar, NoReturn, TypeVar
 
-from sqlglot import Parser, Tokenizer, exp
+from sqlglot import Tokenizer, exp
 from sqlglot.dialects.teradata import Teradata
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from converters.findings import UntranslatableError
+from converters.findings import UntranslatableError, no_translation
+from converters.lexing.cursor import Cursor
+from converters.lexing.operators import LONG_SYMBOLS
 from converters.sql.codes import SqlCode
 
-T = TypeVar("T")
 Node = TypeVar("Node", bound=exp.Expr)
 
 MAX_NESTING = 64
@@ -30,15 +30,9 @@ RESERVED = frozenset(_RESERVED_WORDS.split())
 
 
 class TeradataTokenizer(Tokenizer):
-    """No word is a keyword yet, and `$`, `#` and `${X}` can be part of one."""
+    """A tokenizer in which no word is a keyword, and `$`, `#` and `${X}` can be part of one."""
 
-    KEYWORDS: ClassVar = {
-        **dict.fromkeys(["<>", "!=", "^=", "~=", "¬="], TokenType.NEQ),
-        **dict.fromkeys(["||", "!!", "¦¦"], TokenType.DPIPE),
-        "<=": TokenType.LTE,
-        ">=": TokenType.GTE,
-        "**": TokenType.DSTAR,
-    }
+    KEYWORDS: ClassVar = dict.fromkeys(LONG_SYMBOLS, TokenType.OPERATOR)
     SINGLE_TOKENS: ClassVar = {
         **{text: kind for text, kind in Tokenizer.SINGLE_TOKENS.items() if text not in "#{}"},
         **dict.fromkeys("¬¦", TokenType.UNKNOWN),
@@ -48,86 +42,46 @@ class TeradataTokenizer(Tokenizer):
 
 
 _DIALECT = Teradata()
+_NO_TOKEN = Token(TokenType.UNKNOWN, "")
 
 
-class Cursor(Parser):
-    """sqlglot's parser, positioned on one statement. The rules are ours: its own skip too much."""
+class SqlCursor(Cursor):
+    """A position in one SQL statement."""
 
     def __init__(self, text: str, line: int = 1) -> None:
-        super().__init__(dialect=_DIALECT)
         self.sql = text
         self._first_line = line
         self._tokens = _tokenize(text, line)
-        self._tokens_size = len(self._tokens)
-        self._words = ["" if t.token_type in _QUOTED else t.text.upper() for t in self._tokens]
         self._commented = any(token.comments for token in self._tokens)
         self._depth = 0
-        self.word = ""
-        self.advance(0)
+        super().__init__(["" if t.token_type in _QUOTED else t.text.upper() for t in self._tokens])
 
-    def advance(self, steps: int = 1) -> None:
-        self._advance(steps)
-        self.word = self._words[self._index] if self._index < self._tokens_size else ""
-
-    @property
-    def position(self) -> int:
-        return self._index
-
-    def rewind(self, position: int) -> None:
-        self.advance(position - self._index)
+    def token(self, ahead: int = 0) -> Token:
+        index = self.position + ahead
+        return self._tokens[index] if 0 <= index < len(self._tokens) else _NO_TOKEN
 
     @property
     def line(self) -> int:
         if not self._tokens:
             return self._first_line
-        return self._first_line + self._tokens[min(self._index, self._tokens_size - 1)].line - 1
-
-    @property
-    def at_end(self) -> bool:
-        return self._index >= self._tokens_size
+        return self._first_line + self._tokens[min(self.position, len(self._tokens) - 1)].line - 1
 
     @property
     def at_string(self) -> bool:
-        return self._curr.token_type in (TokenType.STRING, TokenType.NATIONAL_STRING)
+        return self.token().token_type in (TokenType.STRING, TokenType.NATIONAL_STRING)
 
     @property
     def at_number(self) -> bool:
-        return self._curr.token_type is TokenType.NUMBER
+        return self.token().token_type is TokenType.NUMBER
 
     @property
     def at_name(self) -> bool:
-        kind = self._curr.token_type
+        kind = self.token().token_type
         return kind is TokenType.IDENTIFIER or (kind is TokenType.VAR and self.word not in RESERVED)
 
     @property
     def touches_previous(self) -> bool:
-        return not self.at_end and self._prev.end + 1 == self._curr.start
-
-    def peek(self, ahead: int = 1) -> str:
-        index = self._index + ahead
-        return self._words[index] if index < self._tokens_size else ""
-
-    def at(self, *sequence: str) -> bool:
-        return self.word == sequence[0] and (
-            tuple(self._words[self._index : self._index + len(sequence)]) == sequence
-        )
-
-    def accept(self, *sequence: str) -> bool:
-        if self.word != sequence[0] or not self.at(*sequence):
-            return False
-        self.advance(len(sequence))
-        return True
-
-    def accept_any(self, words: Collection[str]) -> str | None:
-        word = self.word
-        if word not in words:
-            return None
-        self.advance()
-        return word
-
-    def expect(self, *sequence: str) -> None:
-        if not self.accept(*sequence):
-            self.fail(" ".join(sequence))
+        return not self.at_end and self.token(-1).end + 1 == self.token().start
 
     def finish(self) -> None:
         self.accept(";")
@@ -136,18 +90,16 @@ class Cursor(Parser):
 
     def fail(self, expected: str) -> NoReturn:
         # A string may be a password, so it is never quoted back.
-        found = "a string" if self.at_string else repr(self._curr.text[:40])
+        found = "a string" if self.at_string else repr(self.token().text[:40])
         message = f"expected {expected}, found {'the end' if self.at_end else found}"
         raise UntranslatableError(SqlCode.SQL_SYNTAX, message, self.line)
 
     def unsupported(self, what: str) -> NoReturn:
-        raise UntranslatableError(
-            SqlCode.UNSUPPORTED_QUERY, f"{what} has no translation", self.line
-        )
+        raise no_translation(SqlCode.UNSUPPORTED_QUERY, what, self.line)
 
     def name(self) -> str:
         """A name where only a name can stand, so a reserved word is taken as one."""
-        if self._curr.token_type not in (TokenType.VAR, TokenType.IDENTIFIER):
+        if self.token().token_type not in (TokenType.VAR, TokenType.IDENTIFIER):
             self.fail("a name")
         return self._take()
 
@@ -166,35 +118,23 @@ class Cursor(Parser):
 
     def integer(self) -> int:
         sign = self.accept_any(("-", "+")) or ""
-        digits = self._curr.text
+        digits = self.token().text
         if not (self.at_number and digits.isdigit() and len(digits) <= 38):
             self.fail("a whole number")
         return int(sign + self._take())
 
-    def separated(self, rule: Callable[[], T]) -> list[T]:
-        items = [rule()]
-        while self.accept(","):
-            items.append(rule())
-        return items
-
-    def bracketed(self, rule: Callable[[], T]) -> list[T]:
-        self.expect("(")
-        items = self.separated(rule)
-        self.expect(")")
-        return items
-
     def text_since(self, position: int) -> str:
-        if position >= self._index:
+        if position >= self.position:
             return ""
-        return self.sql[self._tokens[position].start : self._prev.end + 1]
+        return self.sql[self._tokens[position].start : self.token(-1).end + 1]
 
     def remaining_comments(self) -> list[str]:
-        return self._take_comments(0, self._tokens_size)
+        return self._take_comments(0, len(self._tokens))
 
     def _claim_comments(self, node: Node, start: int) -> Node:
         """Give `node` the comments on its tokens, and one that trails the comma after it."""
         if self._commented:
-            comments = self._take_comments(start, self._index + (self.word == ","))
+            comments = self._take_comments(start, self.position + (self.word == ","))
             node.comments = [*comments, *(node.comments or ())] or None
         return node
 
@@ -213,7 +153,7 @@ class Cursor(Parser):
             raise UntranslatableError(SqlCode.NESTING_LIMIT, message, self.line)
 
     def _take(self) -> str:
-        text = self._curr.text
+        text = self.token().text
         self.advance()
         return text
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from converters.sql.grammar.cursor import Cursor
+from converters.sql.grammar.cursor import SqlCursor
 from lz_core.types import ColumnType, TypeKind
 
 INTERVAL_FIELDS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND")
@@ -34,6 +34,8 @@ _MULTIPLES = {"K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 
 @dataclass(frozen=True, slots=True)
 class Attributes:
+    """The type and phrases that a column or a conversion declares."""
+
     type: ColumnType | None = None
     format: str | None = None
     title: str | None = None
@@ -43,7 +45,9 @@ class Attributes:
     character_set: str | None = None
 
 
-class TypeGrammar(Cursor):
+class TypeGrammar(SqlCursor):
+    """The rules for types, which use no other rule."""
+
     @property
     def at_type(self) -> bool:
         if self.word in _KINDS:
@@ -111,7 +115,7 @@ class TypeGrammar(Cursor):
 
     @property
     def _at_size(self) -> bool:
-        return self.word == "(" and self._next.text[:1].isdigit()
+        return self.word == "(" and self.token(1).text[:1].isdigit()
 
     def _kind(self) -> TypeKind:
         for words, kind in _SPELLINGS.items():

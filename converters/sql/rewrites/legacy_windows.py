@@ -5,8 +5,8 @@ from __future__ import annotations
 from sqlglot import exp
 
 from converters.sql.context import invalid
-from converters.sql.grammar.calls import LEGACY_FUNCTIONS
 from converters.sql.grammar.nodes import Call, Operation, Over, children
+from converters.sql.grammar.parser import LEGACY_FUNCTIONS
 from converters.sql.rewrites.subject import Subject
 from converters.sql.select_list import aliases_of, position_of
 from converters.sql.windows import RUNNING_FRAME
