@@ -9,7 +9,6 @@ from decimal import Decimal
 from lz_core.names import identifier, string_literal
 from lz_warehouse.interface import Field, Warehouse
 
-_WITHOUT_TEXT = ("ARRAY", "STRUCT", "JSON")
 _DIGITS = 18  # of each row's hash, so that it fits an INT64
 
 
@@ -46,10 +45,9 @@ def _digest(fields: Sequence[Field], rows: int, total: Decimal | None) -> str:
 
 def _as_bytes(field: Field) -> str:
     column = f"lz_row.{identifier(field.name)}"
-    if field.type.startswith("BYTES"):
+    if field.base == "BYTES":
         return column
     if field.type == "GEOGRAPHY":
         return f"ST_ASBINARY({column})"
-    is_nested = field.type.startswith(_WITHOUT_TEXT)
-    text = f"TO_JSON_STRING({column})" if is_nested else f"CAST({column} AS STRING)"
+    text = f"TO_JSON_STRING({column})" if field.is_nested else f"CAST({column} AS STRING)"
     return f"CAST({text} AS BYTES)"

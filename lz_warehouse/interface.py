@@ -46,6 +46,47 @@ class Field:
     nullable: bool = True
     description: str | None = None
 
+    @property
+    def base(self) -> str:
+        """The type's first word, such as NUMERIC, STRING or ARRAY."""
+        return self.type.partition("<")[0].partition("(")[0]
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether its values have no equality, and no text but JSON."""
+        return self.base in ("ARRAY", "STRUCT", "JSON")
+
+    @property
+    def precision(self) -> int | None:
+        """A decimal's digits, or the length of a STRING or BYTES, if it is declared."""
+        return next(iter(self._parameters), None)
+
+    @property
+    def scale(self) -> int | None:
+        return next(iter(self._parameters[1:]), None)
+
+    @property
+    def _parameters(self) -> list[int]:
+        rest = self.type.removeprefix(self.base)
+        return [int(each) for each in rest.strip("()").split(",")] if rest[:1] == "(" else []
+
+
+@dataclass(frozen=True, slots=True)
+class Interval:
+    """An INTERVAL in a result set."""
+
+    months: int = 0
+    days: int = 0
+    microseconds: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    """A RANGE in a result set."""
+
+    start: dt.date | None  # None is unbounded
+    end: dt.date | None
+
 
 @dataclass(frozen=True, slots=True)
 class ResultSet:

@@ -9,8 +9,7 @@ import math
 from decimal import Decimal
 from typing import Any
 
-from lz_warehouse.interface import ResultSet
-from lz_warehouse.values import Interval, Range
+from lz_warehouse.interface import Interval, Range, ResultSet
 
 
 def result_json(result: ResultSet) -> dict[str, Any]:

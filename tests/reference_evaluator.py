@@ -10,12 +10,12 @@ from sqlglot.dialects.bigquery import BigQuery
 from zetasql.wasi._pb2.zetasql.local_service import local_service_pb2 as rpc
 from zetasql.wasi._pb2.zetasql.public import options_pb2, type_pb2, value_pb2
 
-from lz_warehouse.analyzer.engine import RejectedError, shared_engine
+from lz_warehouse.analyzer.engine import Engine, RejectedError
 from lz_warehouse.embedded.syntax.scripts import parse_script, parse_type
 from lz_warehouse.embedded.syntax.statements import CreateRoutine
 from lz_warehouse.embedded.types import Kind
+from lz_warehouse.interface import Interval, Range
 from lz_warehouse.results import decimal_text
-from lz_warehouse.values import Interval, Range
 
 Rejected = RejectedError
 
@@ -24,6 +24,11 @@ _LAZY_AGGREGATES = options_pb2.FEATURE_ENFORCE_CONDITIONAL_EVALUATION
 _SCALES = {"numeric_value": 9, "bignumeric_value": 38}
 _INTEGER_NAMES = ("INT", "INTEGER", "SMALLINT", "BIGINT", "TINYINT", "BYTEINT")
 _TIME_BITS, _DATETIME_BITS = (5, 6, 6), (14, 4, 5, 5, 6, 6)
+
+
+@cache
+def shared_engine() -> Engine:
+    return Engine()
 
 
 def evaluate(sql, tables=None, functions=""):

@@ -112,16 +112,16 @@ _EXACT_DIGITS = {"INT64": (INT64_DIGITS, 0), "NUMERIC": (29, 9), "BIGNUMERIC": (
 
 
 def warehouse_column(field: Field, knows_nullability: bool = True) -> SideColumn:
-    base, _, parameters = field.type.partition("(")
+    base = field.base
     nullable = field.nullable if knows_nullability else None
     if base not in _EXACT_DIGITS:
         family = _FAMILIES.get(base, Family.OTHER)
         type_name = field.type if family is Family.OTHER else base
         return SideColumn(field.name, family, type_name, nullable=nullable)
     digits, places = _EXACT_DIGITS[base], 0 if base == "INT64" else None
-    if parameters:
-        precision, places = [*map(int, parameters.rstrip(")").split(",")), 0][:2]
-        digits = (precision - places, places)
+    if field.precision is not None:
+        places = field.scale or 0
+        digits = (field.precision - places, places)
     return SideColumn(field.name, Family.EXACT, field.type, digits, places, nullable)
 
 

@@ -7,12 +7,18 @@ from decimal import Decimal
 from typing import Any
 
 from balance_control.compare.columns import Family
-from balance_control.compare.filters import filter_value, local_condition
 from balance_control.compare.pairs import Pair, Which
 from balance_control.compare.plan import ComparisonPlan
 from balance_control.compare.results import Values
 from balance_control.compare.scratch import Scratch
-from balance_control.compare.tables import MOST_GROUPS, Figure, Measure, Statistic
+from balance_control.compare.tables import (
+    MOST_GROUPS,
+    Figure,
+    Measure,
+    Statistic,
+    filter_value,
+    local_condition,
+)
 
 UNIT_PLACES = 38  # as in lz_units
 # DuckDB sums in 38 digits, which leaves room for a million million values of this size.

@@ -9,7 +9,6 @@ from functools import cached_property, partial
 
 from balance_control.compare.columns import Family
 from balance_control.compare.database_side import SUM_DIGITS, DatabaseSide
-from balance_control.compare.filters import filter_value
 from balance_control.compare.local_tables import SUMMABLE_DIGITS
 from balance_control.compare.pairs import Pair, Which
 from balance_control.compare.plan import ComparisonPlan
@@ -18,7 +17,7 @@ from balance_control.compare.results import Values
 from balance_control.compare.scratch import Scratch
 from balance_control.compare.sides import Batches, DatabaseRows, WarehouseRows
 from balance_control.compare.staging import stage
-from balance_control.compare.tables import Figure, Measure, Statistic
+from balance_control.compare.tables import Figure, Measure, Statistic, filter_value
 from balance_control.compare.warehouse_side import WarehouseSide
 
 

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import datetime as dt
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
+from functools import partial
 from typing import TYPE_CHECKING
 
 from balance_control.compare.options import Cause, Level
+from balance_control.findings import Finding, findings_frame
+from balance_control.visible import figure_text, named_values
 from lz_core.wording import counted
 
 if TYPE_CHECKING:
@@ -232,9 +236,67 @@ class Comparison:
 
     def to_pandas(self) -> pd.DataFrame:
         """One row for each finding and example: the same table as the CSV report."""
-        from balance_control.report.findings import findings, findings_frame
+        return findings_frame(self.findings())
 
-        return findings_frame(findings(self))
+    def findings(self) -> Iterator[Finding]:
+        finding = partial(Finding, self.name, str(self.business_date or "") or None)
+        verdict = f"equal_{self.level}" if self.equal else "different"
+        yield finding("verdict", cause=verdict, left=self.left, right=self.right)
+        for each in self.schema:
+            yield finding("schema", each.column, each.issue.value, left=each.left, right=each.right)
+        for never in self.unmatchable:
+            yield finding("unmatchable", never.column, never.reason, written_at=str(never.made_at))
+        yield from self._total_findings(finding)
+        yield from self._value_findings(finding)
+        if self.rows is not None:
+            for side, count, rows in (
+                ("left", self.rows.only_left, self.only_left),
+                ("right", self.rows.only_right, self.only_right),
+            ):
+                for row in rows:
+                    cause = "duplicate_count" if row.is_duplicate else None
+                    values = named_values(self.compared, row.values)
+                    yield finding(f"only_{side}", None, cause, count, values)
+                if count and not rows:
+                    yield finding(f"only_{side}", rows=count)
+
+    def _total_findings(self, finding: partial[Finding]) -> Iterator[Finding]:
+        of_groups = [
+            (named_values(self.groups.columns, each.group), each.totals)
+            for each in (self.groups.examples if self.groups else ())
+            if self.groups
+        ]
+        for group, totals in [(None, self.totals), *of_groups]:
+            for total in totals:
+                if not total.equal:
+                    figures = figure_text(total.left), figure_text(total.right)
+                    kind = "group" if group else "total"
+                    yield finding(kind, total.column, total.measure, None, group, *figures)
+
+    def _value_findings(self, finding: partial[Finding]) -> Iterator[Finding]:
+        changed = [
+            (
+                finding(
+                    "changed",
+                    column.name,
+                    each.cause.value,
+                    each.count,
+                    written_at="; ".join(map(str, column.writers)) or None,
+                ),
+                each.examples,
+            )
+            for column in self.columns
+            for each in column.causes
+        ]
+        absorbed = [
+            (finding("tolerated", a.column, a.rule, a.count), a.examples) for a in self.absorbed
+        ]
+        for counts, examples in [*changed, *absorbed]:
+            if not examples:
+                yield counts
+            for each in examples:
+                key = named_values(self.keys, each.key)
+                yield counts._replace(key=key, left=each.left, right=each.right)
 
     def _faults(self) -> list[str]:
         missing = sum(each.is_missing_column for each in self.schema)

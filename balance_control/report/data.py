@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from decimal import Decimal
 
 from balance_control.compare.results import (
     Absorbed,
@@ -17,6 +16,7 @@ from balance_control.compare.results import (
     UnmatchedRow,
 )
 from balance_control.cutover import Standing
+from balance_control.visible import figure_text
 
 Json = dict[str, object]
 
@@ -83,10 +83,6 @@ def standing_json(found: Standing) -> Json:
             {"date": str(each.business_date), "record": each.message} for each in found.baselines
         ],
     }
-
-
-def figure_text(figure: int | Decimal | str | None) -> str | None:
-    return format(Decimal(figure), "f") if isinstance(figure, int | Decimal) else figure
 
 
 def _rows(rows: RowCounts) -> Json:

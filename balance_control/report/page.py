@@ -7,7 +7,7 @@ from decimal import Decimal
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from balance_control.report.report import Report
-from balance_control.report.visible import pieces
+from balance_control.visible import pieces
 from lz_core.wording import counted
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from balance_control.compare.options import Level
 from balance_control.compare.results import MASK, Comparison
 from balance_control.cutover import DAYS_SHOWN, DayState, Standing
 from balance_control.events import Process, ProcessKind, Status, now
+from balance_control.findings import Finding, findings_frame
 from balance_control.recorded import RecordedComparison
 from balance_control.report.chain import Figure, Link, Stage
 from lz_core.wording import counted
@@ -149,9 +150,24 @@ class Report:
 
     def to_pandas(self) -> pd.DataFrame:
         """The table of the CSV report."""
-        from balance_control.report.findings import findings_frame, report_findings
+        return findings_frame(self.findings())
 
-        return findings_frame(report_findings(self))
+    def findings(self) -> Iterator[Finding]:
+        """A faulty step's message, and what a table's date showed, stand under `left`."""
+        for step in self.faulty_steps:
+            day = str(step.business_date or "") or None
+            yield Finding(
+                step.name, day, step.kind.value, None, step.status.value, left=self.message(step)
+            )
+        for stage in self.broken_feeds:
+            yield Finding(stage.name, None, "chain", cause="out_of_balance")
+        for found in self.comparisons:
+            yield from found.findings()
+        for each in self.standings if self.is_gate else ():
+            table, verdict = each.gate.table, "ready" if each.is_ready else "not_ready"
+            yield Finding(table, None, "cutover", cause=verdict, left=each.summary)
+            for one in each.days:
+                yield Finding(table, str(one.date), "day", cause=one.state.value, left=one.detail)
 
     @property
     def _earlier_comparisons(self) -> list[RecordedComparison]:

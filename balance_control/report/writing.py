@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import json
 from collections.abc import Callable
 from pathlib import Path
+from xml.etree import ElementTree
 
+from balance_control.findings import findings_csv
 from balance_control.report.chain import Link, Stage
-from balance_control.report.data import Json, comparison_json, figure_text, standing_json
-from balance_control.report.findings import findings_csv
-from balance_control.report.junit import junit_xml
+from balance_control.report.data import Json, comparison_json, standing_json
 from balance_control.report.page import html_page
 from balance_control.report.report import Report
+from balance_control.visible import figure_text, printable
 from lz_core.errors import LzError
 
 JSON_FORMAT_VERSION = 1
@@ -33,7 +35,7 @@ def report_writer(path: Path) -> Callable[[Report], str]:
             return junit_xml
         case ".csv":
             # Without the byte order mark, Excel misreads UTF-8.
-            return lambda report: "\ufeff" + findings_csv(report)
+            return lambda report: "\ufeff" + findings_csv(report.findings())
     raise LzError(f"{path}: a report's name ends in .html, .json, .xml (JUnit) or .csv")
 
 
@@ -69,3 +71,43 @@ def _link(report: Report, stage: Stage, link: Link) -> Json:
         **dict(zip(("source", "landed", "loaded", "teradata"), figures, strict=True)),
         "balanced": link.is_balanced,
     }
+
+
+def junit_xml(report: Report) -> str:
+    suites = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(suites, "testsuite", name=printable(report.title))
+    for found in report.comparisons:
+        case = _case(suite, f"comparison.{found.level}", found.name, found.business_date)
+        lines = (
+            " ".join(
+                f"{name}={value!r}" for name, value in row._asdict().items() if value is not None
+            )
+            for row in found.findings()
+        )
+        details = ElementTree.SubElement(case, "system-out" if found.equal else "failure")
+        details.text = "\n".join([found.summary, *lines])
+        if not found.equal:
+            details.set("message", found.summary)
+    for step in report.steps:
+        case = _case(suite, step.kind.value, step.name, step.business_date)
+        if not step.status.is_good:
+            ElementTree.SubElement(case, "failure", message=printable(report.message(step)))
+    for stage in report.broken_feeds:
+        message = "the warehouse does not show the totals that landed"
+        ElementTree.SubElement(_case(suite, "chain", stage.name, None), "failure", message=message)
+    for each in report.standings if report.is_gate else ():
+        case = _case(suite, "cutover", each.gate.table, None)
+        if not each.is_ready:
+            ElementTree.SubElement(case, "failure", message=printable(each.summary))
+    counts = {"tests": len(suite), "failures": len(suite.findall("*/failure")), "errors": 0}
+    for element in (suites, suite):
+        element.attrib.update({name: str(count) for name, count in counts.items()})
+    ElementTree.indent(suites)
+    return ElementTree.tostring(suites, "unicode", xml_declaration=True) + "\n"
+
+
+def _case(
+    suite: ElementTree.Element, kind: str, name: str, day: dt.date | None
+) -> ElementTree.Element:
+    title = printable(f"{name} {day}" if day else name)
+    return ElementTree.SubElement(suite, "testcase", classname=f"lz.{kind}", name=title)

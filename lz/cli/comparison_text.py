@@ -7,7 +7,7 @@ from pathlib import Path
 
 from balance_control.compare.results import Comparison, UnmatchedRow
 from balance_control.report.page import figure
-from balance_control.report.visible import named_values, printable, quoted
+from balance_control.visible import named_values, printable, quoted
 from lz.cli.output import print_table
 from lz_core.wording import counted
 

@@ -84,7 +84,7 @@ def estate_options(
     """For scripts that are read together and not run, with what the project knows."""
     options = convert_options(variables, job_variables, character_set)
     if project := project_here():
-        from pipelines.scripts.project_estate import with_project
+        from pipelines.scripts.job_scripts import with_project
 
         try:
             return with_project(options, project, open_workspace(None, project))

@@ -6,7 +6,7 @@ import ctypes
 import os
 import platform
 import re
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -111,11 +111,6 @@ class Engine:
 
     def _read(self, pointer: int, size: int) -> bytes:
         return ctypes.string_at(self._address(pointer), size)
-
-
-@cache
-def shared_engine() -> Engine:
-    return Engine()
 
 
 def _compiled_module(engine: wasmtime.Engine, progress: Progress) -> wasmtime.Module:

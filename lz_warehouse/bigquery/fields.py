@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 import pyarrow as pa
@@ -50,9 +49,11 @@ def spelled(field: Any, with_parameters: bool = True) -> str:
 
 def schema_field(column: Field) -> Any:
     """For a loaded column, which is a scalar. A load must leave room for files without it."""
-    kind, *sizes = re.findall(r"\w+", column.type)
-    names = ("precision", "scale") if kind.endswith("NUMERIC") else ("max_length",)
-    return SchemaField(column.name, kind, **dict(zip(names, map(int, sizes), strict=False)))
+    names = ("precision", "scale") if column.base.endswith("NUMERIC") else ("max_length",)
+    sizes = zip(names, (column.precision, column.scale), strict=False)
+    return SchemaField(
+        column.name, column.base, **{n: size for n, size in sizes if size is not None}
+    )
 
 
 def range_element(field: Any) -> Any:

@@ -18,8 +18,7 @@ from lz_core.errors import LzError
 from lz_core.google_access import credentials, emulator, reaching
 from lz_warehouse.bigquery.fields import arrow_type, kind_of, range_element, spelled
 from lz_warehouse.bigquery.jobs import CALL, EMULATOR
-from lz_warehouse.interface import Field, ResultSet
-from lz_warehouse.values import Interval, Range
+from lz_warehouse.interface import Field, Interval, Range, ResultSet
 
 PAGE_ROWS = 20_000
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)

@@ -14,8 +14,7 @@ from lz_core.names import TableName
 from lz_core.progress import Progress, silent
 from lz_warehouse.embedded.execution import loading
 from lz_warehouse.embedded.execution.interpreter import Interpreter
-from lz_warehouse.embedded.execution.state import SessionState
-from lz_warehouse.embedded.execution.variables import Variables
+from lz_warehouse.embedded.execution.state import SessionState, Variables
 from lz_warehouse.embedded.storage.connection import Connection
 from lz_warehouse.embedded.storage.entries import Entry, EntryKind
 from lz_warehouse.embedded.storage.files import open_database

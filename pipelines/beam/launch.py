@@ -21,9 +21,8 @@ from landing_zone.store import Store
 from lz_core.errors import LzError
 from lz_core.progress import Progress
 from pipelines.beam.graph import add_task
-from pipelines.beam.tasks import BeamRunner, Shard, Task, TaskOutcome
+from pipelines.beam.tasks import BatchEncoder, BeamRunner, Shard, Task, TaskOutcome
 from pipelines.beam.transforms import METRICS
-from pipelines.transfers.encoding import Encoder
 
 # Beam's default runner would download a binary first.
 RUNNER = "FnApiRunner"
@@ -71,7 +70,7 @@ class GeneratedPipeline:
         tasks = landing_tasks(Task(self.file_name, self.source), files)
         return [part for task in tasks for part in self.runner.run(task).parts]
 
-    def encode(self, batches: Iterable[pa.RecordBatch], encoder: Encoder) -> Iterator[bytes]:
+    def encode(self, batches: Iterable[pa.RecordBatch], encoder: BatchEncoder) -> Iterator[bytes]:
         with self.runner.scratch() as store:
             shards = tuple(_stage(iter(batches), store))
             if not shards:

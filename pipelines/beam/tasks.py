@@ -6,10 +6,17 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+import pyarrow as pa
+
 from landing_zone.documents import FORMAT_VERSION
 from landing_zone.parts import FileWork, WrittenPart
 from landing_zone.store import Store
-from pipelines.transfers.encoding import Encoder
+
+
+class BatchEncoder(Protocol):
+    """An export's format, as far as a worker needs it."""
+
+    def encode(self, batch: pa.RecordBatch) -> bytes: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +35,7 @@ class Task:
     file_name: str
     source: str  # its `build` takes a Beam pipeline, and returns its final collection
     files: tuple[FileWork, ...] = ()
-    encoder: Encoder | None = None
+    encoder: BatchEncoder | None = None
     shards: tuple[Shard, ...] = ()
 
 

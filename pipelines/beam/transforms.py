@@ -18,8 +18,7 @@ from landing_zone.formats.records import FileRange
 from landing_zone.parts import PartJob, write_part
 from landing_zone.rejects import read_rejects
 from landing_zone.store import ObjectExistsError
-from pipelines.beam.tasks import Shard
-from pipelines.transfers.encoding import Encoder
+from pipelines.beam.tasks import BatchEncoder, Shard
 
 METRICS = "lz"
 BAD_RECORDS = "bad_records"
@@ -59,7 +58,7 @@ class CountBadRecords(beam.PTransform):  # type: ignore[misc]
 class EncodeRows(beam.PTransform):  # type: ignore[misc]
     """Write each shard's rows in the export's format."""
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: BatchEncoder) -> None:
         super().__init__()
         self._encoder = encoder
 
@@ -77,7 +76,7 @@ def _land_range(file_range: FileRange, job: PartJob) -> Iterator[object]:
         yield beam.pvalue.TaggedOutput(BAD_RECORDS, reject)
 
 
-def _encode_shard(shard: Shard, encoder: Encoder) -> Shard:
+def _encode_shard(shard: Shard, encoder: BatchEncoder) -> Shard:
     with (
         suppress(ObjectExistsError),  # an earlier try of this bundle wrote the same bytes
         shard.store.open(shard.rows) as rows,

@@ -219,7 +219,7 @@ def _declared_columns(info: TableInfo) -> Schema:
 
     Intervals and periods are always among them, because Teradata spells them in its own way.
     """
-    own_spelling = {f.name for f in info.fields if f.type.startswith(("INTERVAL", "RANGE"))}
+    own_spelling = {f.name for f in info.fields if f.base in ("INTERVAL", "RANGE")}
     if not (own_spelling or any(field.description for field in info.fields)):
         return Schema(())
     from converters.statements.record import column_description

@@ -18,7 +18,6 @@ from landing_zone.parts import AUDIT_COLUMNS
 from lz_core.errors import LzError
 from lz_core.names import TableName
 from pipelines.feeds.feed_list import list_feeds
-from pipelines.jobs.project_jobs import convert_options, job_source
 from pipelines.landing.schema_file import read_schema
 from pipelines.landing.view import DATASET
 from pipelines.models.lineage import add_models
@@ -26,6 +25,7 @@ from pipelines.models.listing import list_models
 from pipelines.project.feeds import Feed
 from pipelines.project.file import Project
 from pipelines.project_folder import PROJECT_FILE_NAME
+from pipelines.scripts.job_scripts import convert_options, job_source
 from pipelines.scripts.script_files import find_sources
 from pipelines.workspace import Workspace
 
@@ -53,8 +53,7 @@ def lineage_of_project(
     for name, feed in listed.feeds.items():
         _add_feed(lineage, project, name, feed)
     models = list_models(workspace, project)
-    late = [name for name in models.models if models.follows_jobs(name)]
-    early = [name for name in (*models.errors, *models.models) if name not in late]
+    early, late = models.around_jobs()
     add_models(lineage, workspace, project, models, early, day)
     jobs = [(job_source(project, j, day), convert_options(project, j, day)) for j in project.jobs]
     catalog = Catalog()

@@ -1,19 +1,26 @@
-"""lz's own code as a wheel for the workers, made from what is installed here.
+"""What Dataflow's workers get: lz as a wheel, and the Flex Template's image and spec.
 
-It needs no checkout, build tool or network, so the workers run the very code that submits.
+The wheel is made from what is installed here, with no checkout, build tool or network, so the
+workers run the very code that submits.
 """
 
 from __future__ import annotations
 
 import base64
 import hashlib
+import json
 import re
+import shutil
+import sys
 import zipfile
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import metadata
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
+
+from lz_core.errors import LzError, require_extra
 
 _PACKAGES = (
     "balance_control",
@@ -26,6 +33,7 @@ _PACKAGES = (
 _EXTRAS = (None, "formats")  # Beam's image has Google's clients
 _REQUIREMENT = re.compile(r"([\w.-]+)(\[.*?\])?[^;]*(?:;.*extra == .(\w+).)?")
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: lz\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+_IMAGE = Path(__file__).with_name("image")
 
 
 @cache
@@ -82,3 +90,28 @@ def _record(content: Mapping[str, bytes]) -> str:
     return "".join(
         f"{name},sha256={digest(data)},{len(data)}\n" for name, data in sorted(content.items())
     )
+
+
+def write_build_context(folder: Path) -> list[Path]:
+    require_extra("apache_beam", "beam")
+    if folder.is_dir() and any(folder.iterdir()):
+        raise LzError(f"{folder} is not empty: name a new folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    recipe = (_IMAGE / "Dockerfile").read_text("utf-8")
+    filled = recipe.format(
+        python=python,
+        python_tag=python.replace(".", ""),
+        beam=metadata.version("apache-beam"),
+        wheel=write_wheel(folder).name,
+    )
+    (folder / "Dockerfile").write_text(filled, "utf-8")
+    for name in ("main.py", "metadata.json"):
+        shutil.copyfile(_IMAGE / name, folder / name)
+    return sorted(folder.iterdir())
+
+
+def container_spec(image: str) -> dict[str, Any]:
+    """What `gcloud dataflow flex-template build` would write."""
+    described = json.loads((_IMAGE / "metadata.json").read_text("utf-8"))
+    return {"image": image, "metadata": described, "sdkInfo": {"language": "PYTHON"}}

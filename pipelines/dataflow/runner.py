@@ -22,9 +22,9 @@ from lz_core.google_access import reaching
 from pipelines.beam.launch import counts_text
 from pipelines.beam.tasks import Task, TaskOutcome
 from pipelines.beam.transforms import METRICS
+from pipelines.dataflow.package import container_spec
 from pipelines.dataflow.plan import OUTCOME, SPEC, TASK, JobPlan, staging_store
 from pipelines.dataflow.service import PASSING_FAILURES, RETRY, DataflowService, Job
-from pipelines.dataflow.template import container_spec
 from pipelines.project.targets import GcpTarget
 from pipelines.workspace import Workspace
 

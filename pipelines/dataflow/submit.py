@@ -27,8 +27,8 @@ from pipelines.dataflow.plan import require_dataflow
 from pipelines.dataflow.runner import DataflowRunner, FollowedJob
 from pipelines.feeds.feed_list import list_feeds
 from pipelines.jobs.execute import Show, run_jobs
-from pipelines.jobs.outputs import RunnableJob, read_output
-from pipelines.jobs.values import RunOptions, RunResult
+from pipelines.jobs.outputs import read_output
+from pipelines.jobs.values import RunnableJob, RunOptions, RunResult
 from pipelines.landing.store import snapshot_store
 from pipelines.locks import lock
 from pipelines.project.feeds import Feed

@@ -17,8 +17,7 @@ from lz_core.names import string_literal
 from lz_warehouse.interface import NotSupportedError, QueryError, ResultSet, Session
 from pipelines.jobs.checkpoints import HALF_DONE, Checkpoint, last_checkpoint, write_checkpoint
 from pipelines.jobs.declared import DeclaredVariables
-from pipelines.jobs.outputs import RunnableJob
-from pipelines.jobs.values import Failure, JobResult, RunOptions
+from pipelines.jobs.values import Failure, JobResult, RunnableJob, RunOptions
 from pipelines.transfers.context import TransferContext, TransferResult
 from pipelines.workspace import Workspace
 

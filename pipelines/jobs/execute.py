@@ -16,8 +16,8 @@ from lz_warehouse.interface import Namespace, ResultSet
 from lz_warehouse.targets import find_targets, stored_procedures
 from pipelines.jobs.attempts import attempt_lock
 from pipelines.jobs.driver import Driver
-from pipelines.jobs.outputs import RunnableJob, plain_script, read_outputs
-from pipelines.jobs.values import JobResult, RunOptions, RunResult
+from pipelines.jobs.outputs import plain_script, read_outputs
+from pipelines.jobs.values import JobResult, RunnableJob, RunOptions, RunResult
 from pipelines.locks import lock, remove_lock
 from pipelines.scripts.output_names import refuse_former_tables, refuse_own_changes
 from pipelines.workspace import Workspace

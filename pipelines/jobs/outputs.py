@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from converters.googlesql import protocol
@@ -26,30 +26,11 @@ from converters.googlesql.placeholders import (
 )
 from lz_core.errors import LzError
 from lz_core.names import PLACEHOLDER, TableName
-from pipelines.jobs.values import RunOptions
+from pipelines.jobs.values import RunnableJob, RunOptions
 
 _PART = re.compile(rf"^{protocol.PART_MARK}(\d+)[ \t]*$", re.MULTILINE)
 _LONG_NUMBER = re.compile(r"-?\d{10,}")
 _DRIVER_ONLY = re.compile(rf"^{re.escape(protocol.DRIVER_ONLY)}.*", re.MULTILINE)
-
-
-@dataclass(frozen=True, slots=True)
-class RunnableJob:
-    name: str
-    script: str
-    parts: Mapping[int, str]  # each keeps its line numbers in the script
-    steps: tuple[SqlPart | Transfer | Shell, ...] = (SqlPart(part=1),)
-    is_bteq: bool = True
-    support: str = ""
-    files: Mapping[str, str] = field(default_factory=dict)
-    revision: str | None = None  # of the Teradata script, if it is converted as it runs
-    assumed: Mapping[TableName, str] = field(default_factory=dict)  # each table's fingerprint
-    is_converted: bool = True
-
-    @property
-    def scripts(self) -> list[str]:
-        """Its GoogleSQL, with that of its loads and exports."""
-        return [text for name, text in self.files.items() if name.endswith(".sql")] or [self.script]
 
 
 def plain_script(path: Path) -> RunnableJob:

@@ -26,8 +26,7 @@ from lz_core.names import TableName, string_literal
 from lz_warehouse.interface import Namespace, ObjectName, ObjectState, QueryError, Session
 from lz_warehouse.targets import find_targets, stored_procedures
 from pipelines.jobs.attempts import attempt_key
-from pipelines.jobs.outputs import RunnableJob
-from pipelines.jobs.values import RunOptions
+from pipelines.jobs.values import RunnableJob, RunOptions
 from pipelines.transfers.context import TransferFailedError
 from pipelines.transfers.files import output_file
 from pipelines.workspace import Workspace

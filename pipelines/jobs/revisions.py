@@ -11,10 +11,9 @@ from converters.catalog import Catalog
 from converters.convert import ConvertOptions
 from lz_core.errors import LzError
 from pipelines.jobs.emitted_revision import PREFIX, Emitted, digest, emitted
-from pipelines.jobs.project_jobs import convert_options, data_dir, job_source
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
-from pipelines.scripts.project_estate import with_project
+from pipelines.scripts.job_scripts import convert_options, data_dir, job_source, with_project
 from pipelines.workspace import Workspace
 
 

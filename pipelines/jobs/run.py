@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,9 +22,11 @@ from converters.sql.support import support_script
 from lz_core.errors import LzError
 from pipelines.jobs.emitted_revision import emitted
 from pipelines.jobs.execute import Show, run_jobs, show_nothing
-from pipelines.jobs.outputs import RunnableJob, runnable
-from pipelines.jobs.values import RunOptions, RunResult
-from pipelines.scripts.script_files import STANDARD_INPUT, Includes, read_source
+from pipelines.jobs.outputs import runnable
+from pipelines.jobs.values import RunnableJob, RunOptions, RunResult
+from pipelines.project.file import Project
+from pipelines.project.jobs import ProjectJob
+from pipelines.scripts.job_scripts import data_dir, job_variables, read_scripts
 from pipelines.scripts.warehouse_catalog import read_catalog
 from pipelines.workspace import Workspace
 
@@ -94,16 +97,8 @@ def run_sources(
     return run_jobs(workspace, jobs(), options, run or Run("run", options.business_date), show)
 
 
-def read_scripts(
-    paths: Sequence[Path], data_dir: Path, script_paths: bool = False
-) -> list[ScriptFile]:
-    for path in paths:
-        if path.is_dir():
-            raise LzError(f"{path} is a folder: name its scripts, in the order they run")
-        if path != STANDARD_INPUT:
-            path.stat()
-    includes = Includes([file for file in data_dir.glob("*") if file.is_file()], script_paths)
-    return [read_source(path, includes) for path in paths]
+def run_options(project: Project, job: ProjectJob, day: dt.date) -> RunOptions:
+    return RunOptions(job_variables(project, job, day), data_dir(job, day), day, job.os)
 
 
 def _refuse_blocked(file: ConvertedFile) -> None:

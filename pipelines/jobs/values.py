@@ -9,14 +9,36 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
+from converters.googlesql.job_file import Shell, SqlPart, Transfer
 from converters.googlesql.protocol import HIGHEST_GOOD_EXIT
 from converters.name_mapping import NameMapping
+from lz_core.names import TableName
 from lz_warehouse.interface import ResultSet, Session
 
 if TYPE_CHECKING:
     from balance_control.events import Process
     from pipelines.beam.tasks import BeamRunner
-    from pipelines.jobs.outputs import RunnableJob
+
+
+@dataclass(frozen=True, slots=True)
+class RunnableJob:
+    """A job's GoogleSQL and steps, with its variables filled in."""
+
+    name: str
+    script: str
+    parts: Mapping[int, str]  # each keeps its line numbers in the script
+    steps: tuple[SqlPart | Transfer | Shell, ...] = (SqlPart(part=1),)
+    is_bteq: bool = True
+    support: str = ""
+    files: Mapping[str, str] = field(default_factory=dict)
+    revision: str | None = None  # of the Teradata script, if it is converted as it runs
+    assumed: Mapping[TableName, str] = field(default_factory=dict)  # each table's fingerprint
+    is_converted: bool = True
+
+    @property
+    def scripts(self) -> list[str]:
+        """Its GoogleSQL, with that of its loads and exports."""
+        return [text for name, text in self.files.items() if name.endswith(".sql")] or [self.script]
 
 
 class Keeper(Protocol):

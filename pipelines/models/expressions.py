@@ -12,7 +12,6 @@ EXACT_NUMBERS = ("INT64", "NUMERIC", "BIGNUMERIC")  # each holds those before it
 CLUSTERING_TYPES = (*EXACT_NUMBERS, "BOOL", "STRING", "DATE", "DATETIME", "TIMESTAMP")
 KEY_TYPES = (*CLUSTERING_TYPES, "BYTES", "TIME")
 _FAMILIES = (EXACT_NUMBERS, ("DATE", "DATETIME"))
-_WITHOUT_EQUALITY = ("ARRAY", "STRUCT", "JSON")
 
 
 def pick(fields: Sequence[Field], wanted: Iterable[str], role: str, owner: str) -> list[Field]:
@@ -42,8 +41,7 @@ def differs(fields: Iterable[Field], left: str, right: str) -> str:
     """NULL equals NULL, and nothing else."""
 
     def compared(field: Field, alias: str) -> str:
-        is_plain = not field.type.startswith(_WITHOUT_EQUALITY)
-        return name(field, alias) if is_plain else text(field, alias)
+        return text(field, alias) if field.is_nested else name(field, alias)
 
     tests = (f"{compared(f, left)} IS DISTINCT FROM {compared(f, right)}" for f in fields)
     return "\n    OR ".join(tests) or "FALSE"
@@ -55,9 +53,9 @@ def any_null(fields: Iterable[Field], alias: str) -> str:
 
 def text(field: Field, alias: str) -> str:
     value = name(field, alias)
-    if field.type.startswith("ARRAY"):  # a table holds a NULL array as an empty one
+    if field.base == "ARRAY":  # a table holds a NULL array as an empty one
         return f"TO_JSON_STRING(IFNULL({value}, []))"
-    if field.type.startswith(_WITHOUT_EQUALITY):
+    if field.is_nested:
         return f"IF({value} IS NULL, NULL, TO_JSON_STRING({value}))"
     if field.type == "BYTES":
         return f"TO_HEX({value})"
@@ -80,7 +78,7 @@ def row_text(fields: Iterable[Field], alias: str) -> str:
 
 
 def _escaped(field: Field, alias: str) -> str:
-    if field.type == "STRING" or field.type.startswith(_WITHOUT_EQUALITY):
+    if field.type == "STRING" or field.is_nested:
         return rf"REPLACE(REPLACE({text(field, alias)}, '\\', '\\\\'), '|', '\\|')"
     return text(field, alias)
 

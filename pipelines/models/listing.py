@@ -49,11 +49,17 @@ class ModelList:
         """The models that must run before it."""
         return sorted(set(filter(None, map(self.maker, self.inputs.get(name, ())))))
 
-    def follows_jobs(self, name: str) -> bool:
+    def around_jobs(self) -> tuple[list[str], list[str]]:
+        """The models that run before a project's jobs, and those that run after them."""
+        names = list(dict.fromkeys((*self.errors, *self.models)))
+        late = [name for name in names if self._follows_jobs(name)]
+        return [name for name in names if name not in late], late
+
+    def _follows_jobs(self, name: str) -> bool:
         """Whether it reads a table that is neither a feed's nor a model's, even through others."""
         own = (table for table in self.inputs.get(name, ()) if not self.maker(table))
         reads_others = any(not table.startswith(f"{LANDING}.") for table in own)
-        return reads_others or any(map(self.follows_jobs, self.needs(name)))
+        return reads_others or any(map(self._follows_jobs, self.needs(name)))
 
 
 def list_models(workspace: Workspace, project: Project) -> ModelList:

@@ -104,7 +104,7 @@ def table_fields(warehouse: Warehouse, table: TableName) -> list[Field]:
     if found is None:
         raise LzError(f"there is no table {table}")
     return [
-        Field(field.name, field.type if "<" in field.type else field.type.partition("(")[0])
+        Field(field.name, field.type if field.precision is None else field.base)
         for field in _data(found.fields)
     ]
 

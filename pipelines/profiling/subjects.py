@@ -47,10 +47,10 @@ class Subject:
     def text(self, name: str, alias: str = "t") -> str:
         """GoogleSQL for a column's value as text."""
         field = next(field for field in self.fields if field.name == name)
-        value, type_ = f"{alias}.{identifier(name)}", field.type.partition("(")[0]
-        if type_.startswith(("JSON", "ARRAY", "STRUCT")):
+        value = f"{alias}.{identifier(name)}"
+        if field.is_nested:
             return f"IF({value} IS NULL, NULL, TO_JSON_STRING({value}))"
-        function = {"STRING": "", "BYTES": "TO_HEX", "GEOGRAPHY": "ST_ASTEXT"}.get(type_)
+        function = {"STRING": "", "BYTES": "TO_HEX", "GEOGRAPHY": "ST_ASTEXT"}.get(field.base)
         return f"CAST({value} AS STRING)" if function is None else f"{function}({value})"
 
 

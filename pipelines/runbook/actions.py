@@ -11,14 +11,14 @@ from typing import NamedTuple
 from balance_control.events import Process, ProcessKind, Run, Status, now
 from lz_core.errors import LzError, cause_of, shortage_behind
 from pipelines.capture.due_feeds import Capture, Captured, CaptureOptions
-from pipelines.jobs.project_jobs import convert_options, job_name, job_source, run_options
 from pipelines.jobs.restore_points import PointKeeper, RestorePoints
-from pipelines.jobs.run import run_sources
+from pipelines.jobs.run import run_options, run_sources
 from pipelines.models.project_models import apply_project_model
 from pipelines.models.task import Applied
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
 from pipelines.runbook.steps import Step, StepKind
+from pipelines.scripts.job_scripts import convert_options, job_name, job_source
 from pipelines.validation.cutover import cutover
 from pipelines.validation.evidence import inputs_revision
 from pipelines.validation.origins import Origins

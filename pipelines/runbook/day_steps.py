@@ -15,12 +15,12 @@ from landing_zone.request import KEYS_SUFFIX
 from lz_core.names import TableName
 from pipelines.conversion.lineage import lineage_of_project
 from pipelines.feeds.feed_list import FeedList, list_feeds
-from pipelines.jobs.project_jobs import job_name
 from pipelines.landing.view import DATASET
 from pipelines.models.listing import ModelList, list_models
 from pipelines.project.file import Project
 from pipelines.project.section import dated
 from pipelines.runbook.steps import ALL_JOBS, Step, StepKind
+from pipelines.scripts.job_scripts import job_name
 from pipelines.workspace import Workspace
 
 
@@ -75,14 +75,13 @@ def _captures(listed: FeedList) -> Iterator[Step]:
 
 def _work(project: Project, listed: ModelList) -> dict[str, Step]:
     """The models and jobs, by their names in the lineage."""
-
-    def models(after_jobs: bool) -> dict[str, Step]:
-        owners = dict.fromkeys(listed.errors) | {n: m.owner for n, m in listed.models.items()}
-        chosen = (name for name in owners if listed.follows_jobs(name) == after_jobs)
-        return {f"model {name}": Step(StepKind.MODEL, name, owner=owners[name]) for name in chosen}
-
+    owners = {name: model.owner for name, model in listed.models.items()}
+    early, late = (
+        {f"model {name}": Step(StepKind.MODEL, name, owner=owners.get(name)) for name in names}
+        for names in listed.around_jobs()
+    )
     jobs = (Step(StepKind.JOB, job_name(project, job), job=job) for job in project.jobs)
-    return models(False) | {step.name: step for step in jobs} | models(True)
+    return early | {step.name: step for step in jobs} | late
 
 
 def _placed(work: dict[str, Step], lineage: Lineage) -> dict[str, Step]:

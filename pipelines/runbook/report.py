@@ -13,7 +13,6 @@ from landing_zone.file_delivery import digest_of
 from landing_zone.history import UnknownSnapshotError, find_snapshot
 from landing_zone.request import KEYS_SUFFIX
 from lz_core.wording import counted
-from pipelines.jobs.project_jobs import data_dir
 from pipelines.jobs.revisions import Match
 from pipelines.landing.store import snapshot_store
 from pipelines.models.task import Applied
@@ -22,6 +21,7 @@ from pipelines.runbook.history import neighbours
 from pipelines.runbook.runner import Runner
 from pipelines.runbook.states import State, StepState
 from pipelines.runbook.steps import Plan, StepKind
+from pipelines.scripts.job_scripts import data_dir
 from pipelines.validation.chain import with_transfers
 from pipelines.validation.validate import Validated, Validation, reconciled
 

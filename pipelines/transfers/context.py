@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -50,6 +51,17 @@ class TransferContext:
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self.execute(query)[-1].rows
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.execute("BEGIN TRANSACTION")
+        try:
+            yield
+        except BaseException:
+            with suppress(QueryError):  # the failure may have ended the transaction itself
+                self.execute("ROLLBACK TRANSACTION")
+            raise
+        self.execute("COMMIT TRANSACTION")
 
     def teradata_code(self, error: QueryError) -> int:
         return int(self.rows(f"SELECT lz.error_code({string_literal(str(error))})")[0][0])

@@ -1,8 +1,9 @@
-"""Turn a batch of a query's rows into the bytes of an export, in this process or in Beam."""
+"""Encoders: a batch of rows as an export's records, or as the lines of a BTEQ report."""
 
 from __future__ import annotations
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
@@ -18,9 +19,10 @@ from lz_core.errors import DataError
 from lz_core.layouts import Delimited, RecordLayout, Trim
 from lz_core.schema import Column
 from lz_core.types import TypeKind
-from pipelines.transfers import report
 
 _TRIMS = {Trim.LEADING: pc.utf8_ltrim, Trim.TRAILING: pc.utf8_rtrim, Trim.BOTH: pc.utf8_trim}
+_TITLE_BREAK = "//"
+_BLANKED_CONTROLS = r"[\x00-\x1f\x7f]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,10 +66,10 @@ class ReportEncoder:
     format: ReportFormat
 
     def heading(self) -> bytes:
-        return self._bytes(report.heading(self.columns, self.format))
+        return self._bytes(_heading(self.columns, self.format))
 
     def encode(self, batch: pa.RecordBatch) -> bytes:
-        return self._bytes(report.body(batch, self.columns, self.format))
+        return self._bytes(_body(batch, self.columns, self.format))
 
     def count(self, stream: BinaryIO) -> int:
         text = io.TextIOWrapper(stream, self.format.encoding, newline="\n")
@@ -91,3 +93,45 @@ class ReportEncoder:
 
 
 Encoder = RecordEncoder | ReportEncoder
+
+
+def _heading(columns: Sequence[ReportColumn], report: ReportFormat) -> list[str]:
+    if not (report.has_titles and any(column.title for column in columns)):
+        return []
+    titles = [column.title.split(_TITLE_BREAK) for column in columns]
+    height = max(map(len, titles))
+    cells = [pa.array([""] * (height - len(title)) + title) for title in titles]
+    lines: list[str] = _lines(cells, columns, report, report.separator).to_pylist()
+    if report.title_dashes:
+        dashes = [pa.array(["-" * _width(column, report)]) for column in columns]
+        lines += _lines(dashes, columns, report, " " * len(report.separator)).to_pylist()
+    return lines
+
+
+def _body(
+    batch: pa.RecordBatch, columns: Sequence[ReportColumn], report: ReportFormat
+) -> list[str]:
+    cells = [
+        pc.replace_substring_regex(values.cast(pa.string()), _BLANKED_CONTROLS, " ").fill_null(
+            report.null_text
+        )
+        for values in batch.columns
+    ]
+    lines: list[str] = _lines(cells, columns, report, report.separator).to_pylist()
+    return lines
+
+
+def _width(column: ReportColumn, report: ReportFormat) -> int:
+    width = max(column.width, *map(len, column.title.split(_TITLE_BREAK)))
+    return width if column.right_aligned else min(width, report.width)
+
+
+def _lines(
+    cells: Sequence[pa.Array], columns: Sequence[ReportColumn], report: ReportFormat, between: str
+) -> pa.Array:
+    padded = [
+        (pc.utf8_lpad if column.right_aligned else pc.utf8_rpad)(values, _width(column, report))
+        for values, column in zip(cells, columns, strict=True)
+    ]
+    lines = pc.binary_join_element_wise(*padded, between)
+    return pc.utf8_rtrim(pc.utf8_slice_codeunits(lines, 0, report.width), " ")

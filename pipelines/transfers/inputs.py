@@ -10,8 +10,9 @@ from pathlib import Path
 from converters.loads.script import RECORD, input_table
 from converters.loads.specs import LoadSpec
 from converters.transfer_steps import FileSource, OdbcSource
-from lz_core.layouts import RecordLayout
+from lz_core.layouts import Delimited, RecordLayout, codec_name
 from lz_core.names import TableName, identifier, string_literal
+from lz_core.types import TypeKind
 from pipelines.landing.land import land_input
 from pipelines.landing.landed import Landed
 from pipelines.scripts.warehouse_catalog import table_definition
@@ -21,6 +22,7 @@ from pipelines.transfers.files import input_files
 
 _REJECTS_SHOWN = 10
 _NO_SUCH_TABLE = 3807
+_BYTES = {"utf-8": "BYTE_LENGTH({})", "utf-16-le": "2 * LENGTH({})"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,3 +164,33 @@ def _add_records(
     values += [f"{string_literal(file.name)} AS {identifier(name_field)}"] if name_field else []
     write = f"CREATE OR REPLACE TEMP TABLE {table} AS" if is_first else f"INSERT INTO {table}"
     context.execute(f"{write} SELECT {', '.join(values)} FROM lz_file AS file")
+
+
+def refuse_long_fields(spec: LoadSpec, inputs: Inputs, context: TransferContext) -> None:
+    """Teradata's utilities count a delimited field's length in bytes, and landing in characters."""
+    for number, source in enumerate(spec.sources, start=1):
+        if isinstance(source, FileSource) and (long_field := _long_field(source)):
+            found = context.rows(
+                f"SELECT {RECORD}, {long_field} FROM {input_table(number)} AS lz_row\n"
+                f"WHERE {long_field} IS NOT NULL ORDER BY 1 LIMIT 1"
+            )
+            for record, name in found:
+                raise TransferFailedError(
+                    f"{inputs.place(record)}: the field {name} has more bytes than its length,"
+                    " so nothing was loaded: widen the field, or correct the record"
+                )
+
+
+def _long_field(source: FileSource) -> str | None:
+    """GoogleSQL for a record's first such field. Fields that come from a table count characters."""
+    layout = source.layout
+    size = _BYTES.get(codec_name(layout.encoding))
+    if not (size and layout.schema and isinstance(layout.format, Delimited)) or source.fields_of:
+        return None
+    cases = " ".join(
+        f"WHEN {size.format(identifier(field.name))} > {field.type.length}"
+        f" THEN {string_literal(f'{field.name} {field.type}')}"
+        for field in layout.schema.columns
+        if field.type.kind is TypeKind.VARCHAR and field.type.length
+    )
+    return f"CASE {cases} END" if cases else None

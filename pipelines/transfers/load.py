@@ -22,7 +22,6 @@ from pipelines.transfers.requests import (
     report_failures,
     withdraw_failed_requests,
 )
-from pipelines.transfers.transaction import transaction
 
 TARGET_NOT_EMPTY = 2636
 ERROR_TABLES_EXIST = 2634
@@ -82,7 +81,7 @@ def apply_load(
     if spec.utility is Utility.BTEQ:
         note_malformed(Requests.of(spec, inputs), inputs, context)
     try:
-        with transaction(context):
+        with context.transaction():
             receipt = _judge_and_apply(spec, parts, inputs, context)
             if receipt.failure:
                 return receipt

@@ -14,7 +14,6 @@ from pipelines.transfers.context import TransferContext
 from pipelines.transfers.inputs import Inputs
 from pipelines.transfers.receipts import Receipt, write_receipt
 from pipelines.transfers.requests import Requests
-from pipelines.transfers.transaction import transaction
 
 _REQUESTS_BETWEEN_REPORTS = 200
 
@@ -59,7 +58,7 @@ def _send(
     if context.count(REQUEST) < len(records):
         return _refused(receipt, len(records), MALFORMED_RECORD)
     try:
-        with transaction(context):
+        with context.transaction():
             *answers, activity = context.execute(script)
             tally = replace(receipt.tally, applied=receipt.tally.applied + len(records))
             count = activity.rows[0][0]

@@ -13,8 +13,7 @@ from lz_core.errors import DataError
 from lz_warehouse.interface import NotSupportedError, QueryError, ResultSet
 from pipelines.transfers.context import TransferContext, TransferFailedError, TransferResult
 from pipelines.transfers.export import run_export
-from pipelines.transfers.field_lengths import refuse_long_fields
-from pipelines.transfers.inputs import gather_inputs
+from pipelines.transfers.inputs import gather_inputs, refuse_long_fields
 from pipelines.transfers.load import (
     apply_load,
     check_targets,

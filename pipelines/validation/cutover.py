@@ -16,10 +16,10 @@ from balance_control.cutover import ONE_DAY, DayState, Gate, Standing, Waiver, s
 from balance_control.events import ControlTotal, Process, ProcessKind, Run, Status, now
 from balance_control.report.report import Report
 from lz_core.errors import LzError
-from pipelines.jobs.project_jobs import job_name
 from pipelines.models.redefinitions import redefined_models
 from pipelines.project.comparisons import TableComparison
 from pipelines.project.file import Project
+from pipelines.scripts.job_scripts import job_name
 from pipelines.validation.evidence import TableWitness, inputs_revision, settings_revision
 from pipelines.validation.origins import Origins
 from pipelines.workspace import Workspace

@@ -305,9 +305,9 @@ def _slice_text(field: Field, zone: str) -> str:
 
 def _slice_name(field: Field, value: str) -> str:
     """What `_slice_text` gives for a filter's value."""
-    if field.type.startswith(("DATE", "TIMESTAMP")):
+    if field.base in ("DATE", "DATETIME", "TIMESTAMP"):
         return value[: len("YYYY-MM-DD")].replace("/", "-")
-    return value if field.type.startswith("STRING") else value.lstrip("0")
+    return value if field.base == "STRING" else value.lstrip("0")
 
 
 def _source_fingerprints(origins: Origins, table: str) -> Iterator[str | None]:

@@ -21,14 +21,13 @@ from lz_core.errors import LzError
 from pipelines.comparison.sides import LANDING_DATASET, protected_columns
 from pipelines.conversion.lineage import lineage_of_project
 from pipelines.feeds.feed_list import list_feeds
-from pipelines.jobs.project_jobs import job_name, job_source
 from pipelines.jobs.revisions import Revisions
 from pipelines.models.listing import list_models
 from pipelines.project.feeds import Feed
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
 from pipelines.project.models import Model
-from pipelines.scripts.project_passwords import project_passwords
+from pipelines.scripts.job_scripts import job_name, job_source, project_passwords
 from pipelines.workspace import Workspace
 
 MOST_WRITERS = 5

@@ -190,7 +190,7 @@ def _store_as_text(workspace: Workspace, plan: ComparisonPlan, store: Store, key
 
 
 def _typed(pair: Pair, field: Field) -> str:
-    kind, text = field.type.partition("(")[0], pair.alias
+    kind, text = field.base, pair.alias
     if kind == "JSON":
         return f"PARSE_JSON({text})"
     return f"FROM_HEX({text})" if pair.family is Family.BYTES else f"CAST({text} AS {kind})"

@@ -13,7 +13,6 @@ from converters.convert import ConvertOptions, convert_text
 from converters.name_mapping import NameMapping
 from converters.sql.support import definitions, support_script
 from lz_warehouse.analyzer.checker import Checker
-from lz_warehouse.analyzer.engine import shared_engine
 from lz_warehouse.results import result_json
 from pipelines.jobs.driver import Driver
 from pipelines.jobs.execute import show_nothing
@@ -21,7 +20,7 @@ from pipelines.jobs.outputs import runnable
 from pipelines.jobs.values import RunOptions
 from pipelines.workspace import Workspace
 from tests.cases.emitted_queries import queries_of
-from tests.reference_evaluator import evaluate
+from tests.reference_evaluator import evaluate, shared_engine
 
 CALENDAR = "lz.calendar"
 FUNCTIONS = support_script(definitions())

@@ -12,8 +12,15 @@ from landing_zone.local_store import LocalStore
 from lz_core.names import TableName
 from lz_core.progress import silent
 from lz_warehouse.embedded import EmbeddedWarehouse
-from lz_warehouse.interface import LOAD_COLUMN, Field, NotSupportedError, QueryError, RoutineInfo
-from lz_warehouse.values import Interval, Range
+from lz_warehouse.interface import (
+    LOAD_COLUMN,
+    Field,
+    Interval,
+    NotSupportedError,
+    QueryError,
+    Range,
+    RoutineInfo,
+)
 from pipelines.google_cloud import bigquery_warehouse, bucket_store
 
 PARTS = TableName("landing", "parts")

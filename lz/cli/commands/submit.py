@@ -94,7 +94,7 @@ def template(
     as_json: JsonOption = False,
 ) -> None:
     """Write what builds the image for Dataflow's Flex Template and workers."""
-    from pipelines.dataflow.template import write_build_context
+    from pipelines.dataflow.package import write_build_context
 
     written = write_build_context(folder)
     if as_json:

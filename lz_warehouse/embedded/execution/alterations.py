@@ -9,10 +9,10 @@ from lz_warehouse.embedded.execution import table_rules as rules
 from lz_warehouse.embedded.execution.definitions import Definer, check_kind, entry_name, missing
 from lz_warehouse.embedded.storage.entries import Entry, EntryKind, StoredColumn
 from lz_warehouse.embedded.syntax.statements import Alter, Alteration, ColumnDefinition
-from lz_warehouse.embedded.translation.casts import cast, held_as
-from lz_warehouse.embedded.translation.coercion import widens
-from lz_warehouse.embedded.translation.value import Value
 from lz_warehouse.embedded.types import NUMBER_KINDS, Kind, Type, declared_digits
+from lz_warehouse.embedded.values.casts import cast, held_as
+from lz_warehouse.embedded.values.coercion import widens
+from lz_warehouse.embedded.values.value import Value
 from lz_warehouse.interface import QueryError
 
 _ON_ANY_OBJECT = ("SET OPTIONS", "SET COLUMN OPTIONS")

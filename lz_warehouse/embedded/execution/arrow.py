@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from lz_warehouse.embedded.execution.evaluator import result_columns
 from lz_warehouse.embedded.storage.connection import Connection
-from lz_warehouse.embedded.translation.casts import cast
-from lz_warehouse.embedded.translation.python_calls import member_names
 from lz_warehouse.embedded.translation.scope import Relation
-from lz_warehouse.embedded.translation.value import Value, each_element, let, member_of, quote_name
 from lz_warehouse.embedded.types import STRING, Kind, Member, Type, struct_of
+from lz_warehouse.embedded.values.casts import cast
+from lz_warehouse.embedded.values.python_calls import member_names
+from lz_warehouse.embedded.values.value import Value, each_element, let, member_of, quote_name
 
 BATCH_ROWS = 65_536
 _SCALARS = {

@@ -18,7 +18,7 @@ from lz_warehouse.embedded.translation.calls import expanding, function_body, pl
 from lz_warehouse.embedded.translation.changes import insert_rows
 from lz_warehouse.embedded.translation.scope import Column, Relation, Scope
 from lz_warehouse.embedded.translation.sources import view_relation
-from lz_warehouse.embedded.translation.value import Value
+from lz_warehouse.embedded.values.value import Value
 from lz_warehouse.interface import QueryError
 
 _DATASET_NAME = re.compile(r"\w{1,1024}", re.ASCII)

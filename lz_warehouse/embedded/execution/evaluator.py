@@ -8,12 +8,12 @@ from itertools import chain, count
 from typing import Any
 
 from lz_warehouse.embedded.storage.catalog import SessionCatalog
-from lz_warehouse.embedded.translation.python_calls import as_text, text_reader
 from lz_warehouse.embedded.translation.queries import new_context
-from lz_warehouse.embedded.translation.scope import Column, Moment, Relation, Scope, fields_of
+from lz_warehouse.embedded.translation.scope import Column, Relation, Scope, fields_of
 from lz_warehouse.embedded.translation.storing import stored_array
-from lz_warehouse.embedded.translation.value import Value, constant
 from lz_warehouse.embedded.types import Kind
+from lz_warehouse.embedded.values.python_calls import as_text, text_reader
+from lz_warehouse.embedded.values.value import Moment, Value, constant
 from lz_warehouse.interface import Field, ResultSet
 
 _READ_AS_THEY_ARE = frozenset(

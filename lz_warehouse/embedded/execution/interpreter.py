@@ -8,19 +8,18 @@ from itertools import zip_longest
 
 from sqlglot import exp
 
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.execution.evaluator import table_columns
-from lz_warehouse.embedded.execution.state import Caught, SessionState
-from lz_warehouse.embedded.execution.variables import Variables
-from lz_warehouse.embedded.refusal import unsupported
+from lz_warehouse.embedded.execution.state import Caught, SessionState, Variables
 from lz_warehouse.embedded.scalars.times import time_zone
 from lz_warehouse.embedded.storage.entries import EntryKind
 from lz_warehouse.embedded.syntax import statements as st
 from lz_warehouse.embedded.syntax.nodes import Path
 from lz_warehouse.embedded.syntax.scripts import parse_script, parse_stored
-from lz_warehouse.embedded.translation.coercion import require
 from lz_warehouse.embedded.translation.scope import Relation, Scope, struct_value
-from lz_warehouse.embedded.translation.value import NULL, Value, constant
 from lz_warehouse.embedded.types import Kind
+from lz_warehouse.embedded.values.coercion import require
+from lz_warehouse.embedded.values.value import NULL, Value, constant
 from lz_warehouse.interface import QueryError, ResultSet, StatementError
 
 DEEPEST_CALL = 50

@@ -9,8 +9,8 @@ from typing import Any
 
 from sqlglot import exp
 
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.execution.evaluator import Evaluator
-from lz_warehouse.embedded.refusal import unsupported
 from lz_warehouse.embedded.storage.catalog import SessionCatalog
 from lz_warehouse.embedded.storage.entries import Entry, Key, StoredColumn
 from lz_warehouse.embedded.syntax.expressions import is_call, literal_value
@@ -18,9 +18,9 @@ from lz_warehouse.embedded.syntax.nodes import Call, Path
 from lz_warehouse.embedded.syntax.scripts import parse_expression
 from lz_warehouse.embedded.syntax.statements import ColumnDefinition, KeyDefinition, Options
 from lz_warehouse.embedded.translation.changes import default_value
-from lz_warehouse.embedded.translation.coercion import coerces
 from lz_warehouse.embedded.translation.scope import Scope
 from lz_warehouse.embedded.types import Kind
+from lz_warehouse.embedded.values.coercion import coerces
 from lz_warehouse.interface import QueryError
 from lz_warehouse.results import value_text
 

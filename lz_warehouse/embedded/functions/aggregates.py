@@ -6,14 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.functions.signatures import Functions, no_signature
-from lz_warehouse.embedded.refusal import unsupported
 from lz_warehouse.embedded.scalars import numbers
-from lz_warehouse.embedded.translation import decimals
-from lz_warehouse.embedded.translation.casts import cast
-from lz_warehouse.embedded.translation.python_calls import in_python
-from lz_warehouse.embedded.translation.value import Value, guarded, integer, text
 from lz_warehouse.embedded.types import BOOL, FLOAT64, INT64, INTERVAL, STRING, Kind, Type, array_of
+from lz_warehouse.embedded.values import decimals
+from lz_warehouse.embedded.values.casts import cast
+from lz_warehouse.embedded.values.python_calls import in_python
+from lz_warehouse.embedded.values.value import Value, guarded, integer, text
 from lz_warehouse.interface import QueryError
 
 AGGREGATES = Functions()

@@ -9,10 +9,11 @@ from functools import partial
 from lz_warehouse.embedded.functions.signatures import Functions, Python
 from lz_warehouse.embedded.scalars import numbers
 from lz_warehouse.embedded.scalars.numbers import CEIL, FLOOR, HALF_AWAY, HALF_EVEN, TRUNC
-from lz_warehouse.embedded.translation import decimals
-from lz_warehouse.embedded.translation.casts import cast
-from lz_warehouse.embedded.translation.python_calls import in_python, null_on_error
-from lz_warehouse.embedded.translation.value import (
+from lz_warehouse.embedded.types import FLOAT64, INT64, STRING, Kind
+from lz_warehouse.embedded.values import decimals
+from lz_warehouse.embedded.values.casts import cast
+from lz_warehouse.embedded.values.python_calls import in_python, null_on_error
+from lz_warehouse.embedded.values.value import (
     Value,
     constant,
     failure,
@@ -21,7 +22,6 @@ from lz_warehouse.embedded.translation.value import (
     integer,
     let,
 )
-from lz_warehouse.embedded.types import FLOAT64, INT64, STRING, Kind
 from lz_warehouse.interface import QueryError
 
 FUNCTIONS = Functions()

@@ -7,10 +7,11 @@ from functools import partial
 
 from lz_warehouse.embedded.functions.signatures import Functions, no_signature
 from lz_warehouse.embedded.scalars import intervals
-from lz_warehouse.embedded.translation.coercion import unify
-from lz_warehouse.embedded.translation.python_calls import in_python
-from lz_warehouse.embedded.translation.scope import Moment
-from lz_warehouse.embedded.translation.value import (
+from lz_warehouse.embedded.types import INT64, STRING, Kind, Type, array_of
+from lz_warehouse.embedded.values.coercion import unify
+from lz_warehouse.embedded.values.python_calls import in_python
+from lz_warehouse.embedded.values.value import (
+    Moment,
     Value,
     failure,
     fill,
@@ -21,9 +22,7 @@ from lz_warehouse.embedded.translation.value import (
     struct_sql,
     truth,
 )
-from lz_warehouse.embedded.types import INT64, STRING, Kind, Type, array_of
-from lz_warehouse.interface import QueryError
-from lz_warehouse.values import Interval, Range
+from lz_warehouse.interface import Interval, QueryError, Range
 
 FUNCTIONS = Functions()
 define, builds = FUNCTIONS.define, FUNCTIONS.builds

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from lz_warehouse.embedded.functions.signatures import Functions, no_signature
-from lz_warehouse.embedded.translation.coercion import coerce, coerces, unify
-from lz_warehouse.embedded.translation.scope import Moment
-from lz_warehouse.embedded.translation.value import (
+from lz_warehouse.embedded.types import BOOL, INT64, Kind
+from lz_warehouse.embedded.values.coercion import coerce, coerces, unify
+from lz_warehouse.embedded.values.value import (
+    Moment,
     Value,
     each_element,
     failure,
@@ -17,7 +18,6 @@ from lz_warehouse.embedded.translation.value import (
     member_of,
     truth,
 )
-from lz_warehouse.embedded.types import BOOL, INT64, Kind
 from lz_warehouse.interface import QueryError
 
 FUNCTIONS = Functions()

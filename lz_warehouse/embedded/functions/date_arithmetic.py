@@ -17,9 +17,9 @@ from lz_warehouse.embedded.functions.dates import (
 from lz_warehouse.embedded.functions.signatures import Functions, Python
 from lz_warehouse.embedded.scalars import intervals
 from lz_warehouse.embedded.scalars.intervals import DAY, DAYS, MICROSECONDS, MONTHS
-from lz_warehouse.embedded.translation.python_calls import INTERVAL_MONTHS
-from lz_warehouse.embedded.translation.value import Value, fill, guarded, integer, let
 from lz_warehouse.embedded.types import DATE, DATETIME, INT64, INTERVAL, TIME_KINDS, Kind, array_of
+from lz_warehouse.embedded.values.python_calls import INTERVAL_MONTHS
+from lz_warehouse.embedded.values.value import Value, fill, guarded, integer, let
 from lz_warehouse.interface import QueryError
 
 FUNCTIONS = Functions()

@@ -6,9 +6,9 @@ from functools import partial
 
 from lz_warehouse.embedded.functions.signatures import Functions, Python
 from lz_warehouse.embedded.scalars import json_values
-from lz_warehouse.embedded.translation.python_calls import in_python
-from lz_warehouse.embedded.translation.value import NULL, Value, text
 from lz_warehouse.embedded.types import JSON, STRING, Kind, Type
+from lz_warehouse.embedded.values.python_calls import in_python
+from lz_warehouse.embedded.values.value import NULL, Value, text
 
 FUNCTIONS = Functions()
 define = FUNCTIONS.define

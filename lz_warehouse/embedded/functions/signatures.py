@@ -17,12 +17,11 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
-from lz_warehouse.embedded.refusal import unsupported
-from lz_warehouse.embedded.translation.coercion import coerce, coerces, held_alike, supertype
-from lz_warehouse.embedded.translation.python_calls import in_python
-from lz_warehouse.embedded.translation.scope import Moment
-from lz_warehouse.embedded.translation.value import Value, fill, text
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.types import DATE, INT64, NUMBER_KINDS, Kind, Type, array_of, scalar
+from lz_warehouse.embedded.values.coercion import coerce, coerces, held_alike, supertype
+from lz_warehouse.embedded.values.python_calls import in_python
+from lz_warehouse.embedded.values.value import Moment, Value, fill, text
 from lz_warehouse.interface import QueryError
 
 

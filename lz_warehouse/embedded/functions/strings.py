@@ -8,10 +8,11 @@ from functools import partial
 
 from lz_warehouse.embedded.functions.signatures import Functions, Python, no_signature
 from lz_warehouse.embedded.scalars import numbers, printing, regexes, strings
-from lz_warehouse.embedded.translation.casts import cast
-from lz_warehouse.embedded.translation.python_calls import in_python
-from lz_warehouse.embedded.translation.scope import Moment
-from lz_warehouse.embedded.translation.value import (
+from lz_warehouse.embedded.types import STRING, Kind, array_of
+from lz_warehouse.embedded.values.casts import cast
+from lz_warehouse.embedded.values.python_calls import in_python
+from lz_warehouse.embedded.values.value import (
+    Moment,
     Value,
     failure,
     fill,
@@ -22,7 +23,6 @@ from lz_warehouse.embedded.translation.value import (
     text,
     truth,
 )
-from lz_warehouse.embedded.types import STRING, Kind, array_of
 from lz_warehouse.interface import QueryError
 
 FUNCTIONS = Functions()

@@ -7,7 +7,7 @@ import re
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Any
 
-from lz_warehouse.embedded.refusal import unsupported
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.scalars import time_patterns
 from lz_warehouse.embedded.types import Kind
 from lz_warehouse.interface import QueryError

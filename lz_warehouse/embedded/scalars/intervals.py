@@ -7,8 +7,7 @@ import datetime as dt
 import re
 from fractions import Fraction
 
-from lz_warehouse.interface import QueryError
-from lz_warehouse.values import Interval
+from lz_warehouse.interface import Interval, QueryError
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND

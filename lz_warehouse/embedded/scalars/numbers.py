@@ -9,7 +9,7 @@ from collections.abc import Callable
 from decimal import Context, Decimal, DecimalException, Overflow
 from fractions import Fraction
 
-from lz_warehouse.embedded.refusal import unsupported
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.types import (
     BIGNUMERIC_SCALE,
     MOST_DIGITS,

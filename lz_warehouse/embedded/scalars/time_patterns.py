@@ -9,7 +9,7 @@ from collections.abc import Callable
 from operator import methodcaller
 from typing import Any
 
-from lz_warehouse.embedded.refusal import unsupported
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.scalars import times
 from lz_warehouse.embedded.types import Kind
 from lz_warehouse.interface import QueryError

@@ -12,11 +12,10 @@ from filelock import Timeout
 
 from lz_core.errors import LzError
 from lz_core.progress import Progress
-from lz_warehouse.embedded.refusal import unsupported
-from lz_warehouse.embedded.storage.failures import CONCURRENT_UPDATE, translated_error
+from lz_warehouse.embedded.errors import CONCURRENT_UPDATE, translated_error, unsupported
 from lz_warehouse.embedded.storage.files import Database, DatabaseFile
-from lz_warehouse.embedded.translation import python_calls
-from lz_warehouse.embedded.translation.value import is_random
+from lz_warehouse.embedded.values import python_calls
+from lz_warehouse.embedded.values.value import is_random
 from lz_warehouse.interface import QueryError
 
 

@@ -15,8 +15,8 @@ from lz_core.errors import LzError, require_version
 from lz_core.names import TableName
 from lz_core.progress import Progress
 from lz_warehouse.embedded.storage.entries import Entry, EntryKind, entry_from_json
-from lz_warehouse.embedded.translation import python_calls
-from lz_warehouse.embedded.translation.value import quote_name, quote_text
+from lz_warehouse.embedded.values import python_calls
+from lz_warehouse.embedded.values.value import quote_name, quote_text
 
 FORMAT_VERSION = 1
 MAIN_FILE = "warehouse"

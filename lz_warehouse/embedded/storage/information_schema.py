@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterator
 
 from lz_core.names import TableName, string_literal
-from lz_warehouse.embedded.refusal import unsupported
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.storage.entries import PROJECT, Entry, EntryKind
 from lz_warehouse.embedded.syntax.scripts import parse_stored
 from lz_warehouse.embedded.syntax.statements import CreateRoutine

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from lz_warehouse.embedded.refusal import unsupported
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.syntax import statements as st
 from lz_warehouse.embedded.syntax.changes import ChangeReader
 from lz_warehouse.embedded.syntax.statements import Alteration, ColumnDefinition, KeyDefinition

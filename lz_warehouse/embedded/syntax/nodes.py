@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from lz_warehouse.embedded.refusal import unsupported
+from lz_warehouse.embedded.errors import unsupported
 
 
 class Node(exp.Expression):

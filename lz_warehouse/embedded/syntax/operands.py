@@ -7,7 +7,7 @@ import re
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from lz_warehouse.embedded.refusal import unsupported
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.syntax import nodes
 from lz_warehouse.embedded.syntax.nodes import Call, Constant, Construction, Nested, Path
 from lz_warehouse.embedded.syntax.tokens import TokenReader

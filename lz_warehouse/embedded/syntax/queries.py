@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from lz_warehouse.embedded.refusal import unsupported
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.syntax.expressions import ExpressionReader
 from lz_warehouse.embedded.syntax.nodes import Expansion, FromItem, Path
 from lz_warehouse.embedded.syntax.operands import call

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from sqlglot import exp
 
-from lz_warehouse.embedded.refusal import unsupported
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.syntax import statements as st
 from lz_warehouse.embedded.syntax.definitions import DefinitionReader
 from lz_warehouse.embedded.syntax.operands import call

@@ -13,7 +13,7 @@ from sqlglot.parsers.bigquery import BigQueryParser
 from sqlglot.tokenizer_core import Token, TokenType
 
 from lz_core.names import RESERVED
-from lz_warehouse.embedded.refusal import unsupported
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.types import Kind, Member, Type, declared_digits, scalar, struct_of
 from lz_warehouse.interface import QueryError
 

@@ -8,8 +8,8 @@ from lz_warehouse.embedded.functions.aggregates import AGGREGATES, ANALYTICS, Ag
 from lz_warehouse.embedded.syntax.nodes import Call
 from lz_warehouse.embedded.translation.ordering import row_count, sort_key, sort_keys
 from lz_warehouse.embedded.translation.scope import GENERATED_NAME, Scope
-from lz_warehouse.embedded.translation.value import Value, is_random
 from lz_warehouse.embedded.types import NUMBER_KINDS, Kind
+from lz_warehouse.embedded.values.value import Value, is_random
 from lz_warehouse.interface import QueryError
 
 _NEED_ORDER = frozenset(("RANK", "DENSE_RANK", "PERCENT_RANK", "CUME_DIST", "NTILE", "LAG", "LEAD"))

@@ -8,17 +8,17 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.functions.library import LIBRARY, NOT_IMPLEMENTED
-from lz_warehouse.embedded.refusal import unsupported
 from lz_warehouse.embedded.storage.entries import Entry, EntryKind
 from lz_warehouse.embedded.syntax.nodes import Call
 from lz_warehouse.embedded.syntax.scripts import parse_stored
 from lz_warehouse.embedded.syntax.statements import CreateRoutine
 from lz_warehouse.embedded.translation import aggregation
-from lz_warehouse.embedded.translation.coercion import coerce, coerces
-from lz_warehouse.embedded.translation.python_calls import null_on_error
 from lz_warehouse.embedded.translation.scope import Column, Context, Scope
-from lz_warehouse.embedded.translation.value import Value, invoked, is_cheap, is_random, quote_name
+from lz_warehouse.embedded.values.coercion import coerce, coerces
+from lz_warehouse.embedded.values.python_calls import null_on_error
+from lz_warehouse.embedded.values.value import Value, invoked, is_cheap, is_random, quote_name
 from lz_warehouse.interface import QueryError
 
 DEEPEST_EXPANSION = 16  # BigQuery's limit for views on views

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from lz_warehouse.embedded.refusal import unsupported
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.scalars.numbers import HALF_AWAY
 from lz_warehouse.embedded.storage.entries import Entry, EntryKind, StoredColumn
 from lz_warehouse.embedded.syntax import statements as st
 from lz_warehouse.embedded.syntax.scripts import parse_expression
-from lz_warehouse.embedded.translation.coercion import coerce, coerces, held_alike, require
 from lz_warehouse.embedded.translation.scope import Column, RangeVariable, Relation, Scope
 from lz_warehouse.embedded.translation.sources import Rows, beside, translate_from
 from lz_warehouse.embedded.translation.storing import fitted, stored_array
-from lz_warehouse.embedded.translation.value import NULL, Value
 from lz_warehouse.embedded.types import Kind
+from lz_warehouse.embedded.values.coercion import coerce, coerces, held_alike, require
+from lz_warehouse.embedded.values.value import NULL, Value
 from lz_warehouse.interface import QueryError
 
 SEVERAL_MATCHES = "UPDATE/MERGE must match at most one source row for each target row"

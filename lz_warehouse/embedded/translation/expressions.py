@@ -8,17 +8,16 @@ from typing import Any
 
 from sqlglot import exp
 
-from lz_warehouse.embedded.functions.cast_formats import cast_with_format
-from lz_warehouse.embedded.refusal import unsupported
-from lz_warehouse.embedded.scalars import json_values
+from lz_warehouse.embedded.errors import unsupported
+from lz_warehouse.embedded.scalars import format_models, json_values
 from lz_warehouse.embedded.syntax import nodes
 from lz_warehouse.embedded.translation import calls, subqueries
-from lz_warehouse.embedded.translation.casts import array_value, cast, parse_text
-from lz_warehouse.embedded.translation.coercion import coerce, coerces, unify
-from lz_warehouse.embedded.translation.python_calls import null_on_error
 from lz_warehouse.embedded.translation.scope import Column, Scope, field_of, struct_value
-from lz_warehouse.embedded.translation.value import NULL, Value, constant, quote_text
-from lz_warehouse.embedded.types import INT64, TIME_KINDS, Kind, Type
+from lz_warehouse.embedded.types import INT64, STRING, TIME_KINDS, Kind, Type
+from lz_warehouse.embedded.values.casts import array_value, cast, parse_text
+from lz_warehouse.embedded.values.coercion import coerce, coerces, require, unify
+from lz_warehouse.embedded.values.python_calls import in_python, null_on_error
+from lz_warehouse.embedded.values.value import NULL, Value, constant, quote_text, text
 from lz_warehouse.interface import QueryError
 
 
@@ -131,3 +130,17 @@ _TRANSLATIONS: dict[type[exp.Expr], Callable[[Any, Scope], Value]] = {
     nodes.Parameter: _parameter,
     nodes.Path: lambda node, scope: scope.resolve(node.args["names"]),
 }
+
+
+def cast_with_format(
+    value: Value, target: Type, default_zone: str, model: Value, zone: Value | None = None
+) -> Value:
+    model = require(model, Kind.STRING, "FORMAT")
+    arguments = [value, model, require(zone or text(default_zone), Kind.STRING, "AT TIME ZONE")]
+    if value.kind is Kind.STRING and target.kind in TIME_KINDS:
+        return in_python(format_models.read_time, target, arguments, target.kind)
+    if target.kind is Kind.STRING and value.kind in TIME_KINDS:
+        return in_python(format_models.write_time, STRING, arguments, value.kind)
+    if target.kind is Kind.STRING and (value.kind is Kind.INT64 or value.type.is_decimal):
+        return in_python(format_models.write_number, STRING, [value, model])
+    raise unsupported(f"CAST with FORMAT from {value.type} to {target}")

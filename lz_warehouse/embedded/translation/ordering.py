@@ -6,8 +6,8 @@ from sqlglot import exp
 
 from lz_warehouse.embedded.syntax.nodes import Constant, Parameter, expect_only
 from lz_warehouse.embedded.translation.scope import Scope
-from lz_warehouse.embedded.translation.value import Value
 from lz_warehouse.embedded.types import Kind
+from lz_warehouse.embedded.values.value import Value
 from lz_warehouse.interface import QueryError
 
 

@@ -7,22 +7,15 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from lz_warehouse.embedded.refusal import unsupported
+from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.syntax.nodes import FromItem, Path, expect_only
-from lz_warehouse.embedded.translation.casts import held_as
-from lz_warehouse.embedded.translation.coercion import coerce, coerces, unify
 from lz_warehouse.embedded.translation.expressions import translate_expression
 from lz_warehouse.embedded.translation.ordering import limit_clause
-from lz_warehouse.embedded.translation.scope import (
-    CatalogReader,
-    Column,
-    Context,
-    Moment,
-    Relation,
-    Scope,
-)
+from lz_warehouse.embedded.translation.scope import CatalogReader, Column, Context, Relation, Scope
 from lz_warehouse.embedded.translation.select import order_clause, order_values, translate_select
-from lz_warehouse.embedded.translation.value import Value, guarded, truth
+from lz_warehouse.embedded.values.casts import held_as
+from lz_warehouse.embedded.values.coercion import coerce, coerces, unify
+from lz_warehouse.embedded.values.value import Moment, Value, guarded, truth
 from lz_warehouse.interface import QueryError
 
 MOST_ITERATIONS = 500

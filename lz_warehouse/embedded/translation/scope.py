@@ -6,7 +6,6 @@ the names in a piece of SQL tell which columns it depends on.
 
 from __future__ import annotations
 
-import datetime as dt
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,9 +17,9 @@ from sqlglot import exp
 from lz_warehouse.embedded.scalars import json_values
 from lz_warehouse.embedded.storage.entries import Entry
 from lz_warehouse.embedded.syntax.statements import Name
-from lz_warehouse.embedded.translation.python_calls import in_python
-from lz_warehouse.embedded.translation.value import Value, member_of, struct_sql, text
 from lz_warehouse.embedded.types import JSON, Kind, Member, Type, struct_of
+from lz_warehouse.embedded.values.python_calls import in_python
+from lz_warehouse.embedded.values.value import Moment, Value, member_of, struct_sql, text
 from lz_warehouse.interface import QueryError
 
 GENERATED_NAME = re.compile(r'"#\d+"')
@@ -39,15 +38,6 @@ class Relation:
     sql: str
     columns: tuple[Column, ...]
     is_value: bool = False  # SELECT AS STRUCT or AS VALUE
-
-
-@dataclass(frozen=True, slots=True)
-class Moment:
-    """The time as one statement sees it."""
-
-    now: dt.datetime
-    today: dt.date | None  # a pinned CURRENT_DATE
-    zone: str
 
 
 class CatalogReader(Protocol):

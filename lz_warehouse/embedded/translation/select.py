@@ -8,8 +8,7 @@ from sqlglot import exp
 
 from lz_warehouse.embedded.syntax.expressions import literal_value
 from lz_warehouse.embedded.syntax.nodes import expect_only
-from lz_warehouse.embedded.translation.coercion import require
-from lz_warehouse.embedded.translation.grouping import Grouping, check_uses_only
+from lz_warehouse.embedded.translation.grouping import Grouping, check_uses_only, select_items
 from lz_warehouse.embedded.translation.ordering import limit_clause, sort_key
 from lz_warehouse.embedded.translation.scope import (
     GENERATED_NAME,
@@ -18,10 +17,10 @@ from lz_warehouse.embedded.translation.scope import (
     Scope,
     struct_value,
 )
-from lz_warehouse.embedded.translation.select_list import select_items
 from lz_warehouse.embedded.translation.sources import NO_ROWS, translate_from
-from lz_warehouse.embedded.translation.value import Value
 from lz_warehouse.embedded.types import Kind
+from lz_warehouse.embedded.values.coercion import require
+from lz_warehouse.embedded.values.value import Value
 from lz_warehouse.interface import QueryError
 
 _CLAUSES = (

@@ -13,7 +13,6 @@ from lz_warehouse.embedded.syntax.nodes import Call, FromItem, Path
 from lz_warehouse.embedded.syntax.scripts import parse_stored
 from lz_warehouse.embedded.syntax.statements import Name, Query
 from lz_warehouse.embedded.translation.calls import expanding
-from lz_warehouse.embedded.translation.coercion import require, unify
 from lz_warehouse.embedded.translation.scope import (
     Column,
     RangeVariable,
@@ -22,8 +21,9 @@ from lz_warehouse.embedded.translation.scope import (
     fields_of,
     find_column,
 )
-from lz_warehouse.embedded.translation.value import Value
 from lz_warehouse.embedded.types import INT64, Kind
+from lz_warehouse.embedded.values.coercion import require, unify
+from lz_warehouse.embedded.values.value import Value
 from lz_warehouse.interface import QueryError
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from lz_warehouse.embedded.scalars.numbers import HALF_AWAY
-from lz_warehouse.embedded.translation import decimals
-from lz_warehouse.embedded.translation.casts import held_as, map_parts
-from lz_warehouse.embedded.translation.value import Value, guarded, integer, let
 from lz_warehouse.embedded.types import BIGNUMERIC_SCALE, INT64, Kind, Type, declared_digits
+from lz_warehouse.embedded.values import decimals
+from lz_warehouse.embedded.values.casts import held_as, map_parts
+from lz_warehouse.embedded.values.value import Value, guarded, integer, let
 
 
 def fitted(value: Value, type_: Type, what: str, rounding: str = HALF_AWAY) -> Value:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from sqlglot import exp
 
 from lz_warehouse.embedded.syntax.nodes import Nested
-from lz_warehouse.embedded.translation.coercion import unify
 from lz_warehouse.embedded.translation.scope import GENERATED_NAME, Relation, Scope
-from lz_warehouse.embedded.translation.value import (
+from lz_warehouse.embedded.types import BOOL, Kind, Member, array_of, struct_of
+from lz_warehouse.embedded.values.coercion import unify
+from lz_warehouse.embedded.values.value import (
     Value,
     guarded,
     let,
@@ -15,7 +16,6 @@ from lz_warehouse.embedded.translation.value import (
     struct_sql,
     truth,
 )
-from lz_warehouse.embedded.types import BOOL, Kind, Member, array_of, struct_of
 from lz_warehouse.interface import QueryError
 
 CANNOT_DECORRELATE = (

@@ -11,7 +11,7 @@ from tests.pipelines.transfers.test_input_order import APPLIES, LABELS
 pytest.importorskip("zetasql")
 
 from lz_warehouse.analyzer.checker import Checker
-from lz_warehouse.analyzer.engine import shared_engine
+from tests.reference_evaluator import shared_engine
 
 DDL = """CREATE TABLE kinds (n INTEGER NOT NULL) UNIQUE PRIMARY INDEX (n);
 CREATE SET TABLE stock (k INTEGER NOT NULL, name VARCHAR(5), n DECIMAL(9,2) CHECK (n > 0),

@@ -48,7 +48,7 @@ def test_the_rows(site, mode, script, shows):
 def test_the_analyzer_accepts_every_routine(site):
     pytest.importorskip("zetasql")
     from lz_warehouse.analyzer.checker import Checker
-    from lz_warehouse.analyzer.engine import shared_engine
+    from tests.reference_evaluator import shared_engine
 
     checker, support, problems, catalog = Checker(shared_engine()), set(), [], Catalog()
     checker.check(";\n".join(DEFINITION.findall(site.convert(TABLES, catalog).outputs["job.sql"])))

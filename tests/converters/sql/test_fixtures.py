@@ -26,7 +26,7 @@ def set_up_script():
 def checker():
     pytest.importorskip("zetasql")
     from lz_warehouse.analyzer.checker import Checker
-    from lz_warehouse.analyzer.engine import shared_engine
+    from tests.reference_evaluator import shared_engine
 
     checker = Checker(shared_engine())
     assert checker.check(set_up_script()) == []

@@ -7,7 +7,7 @@ from converters.session import Session
 from converters.settings import SiteSettings
 from converters.sql.support import support_script
 from lz_warehouse.analyzer.checker import Checker
-from lz_warehouse.analyzer.engine import shared_engine
+from tests.reference_evaluator import shared_engine
 
 STATEMENTS = """
 CT p (code CHAR(2) NOT NULL PRIMARY KEY, p DATE) PARTITION BY p

@@ -4,7 +4,7 @@ import pytest
 
 from pipelines.conversion import convert_each
 from pipelines.project.file import read_project
-from pipelines.scripts.project_passwords import project_passwords
+from pipelines.scripts.job_scripts import project_passwords
 
 LOGONS = {
     "a logon": {"a.btq": ".LOGON prod/etl,sunshine;\nSEL 1;"},

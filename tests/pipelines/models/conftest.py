@@ -70,7 +70,7 @@ def engine():
     if find_spec("zetasql") is None:
         warnings.warn("without the `check` extra, models' SQL is not analyzed", stacklevel=1)
         return None
-    from lz_warehouse.analyzer.engine import shared_engine
+    from tests.reference_evaluator import shared_engine
 
     return shared_engine()
 

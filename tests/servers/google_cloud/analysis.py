@@ -11,7 +11,7 @@ def analyzer_problems(statements):
     """Of `bigquery.statements`. Sessions that differ only in their literals are read once."""
     pytest.importorskip("zetasql", reason="needs the check extra")
     from lz_warehouse.analyzer.checker import Checker
-    from lz_warehouse.analyzer.engine import shared_engine
+    from tests.reference_evaluator import shared_engine
 
     sessions = {}
     for number, (session, sql) in enumerate(statements):

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from lz_core.names import TableName, identifier
-from lz_warehouse.embedded.execution.variables import Variables
+from lz_warehouse.embedded.execution.state import Variables
 from lz_warehouse.embedded.storage.entries import EntryKind
 from lz_warehouse.embedded.syntax.scripts import parse_script
 from lz_warehouse.interface import QueryError, StatementError

@@ -1,4 +1,4 @@
-"""DuckDB's errors in BigQuery's words. One that is not known here is a refusal."""
+"""The engine's errors: its refusals, and DuckDB's errors in BigQuery's words."""
 
 from __future__ import annotations
 
@@ -7,11 +7,10 @@ import re
 import duckdb
 
 from lz_core.errors import LzError, ShortageError, shortage_behind
-from lz_warehouse.embedded.refusal import unsupported
-from lz_warehouse.embedded.translation.value import FAILURE
-from lz_warehouse.interface import QueryError
+from lz_warehouse.interface import NotSupportedError, QueryError
 
 CONCURRENT_UPDATE = "Transaction is aborted due to concurrent update"
+_RAISED = re.compile(r"<lz-error>(.*?)</lz-error>", re.DOTALL)  # by translated SQL itself
 _MESSAGES = (
     (r"NOT NULL constraint failed: .*?\.c_(.*)", r"Required field \1 cannot be null"),
     (r"Division by zero", "division by zero"),
@@ -38,14 +37,19 @@ _MESSAGES = (
 )
 
 
+def unsupported(what: str) -> NotSupportedError:
+    return NotSupportedError(f"the embedded warehouse does not support {what}")
+
+
 def translated_error(error: Exception) -> LzError:
+    """One that is not known here is a refusal."""
     text = str(error).partition("\n\nLINE ")[0]
     if shortage := shortage_behind(error):
         return ShortageError(shortage)
     if isinstance(error, duckdb.IOException | duckdb.FatalException):
         return LzError(f"the embedded warehouse failed: {text}")
     if not isinstance(error, duckdb.BinderException | duckdb.ParserException):
-        if raised := FAILURE.search(text):
+        if raised := _RAISED.search(text):
             return QueryError(raised[1])
         for pattern, message in _MESSAGES:
             if match := re.search(pattern, text):

@@ -10,16 +10,6 @@ from dataclasses import replace
 
 from lz_warehouse.embedded.scalars import numbers
 from lz_warehouse.embedded.scalars.numbers import CEIL, FLOOR, HALF_AWAY, HALF_EVEN, TRUNC
-from lz_warehouse.embedded.translation.python_calls import in_python
-from lz_warehouse.embedded.translation.value import (
-    Value,
-    cast_physically,
-    constant,
-    fill,
-    guarded,
-    integer,
-    let,
-)
 from lz_warehouse.embedded.types import (
     BIGNUMERIC,
     BIGNUMERIC_SCALE,
@@ -30,6 +20,16 @@ from lz_warehouse.embedded.types import (
     Digits,
     Kind,
     Type,
+)
+from lz_warehouse.embedded.values.python_calls import in_python
+from lz_warehouse.embedded.values.value import (
+    Value,
+    cast_physically,
+    constant,
+    fill,
+    guarded,
+    integer,
+    let,
 )
 
 INT64_DIGITS = Digits(19, 0)

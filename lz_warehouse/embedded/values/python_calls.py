@@ -15,7 +15,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from lz_warehouse.embedded.translation.value import (
+from lz_warehouse.embedded.types import BIGNUMERIC_SCALE, STRING, Kind, Type, array_of
+from lz_warehouse.embedded.values.value import (
     Value,
     each_element,
     fill,
@@ -25,10 +26,8 @@ from lz_warehouse.embedded.translation.value import (
     member_of,
     unscaled_text,
 )
-from lz_warehouse.embedded.types import BIGNUMERIC_SCALE, STRING, Kind, Type, array_of
-from lz_warehouse.interface import QueryError
+from lz_warehouse.interface import Interval, QueryError, Range
 from lz_warehouse.results import decimal_text
-from lz_warehouse.values import Interval, Range
 
 BRIDGE = "lz_python"
 Reader = Callable[[Any], Any]

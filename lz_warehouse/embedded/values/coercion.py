@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lz_warehouse.embedded.translation import decimals
-from lz_warehouse.embedded.translation.casts import cast, held_as, parse_text
-from lz_warehouse.embedded.translation.value import Value, constant, member_of
 from lz_warehouse.embedded.types import (
     NUMBER_KINDS,
     TIME_KINDS,
@@ -16,6 +13,9 @@ from lz_warehouse.embedded.types import (
     scalar,
     struct_of,
 )
+from lz_warehouse.embedded.values import decimals
+from lz_warehouse.embedded.values.casts import cast, held_as, parse_text
+from lz_warehouse.embedded.values.value import Value, constant, member_of
 from lz_warehouse.interface import QueryError
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import groupby
 
 LONGEST_SHOWN = 120
@@ -68,3 +69,7 @@ def _differing_span(value: str, other: str | None) -> tuple[int, int]:
 def _shared_start(one: str, other: str) -> int:
     unlike = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(unlike, min(len(one), len(other)))
+
+
+def figure_text(figure: int | Decimal | str | None) -> str | None:
+    return format(Decimal(figure), "f") if isinstance(figure, int | Decimal) else figure

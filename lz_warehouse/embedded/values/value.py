@@ -21,11 +21,10 @@ from lz_warehouse.embedded.types import (
     Type,
     array_of,
 )
+from lz_warehouse.interface import Interval
 from lz_warehouse.results import decimal_text
-from lz_warehouse.values import Interval
 
 UNKNOWN: Any = object()
-FAILURE = re.compile(r"<lz-error>(.*?)</lz-error>", re.DOTALL)
 _NAME = re.compile(r'"[^"]+"(\."[^"]+")?|_\d+_\d+')
 _lambda_depth = ContextVar("lambda_depth", default=0)
 
@@ -207,3 +206,12 @@ def cast_physically(value: Value, type_: Type) -> Value:
     if value.type.physical == type_.physical:
         return replace(value, type=type_, literal=False)
     return Value(f"CAST({value} AS {type_.physical})", type_)
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """The time as one statement sees it."""
+
+    now: dt.datetime
+    today: dt.date | None  # a pinned CURRENT_DATE
+    zone: str

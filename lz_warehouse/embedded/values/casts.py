@@ -10,22 +10,6 @@ from functools import partial
 from typing import Any
 
 from lz_warehouse.embedded.scalars import intervals, numbers, times
-from lz_warehouse.embedded.translation import decimals
-from lz_warehouse.embedded.translation.python_calls import in_python
-from lz_warehouse.embedded.translation.value import (
-    Value,
-    cast_physically,
-    constant,
-    each_element,
-    failure,
-    fill,
-    guarded,
-    integer,
-    let,
-    member_of,
-    struct_sql,
-    text,
-)
 from lz_warehouse.embedded.types import (
     BYTES,
     DATETIME,
@@ -41,9 +25,24 @@ from lz_warehouse.embedded.types import (
     Type,
     array_of,
 )
-from lz_warehouse.interface import QueryError
+from lz_warehouse.embedded.values import decimals
+from lz_warehouse.embedded.values.python_calls import in_python
+from lz_warehouse.embedded.values.value import (
+    Value,
+    cast_physically,
+    constant,
+    each_element,
+    failure,
+    fill,
+    guarded,
+    integer,
+    let,
+    member_of,
+    struct_sql,
+    text,
+)
+from lz_warehouse.interface import QueryError, Range
 from lz_warehouse.results import decimal_text, interval_text
-from lz_warehouse.values import Range
 
 _EXACT_IN_DOUBLE = 15  # digits
 _DAY = r"[1-9]\d{3}-\d\d-\d\d"
