@@ -33,7 +33,7 @@ from pipelines.landing.landed import Landed
 from pipelines.landing.steps import Check
 from pipelines.landing.store import snapshot_store
 from pipelines.project.connections import Connection
-from pipelines.project.database_source import DatabaseSource
+from pipelines.project.feed_sources import DatabaseSource
 from pipelines.project.section import dated
 from pipelines.workspace import Workspace
 

@@ -20,7 +20,7 @@ from lz_core.schema import Schema
 from pipelines.landing.earlier_files import EarlierFiles
 from pipelines.landing.land import land_declared, standing_snapshots
 from pipelines.landing.landed import Landed
-from pipelines.project.drop import DropKeys
+from pipelines.project.feed_sources import DropKeys
 from pipelines.workspace import Workspace
 
 

@@ -23,7 +23,7 @@ from pipelines.capture.order import capturing_alone, following_last
 from pipelines.landing.land import land_extract
 from pipelines.landing.landed import Landed
 from pipelines.landing.store import snapshot_store
-from pipelines.project.pubsub_source import PubSubSource
+from pipelines.project.feed_sources import PubSubSource
 from pipelines.workspace import Workspace
 
 _CLOCK_SKEW = dt.timedelta(days=1)

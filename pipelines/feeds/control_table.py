@@ -13,7 +13,7 @@ from landing_zone.formats.reading import read_records, resolve_layout
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import Delimited, JsonLines, Opaque, Xlsx
 from lz_core.names import TableName
-from pipelines.project.feed_tables import FeedTable
+from pipelines.project.feeds import FeedTable
 from pipelines.project.file import Project
 from pipelines.project.file_format import FileFormatKeys
 from pipelines.workspace import Workspace

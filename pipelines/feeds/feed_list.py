@@ -19,8 +19,7 @@ from landing_zone.request import FeedKind, checked_feed_name
 from lz_core.errors import DataError, LzError
 from pipelines.feeds.control_table import ControlRow, control_rows
 from pipelines.project.document import expectation
-from pipelines.project.feed_tables import FeedTable
-from pipelines.project.feeds import Feed
+from pipelines.project.feeds import Feed, FeedTable
 from pipelines.project.file import Project
 from pipelines.workspace import Workspace
 

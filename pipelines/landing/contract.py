@@ -21,9 +21,8 @@ from lz_core.errors import LzError
 from lz_core.layouts import RecordLayout
 from lz_core.schema import Schema
 from pipelines.landing.schema_file import read_schema
-from pipelines.project.feeds import Feed
+from pipelines.project.feeds import Feed, PolicyKeys
 from pipelines.project.file_format import FileFormatKeys
-from pipelines.project.policies import PolicyKeys
 from pipelines.workspace import Workspace
 
 _WHICH_RECORDS = ("first_record", "last_record")

@@ -1,1 +1,1 @@
-"""The project file, lz.yaml: one module for each of its sections."""
+"""The project file, lz.yaml. The docstring under each field is that key's entry in the manual."""

@@ -32,14 +32,30 @@ Variable = Annotated[str, AfterValidator(_variable_name)]
 
 
 class Connection(Section):
-    teradata: str | None = None  # the host
-    url: str | None = None  # SQLAlchemy's
+    """A source database.
+
+    Give one of `teradata`, `url` and `url_env`. Secrets are named by their environment variables,
+    and the file refuses a password itself.
+    """
+
+    teradata: str | None = None
+    """The host of a Teradata system."""
+    url: str | None = None
+    """The SQLAlchemy URL of any other database. A SQLite path is relative to this file."""
     url_env: Variable | None = None
+    """The environment variable that holds the whole URL."""
     user: str | None = None
+    """The Teradata user."""
     password_env: Variable | None = None
-    options: dict[str, str] = {}  # teradatasql's connection parameters
-    options_env: dict[str, Variable] = {}  # those of them that are secret
-    isolation: str | None = None  # in place of the level that gives one state of the database
+    """The environment variable that holds the password."""
+    options: dict[str, str] = {}
+    """teradatasql's connection parameters, such as `logmech`, `tmode`, `database` and `sslca`.
+    Unless they say otherwise, `sslmode` is `VERIFY-FULL` and `encryptdata` is true."""
+    options_env: dict[str, Variable] = {}
+    """The secret parameters, each with its environment variable: `{logdata: EDW_TOKEN}`."""
+    isolation: str | None = None
+    """SQLAlchemy's isolation level for a URL, such as `SNAPSHOT` for SQL Server. By default it is
+    the level that reads one consistent state of that database."""
     _folder: Path = PrivateAttr(Path())
 
     @model_validator(mode="before")

@@ -1,4 +1,4 @@
-"""A project: what its lz.yaml says."""
+"""A project, which is all that its lz.yaml says."""
 
 from __future__ import annotations
 
@@ -11,38 +11,52 @@ from converters.name_mapping import NameMapping
 from converters.settings import SiteSettings
 from pipelines.project.comparisons import TableComparison
 from pipelines.project.connections import Connection
-from pipelines.project.cutover import Cutover
 from pipelines.project.document import read_document
-from pipelines.project.feed_tables import FeedTable
-from pipelines.project.feeds import Feed
-from pipelines.project.jobs import ProjectJob
+from pipelines.project.feeds import Feed, FeedTable
+from pipelines.project.jobs import DatabaseNames, ProjectJob, Site
 from pipelines.project.models import Model, Table
-from pipelines.project.runbooks import Runbooks
+from pipelines.project.runbooks import Cutover, Runbooks
 from pipelines.project.section import Section
-from pipelines.project.site import DatabaseNames, Site
-from pipelines.project.stores import OtherStore
-from pipelines.project.targets import Targets
+from pipelines.project.targets import OtherStore, Targets
 from pipelines.project_folder import workspace_folder
 
 FORMAT_VERSION = 1
 
 
 class Project(Section):
+    """The file's sections. Each of them may be left out."""
+
     format: int = FORMAT_VERSION
+    """The version of this file's format."""
     name: str = "migration"
+    """The project's name, which is the title of its reports."""
     site_section: Site = Field(Site(), alias="site")
+    """The settings of the Teradata system that change results."""
     names_section: DatabaseNames = Field(DatabaseNames(), alias="names")
-    variables: dict[str, str] = {}  # for every job; values may hold {date}
+    """The BigQuery datasets that Teradata's databases become."""
+    variables: dict[str, str] = {}
+    """Values for the `${NAME}` variables of every job. A value may hold `{date}`."""
     connections: dict[str, Connection] = {}
+    """The source databases, by name."""
     stores: dict[str, OtherStore] = {}
-    feeds: dict[str, Feed] = {}  # `list_feeds` adds those of the control tables
+    """The places to which `lz publish` can copy a feed, by name."""
+    feeds: dict[str, Feed] = {}
+    """The feeds, by name. A feed's rows appear in the table `landing.NAME`."""
     feed_tables: tuple[FeedTable, ...] = ()
-    models: dict[Table, Model] = {}  # `list_models` adds those that feeds ask for
+    """Control tables, each row of which defines one more feed."""
+    models: dict[Table, Model] = {}
+    """The tables that load patterns keep, by `dataset.table`. A feed can ask for one more."""
     jobs: tuple[ProjectJob, ...] = ()
+    """The Teradata scripts, in the order in which they run."""
     compare: dict[str, TableComparison] = {}
+    """The tables that must equal Teradata's, by `dataset.table`."""
     cutover: Cutover = Cutover()
+    """The rules that decide when a table is ready to move."""
     runbooks: Runbooks = {}
+    """Sign-offs, gates and Airflow's settings, by the name of the runbook. `daily` and `cutover`
+    exist until you give your own of those names."""
     targets: Targets = Targets()
+    """The places where the project runs."""
     _folder: Path = PrivateAttr(Path())
     _file: Path | None = PrivateAttr(None)
 

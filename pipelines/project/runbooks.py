@@ -1,14 +1,51 @@
-"""The section `runbooks`: the sign-offs and gates around a business date's own steps."""
+"""The sections `cutover` and `runbooks`: when a table may move, and the steps that lead there."""
 
 from __future__ import annotations
 
+import datetime as dt
 import re
 from collections import Counter
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
+from pipelines.project.schedule import Date, Dates, Schedule, is_scheduled
 from pipelines.project.section import Names, Section
+
+_Said = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class WaiverKeys(Section):
+    """A difference that is accepted for a time, so that its dates count as balanced."""
+
+    table: str
+    """The table, which must be under `compare`."""
+    owner: _Said
+    """Who accepted the difference."""
+    reason: _Said
+    """Why it is acceptable."""
+    expires: Date
+    """The last day on which the waiver holds."""
+    columns: Names = ()
+    """If given, the waiver covers only changed values, and only in these columns."""
+    dates: Dates = ()
+    """If given, the waiver covers only these business dates."""
+
+
+class Cutover(Section):
+    """The rules by which `lz cutover` finds a table ready."""
+
+    days: int = Field(default=5, ge=1, le=1000)
+    """On how many consecutive business dates a table must have balanced."""
+    calendar: Schedule = ("daily",)
+    """The business dates, written as a feed's `schedule` is."""
+    skip_dates: Dates = ()
+    """The dates that are no business dates, such as holidays."""
+    waivers: tuple[WaiverKeys, ...] = ()
+    """The differences that someone has accepted."""
+
+    def is_business_date(self, day: dt.date) -> bool:
+        return day not in self.skip_dates and is_scheduled(self.calendar, day)
 
 
 def _is_plain(name: str) -> str:
@@ -27,13 +64,24 @@ PlainName = Annotated[str, AfterValidator(_is_plain)]
 
 
 class AddedStep(Section):
-    sign_off: str | None = None  # what a person does or confirms
+    """A step of a runbook. Give either `sign_off` or `gate`."""
+
+    sign_off: str | None = None
+    """What a person does or confirms. The name given with `--by` is recorded, not authenticated."""
     gate: Literal["passed", "cutover"] | None = None
-    wave: str | None = None  # of a cutover gate
+    """What must hold. `passed` asks that the steps before it have passed, and `cutover` that `lz
+    cutover` finds the tables ready."""
+    wave: str | None = None
+    """The wave whose tables a `cutover` gate judges, by default all tables."""
     owner: str | None = None
+    """Who answers for the step, as the status, the checklist and Airflow show."""
     after: Names = ()
+    """The steps that it follows, or patterns such as `job:*` for the date's own steps. With neither
+    this nor `before`, it follows everything that is listed before it."""
     before: Names = ()
-    rollback: str | None = None  # how to undo it
+    """The steps that wait for it, written as `after` is."""
+    rollback: str | None = None
+    """How to undo it, for the checklist."""
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> AddedStep:
@@ -45,17 +93,32 @@ class AddedStep(Section):
 
 
 class AirflowSettings(Section):
-    schedule: Annotated[str, AfterValidator(_is_cron)] | None = None  # in the site's time zone
-    days_back: int = Field(default=1, ge=0)  # from the day of the run to its business date
-    project: str = "/home/airflow/gcs/data/lz"  # the project's folder, where the tasks run
+    """The settings of a runbook's Airflow DAG."""
+
+    schedule: Annotated[str, AfterValidator(_is_cron)] | None = None
+    """A cron schedule in the site's time zone. Missed days are not caught up. Without a schedule,
+    the DAG is triggered by hand."""
+    days_back: int = Field(default=1, ge=0)
+    """The days from a run back to its business date. A triggered run's parameter `business_date`
+    overrides it."""
+    project: str = "/home/airflow/gcs/data/lz"
+    """The project's folder, as the tasks see it."""
     command: str = "lz"
-    image: str | None = None  # run each task in a pod of this image
+    """The lz program, as the tasks see it."""
+    image: str | None = None
+    """An image that has lz, the project and its input files' mount. Each task is then a pod.
+    Without one, tasks run on Airflow's workers."""
     namespace: str = "composer-user-workloads"
+    """The Kubernetes namespace of those pods."""
 
 
 class Runbook(Section):
+    """The steps that are added to a business date's own, and how Airflow runs them."""
+
     steps: dict[PlainName, AddedStep] = {}
+    """The sign-offs and gates, by name."""
     airflow: AirflowSettings = AirflowSettings()
+    """The settings of the DAG that `lz runbook dag` writes."""
 
 
 def _name_steps_once(runbooks: dict[str, Runbook]) -> dict[str, Runbook]:

@@ -1,4 +1,4 @@
-"""The business dates on which something is due."""
+"""Schedules: the business dates on which something is due."""
 
 from __future__ import annotations
 
@@ -73,7 +73,8 @@ def _iso_date(value: object) -> object:
         raise ValueError(f"expected a date as YYYY-MM-DD, not {value!r}") from None
 
 
-Words = Annotated[tuple[str, ...], BeforeValidator(_split)]  # a list, or text with commas
+_WITH_COMMAS = BeforeValidator(_split, json_schema_input_type=str | list[str])
+Words = Annotated[tuple[str, ...], _WITH_COMMAS]
 Date = Annotated[dt.date, BeforeValidator(_iso_date)]
-Dates = Annotated[tuple[Date, ...], BeforeValidator(_split)]
+Dates = Annotated[tuple[Date, ...], _WITH_COMMAS]
 Schedule = Annotated[Words, AfterValidator(_known_terms)]

@@ -1,4 +1,4 @@
-"""What every section of the project file shares."""
+"""The base class of the project file's sections, and the types of value that they share."""
 
 from __future__ import annotations
 
@@ -7,9 +7,16 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationInfo,
+    model_validator,
+)
 
 from lz_core.errors import LzError
 
@@ -17,9 +24,20 @@ _DATE_FIELD = re.compile(r"\{date(?::([^{}]+))?\}")
 
 
 class Section(BaseModel):
-    """Scalars arrive as text, and each field's type says how to read them."""
+    """A group of keys. Scalars arrive as text, and each field's type says how to read them."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Abbreviated(Section):
+    """A section that may be written as one value, which the keys of `short_form` then have."""
+
+    short_form: ClassVar[tuple[str, ...]]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _written_out(cls, value: object) -> object:
+        return dict.fromkeys(cls.short_form, value) if isinstance(value, str | int) else value
 
 
 @contextmanager
@@ -45,9 +63,13 @@ def _in_project_folder(path: Path, info: ValidationInfo) -> Path:
     return folder / path.expanduser()
 
 
+def lower_case(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
 ProjectPath = Annotated[Path, AfterValidator(_in_project_folder)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]  # one, or a list
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]

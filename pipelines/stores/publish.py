@@ -14,9 +14,9 @@ from lz_core.errors import LzError, require_extra
 from lz_core.google_access import require_client
 from pipelines.feeds.feed_list import list_feeds
 from pipelines.landing.store import snapshot_store
+from pipelines.project.feeds import PolicyKeys
 from pipelines.project.file import Project
-from pipelines.project.policies import PolicyKeys
-from pipelines.project.stores import OtherStore
+from pipelines.project.targets import OtherStore
 from pipelines.stores.copying import Copied, CopyOptions, CopyOutcome, StoreCopy
 from pipelines.workspace import Workspace
 

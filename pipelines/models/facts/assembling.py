@@ -23,8 +23,7 @@ from pipelines.models.source import (
     table_fields,
 )
 from pipelines.models.task import Task
-from pipelines.project.assembly import AssembledColumn, Assembly
-from pipelines.project.models import FACTS
+from pipelines.project.models import FACTS, AssembledColumn, Assembly
 from pipelines.text_types import fits, typed
 from pipelines.workspace import Workspace
 

@@ -5,7 +5,7 @@ import pytest
 from landing_zone.parts import read_rows
 from landing_zone.request import FeedKind, LandingRequest
 from pipelines.capture.pull import pull_feed
-from pipelines.project.database_source import DatabaseSource
+from pipelines.project.feed_sources import DatabaseSource
 
 
 class Feed:

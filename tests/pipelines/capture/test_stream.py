@@ -18,7 +18,7 @@ from lz_core.types import ColumnType, TypeKind
 from pipelines.capture.stream import stream_feed
 from pipelines.landing.publish import publish_partition
 from pipelines.lifecycle.retain import retain
-from pipelines.project.pubsub_source import PubSubSource
+from pipelines.project.feed_sources import PubSubSource
 
 AMOUNT = Schema((Column("amount", ColumnType(TypeKind.DECIMAL, precision=38, scale=2)),))
 QUIET = "1s"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipelines.project.assembly import Assembly
+from pipelines.project.models import Assembly
 
 LABELLED = '{% extends "lz/scd2.sql" %}{% do column("label", "STRING", "A label.", VALUE) %}'
 
