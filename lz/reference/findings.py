@@ -28,7 +28,7 @@ _MEANINGS = {
 
 def all_codes() -> list[FindingCode]:
     package = Path(converters.__file__).parent
-    for path in package.rglob("codes.py"):
+    for path in package.rglob("*codes.py"):
         import_module(".".join(path.relative_to(package.parent).with_suffix("").parts))
     codes = (code for area in FindingCode.__subclasses__() for code in area)
     return sorted(codes, key=lambda code: code.code)

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ByteSize
 from pydantic.json_schema import GenerateJsonSchema
 
-from lz.reference.writing import UNDESCRIBED, document, field_docstrings, link, table
+from lz.reference.writing import UNDESCRIBED, declared_fields, document, link, table
 from pipelines.project.document import keys_of
 from pipelines.project.file import Project
 
@@ -40,6 +40,8 @@ compare:
 - `{date}` is the business date, as `2025-01-31`, and `{date:%Y%m%d}` spells it another way.
 - Values are taken as written, so `007` and `1.10` stay text where text is expected.
 - A key with no value is the same as no key.
+- Where the type is "one or a list", a single value needs no brackets. A feed's or model's columns,
+  a schedule and a list of dates may also be written with commas: `key: order_id, line`.
 - A duration is a number with `s`, `m`, `h` or `d`, as in `30s`.
 
 A mistake is reported with its place:
@@ -106,11 +108,14 @@ class _Described(GenerateJsonSchema):
         keys = {name: key for key, (name, _) in keys_of(section).items()}
         node["properties"] = {
             keys[name]: {"description": text or UNDESCRIBED} | node["properties"][keys[name]]
-            for name, text in field_docstrings(section).items()
+            for name, (_, text) in declared_fields(section).items()
             if name in keys
         }
         node["description"] = " ".join((section.__doc__ or UNDESCRIBED).split())
         return node | {"additionalProperties": False, "short": getattr(section, "short_form", ())}
+
+    def nullable_schema(self, schema: Any) -> Node:
+        return self.generate_inner(schema["schema"])
 
     def sort(self, value: Node, parent_key: str | None = None) -> Node:
         return value
@@ -120,7 +125,7 @@ class _Described(GenerateJsonSchema):
             case dt.timedelta(seconds=seconds):
                 return f"{seconds // 60}m" if seconds and not seconds % 60 else f"{seconds}s"
             case ByteSize():
-                return dft.human_readable(separator=" ")
+                return dft.human_readable(separator=" ").replace(".0 ", " ")
         return (
             None if isinstance(dft, BaseModel) or is_dataclass(dft) else super().encode_default(dft)
         )
@@ -151,6 +156,8 @@ def _loosened(given: Node) -> Node:
             {"enum": [*choices, None]},
             {"type": "string", "pattern": _any_of(choices)},
         ]
+    if node.get("default") is None:
+        node.pop("default", None)
     if short := given.get("short"):
         return {"anyOf": [node, node["properties"][short[0]]]}
     return node
@@ -200,8 +207,10 @@ def _type(node: Node, named: Node, headings: dict[str, str]) -> str:
         case {"$ref": reference}:
             name = reference.rpartition("/")[2]
             return link(headings[name]) if name in headings else words(named[name])
+        case {"anyOf": [{"type": "string"}, {"items": {"type": "string"}}]}:
+            return "one or a list"
         case {"anyOf": choices}:
-            return ", or ".join(words(each) for each in choices if each.get("type") != "null")
+            return ", or ".join(map(words, choices))
         case {"enum": choices}:
             return " or ".join(", ".join(f"`{each}`" for each in choices).rsplit(", ", 1))
         case {"items": inner}:

@@ -6,16 +6,17 @@ import re
 import textwrap
 from collections.abc import Iterator
 from enum import Enum
+from functools import cached_property
 from typing import Any
 
 import lz
-from lz.reference.writing import UNDESCRIBED, document, field_docstrings, link, table
+from lz.reference.writing import UNDESCRIBED, declared_fields, document, link, own_classes, table
 
 _WIDTH = 100
 
 
 def page() -> str:
-    exports = {f"lz.{name}": getattr(lz, name) for name in getattr(lz, "__all__", ())}
+    exports = {f"lz.{name}": getattr(lz, name) for name in lz.__all__}
     contents = [(link(name), _about(each).partition("\n\n")[0]) for name, each in exports.items()]
     blocks = [block for name, each in exports.items() for block in _described("##", name, each)]
     return document("# Python", _about(lz), table(("Name", "What it is"), contents), *blocks)
@@ -35,35 +36,39 @@ def _described(level: str, name: str, thing: Any) -> Iterator[str]:
     if isinstance(thing, type) and issubclass(thing, Enum):
         yield f"Its members are {', '.join(f'`{each.name}`' for each in thing)}."
     elif isinstance(thing, type):
-        if rows := [row for row in _attributes(thing) if not row[0].startswith("`_")]:
+        if rows := list(_attributes(thing)):
             yield table(("Attribute", "Type", "Meaning"), rows)
-        for key in vars(thing):
-            if not key.startswith("_") and inspect.isroutine(method := getattr(thing, key, None)):
+        for key, method in _members(thing).items():
+            if inspect.isfunction(method) and method.__doc__:
                 yield from _described("###", f"{thing.__name__}.{key}", method)
 
 
+def _members(owner: type) -> dict[str, Any]:
+    declared = (each for base in reversed(own_classes(owner)) for each in vars(base).items())
+    return {k: getattr(v, "__func__", v) for k, v in declared if not k.startswith("_")}
+
+
 def _attributes(owner: type) -> Iterator[tuple[str, str, str]]:
-    types = {
-        k: v for each in reversed(owner.__mro__) for k, v in inspect.get_annotations(each).items()
-    }
-    for name, meaning in field_docstrings(owner).items():
-        yield f"`{name}`", f"`{_type(types[name])}`", meaning
-    for name, member in inspect.getmembers(owner, lambda each: isinstance(each, property)):
-        returned = inspect.signature(member.fget).return_annotation
-        yield f"`{name}`", f"`{_type(returned)}`", member.__doc__ or ""
+    for name, (annotation, meaning) in declared_fields(owner).items():
+        if not name.startswith("_"):
+            yield f"`{name}`", f"`{annotation}`", meaning
+    for name, member in _members(owner).items():
+        if isinstance(member, property | cached_property):
+            getter = member.fget if isinstance(member, property) else member.func
+            yield f"`{name}`", f"`{_source(getter)[1]}`", member.__doc__ or ""
 
 
-def _type(annotation: object) -> str:
-    return annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
+def _source(function: Any) -> tuple[str, str]:
+    """Its parameters and its result's type, as they are written."""
+    definition = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
+    assert isinstance(definition, ast.FunctionDef) and definition.returns
+    parameters = re.sub(r"^(self|cls)(, |$)", "", ast.unparse(definition.args))
+    return parameters, ast.unparse(definition.returns)
 
 
 def _signature(name: str, function: Any) -> str:
-    """As the source has it, so that defaults read as they were written."""
-    definition = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
-    assert isinstance(definition, ast.FunctionDef)
-    parameters = re.sub(r"^(self|cls)(, |$)", "", ast.unparse(definition.args))
-    returned = f" -> {ast.unparse(definition.returns)}" if definition.returns else ""
-    if len(line := f"{name}({parameters}){returned}") <= _WIDTH:
-        return line
-    listed = re.sub(r", (?=\*|\w+: )", ",\n    ", parameters)
-    return f"{name}(\n    {listed},\n){returned}"
+    parameters, returned = _source(function)
+    if len(line := f"{name}({parameters}) -> {returned}") > _WIDTH:
+        listed = re.sub(r", (?=\*|\w+: )", ",\n    ", parameters)
+        line = f"{name}(\n    {listed},\n) -> {returned}"
+    return re.sub(r"(?<=[\w\]])=", " = ", line)

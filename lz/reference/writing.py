@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+import sys
 from collections.abc import Iterable
 from itertools import pairwise
 
@@ -10,22 +11,25 @@ UNDESCRIBED = "(no description)"
 _NOTICE = "<!-- Generated from the code by `python -m lz.reference`. Do not edit. -->"
 
 
-def field_docstrings(owner: type) -> dict[str, str]:
-    """The docstring under each field, its own fields first.
+def own_classes(owner: type) -> list[type]:
+    """The class and its bases, without those of Python and its libraries."""
+    libraries = {"pydantic", *sys.stdlib_module_names}
+    return [each for each in owner.__mro__ if each.__module__.partition(".")[0] not in libraries]
 
-    Pydantic can read these too, but would then read the source whenever lz starts.
+
+def declared_fields(owner: type) -> dict[str, tuple[str, str]]:
+    """Each field's type and the docstring under it, the class's own fields first.
+
+    Pydantic can read such docstrings too, but would then read the source whenever lz starts.
     """
-    found: dict[str, str] = {}
-    for each in owner.__mro__:
-        if each.__module__.partition(".")[0] in ("builtins", "pydantic", "typing", "enum", "abc"):
-            continue
+    found: dict[str, tuple[str, str]] = {}
+    for each in own_classes(owner):
         definition = ast.parse(inspect.getsource(each)).body[0]
         for field, below in pairwise([*ast.iter_child_nodes(definition), None]):
-            match field, below:
-                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                    found.setdefault(name, " ".join(text.split()))
-                case ast.AnnAssign(ast.Name(name)), _:
-                    found.setdefault(name, "")
+            if isinstance(field, ast.AnnAssign):
+                text = ast.literal_eval(below.value) if isinstance(below, ast.Expr) else ""
+                described = ast.unparse(field.annotation), " ".join(text.split())
+                found.setdefault(ast.unparse(field.target), described)
     return found
 
 

@@ -4,8 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from converters.name_mapping import NameMapping
 from converters.settings import SiteSettings
@@ -13,7 +21,7 @@ from pipelines.project.comparisons import TableComparison
 from pipelines.project.connections import Connection
 from pipelines.project.document import read_document
 from pipelines.project.feeds import Feed, FeedTable
-from pipelines.project.jobs import DatabaseNames, ProjectJob, Site
+from pipelines.project.jobs import DatabaseNames, ProjectJob, site_fields
 from pipelines.project.models import Model, Table
 from pipelines.project.runbooks import Cutover, Runbooks
 from pipelines.project.section import Section
@@ -30,7 +38,7 @@ class Project(Section):
     """The version of this file's format."""
     name: str = "migration"
     """The project's name, which is the title of its reports."""
-    site_section: Site = Field(Site(), alias="site")
+    site: Annotated[SiteSettings, BeforeValidator(site_fields)] = SiteSettings()
     """The settings of the Teradata system that change results."""
     names_section: DatabaseNames = Field(DatabaseNames(), alias="names")
     """The BigQuery datasets that Teradata's databases become."""
@@ -106,10 +114,6 @@ class Project(Section):
     @property
     def file(self) -> Path | None:
         return self._file
-
-    @property
-    def site(self) -> SiteSettings:
-        return self.site_section.settings
 
     @property
     def names(self) -> NameMapping:

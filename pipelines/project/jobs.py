@@ -6,49 +6,33 @@ import re
 from typing import Annotated, Literal
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator
 
 from converters.name_mapping import NameMapping
-from converters.settings import SiteSettings
-from pipelines.project.section import Abbreviated, ProjectPath, Section, lower_case
+from pipelines.project.section import Abbreviated, ProjectPath, Section, lower_case, mistake_at
 
-_STOCK = SiteSettings()
+_IS_DECLARED = "century_break_is_declared"
 _DATASET = re.compile(r"([a-z][a-z0-9-]{4,28}[a-z0-9]\.)?\w{1,1024}", re.ASCII)
 
 
-def _whole_number(value: object) -> object:
-    return int(value) if isinstance(value, str) and value.isdecimal() else value
-
-
-def _known_zone(zone: str) -> str:
-    if zone != "UTC" and zone not in available_timezones():
-        raise ValueError(f"expected a time zone such as Europe/Paris, not {zone!r}")
-    return zone
+def site_fields(given: object) -> object:
+    """The keys of `site`, as the fields of `SiteSettings`."""
+    if not isinstance(given, dict):
+        return given
+    if _IS_DECLARED in given:
+        raise mistake_at(_IS_DECLARED, "unknown key; did you mean century_break?")
+    if (zone := str(given.get("time_zone", "UTC"))) != "UTC" and zone not in available_timezones():
+        raise mistake_at("time_zone", f"expected a time zone such as Europe/Paris, not {zone!r}")
+    read = {key: lower_case(given[key]) for key in ("session_mode", "date_form") if key in given}
+    if str(given.get("max_decimal")).isdecimal():
+        read["max_decimal"] = int(given["max_decimal"])
+    return given | read | {_IS_DECLARED: "century_break" in given}
 
 
 def _dataset(name: str) -> str:
     if not _DATASET.fullmatch(name):
         raise ValueError(f"expected DATASET or PROJECT.DATASET, not {name!r}")
     return name
-
-
-class Site(Section):
-    session_mode: Annotated[Literal["teradata", "ansi"], BeforeValidator(lower_case)] = (
-        _STOCK.session_mode
-    )
-    round_halfway_mag_up: bool = _STOCK.round_halfway_mag_up
-    date_form: Annotated[Literal["integerdate", "ansidate"], BeforeValidator(lower_case)] = (
-        _STOCK.date_form
-    )
-    default_date_format: str = _STOCK.default_date_format
-    century_break: int = Field(default=_STOCK.century_break, ge=0, le=100)
-    max_decimal: Annotated[Literal[15, 18, 38], BeforeValidator(_whole_number)] = _STOCK.max_decimal
-    time_zone: Annotated[str, AfterValidator(_known_zone)] = _STOCK.time_zone
-
-    @property
-    def settings(self) -> SiteSettings:
-        is_declared = "century_break" in self.model_fields_set
-        return SiteSettings(**dict(self), century_break_is_declared=is_declared)
 
 
 class DatabaseNames(Section):

@@ -14,6 +14,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    ValidationError,
     ValidationInfo,
     model_validator,
 )
@@ -47,6 +48,13 @@ def as_mistake() -> Iterator[None]:
         yield
     except LzError as error:
         raise ValueError(str(error)) from None
+
+
+def mistake_at(key: str, message: str) -> ValidationError:
+    """An error that a section's validator raises for one of its keys."""
+    return ValidationError.from_exception_data(
+        key, [{"type": "value_error", "loc": (key,), "input": None, "ctx": {"error": message}}]
+    )
 
 
 def dated(text: str, business_date: dt.date) -> str:

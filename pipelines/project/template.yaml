@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=lz.schema.json
 # An lz project. Paths are relative to this file. {date} is the business date, as 2025-01-31;
 # {date:%Y%m%d} spells it another way. Remove the # from the lines that you need.
 format: 1

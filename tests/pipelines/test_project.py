@@ -55,6 +55,10 @@ def test_site_settings_and_names_are_read(read, encoding):
         ("site:\n  session_mode: td", "site.session_mode: expected 'teradata' or 'ansi', not 'td'"),
         ("site:\n  century_break: x", "line 2: site.century_break: expected a whole number"),
         ("site:\n  time_zone: Mars", "line 2: site.time_zone: expected a time zone such as"),
+        ("site:\n  century_break: 101", "line 2: site.century_break: expected a value that is"),
+        ("site:\n  max_decimal: 16", "line 2: site.max_decimal: expected 15, 18 or 38, not 16"),
+        ("site:\n  century_break_is_declared: no", "line 2: site.century_break_is_declared: unk"),
+        ("site: ansi", "line 1: site: expected keys with values"),
         ("site:\n  zzz: 1", "site.zzz: unknown key; expected one of session_mode, "),
         ("compare:\n  t: {expected: a, keys: b}", "compare.t.keys: unknown key; did you mean key?"),
         ("compare:\n  t:\n    expected: a\n    where: x", "line 4: compare.t.where: 'x' is not a"),
@@ -68,6 +72,11 @@ def test_a_mistake_is_reported_with_its_line_and_key(read, text, message):
     with pytest.raises(LzError) as raised:
         read(text)
     assert message in str(raised.value)
+
+
+def test_a_century_break_of_zero_is_told_from_none(read):
+    assert read("site: {century_break: 0}").site.century_break_is_declared
+    assert not read("site: {max_decimal: 18}").site.century_break_is_declared
 
 
 def test_only_the_date_is_filled_in():
