@@ -20,12 +20,15 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(r"\\(?:[0-7]{3}|[xuU][0-9a-fA-F]+)")
 _KINDS = ("TABLE", "VIEW", "FUNCTION", "PROCEDURE", "SCHEMA")
 _BEFORE_KIND = ("OR", "REPLACE", "TEMP", "TEMPORARY", "EXTERNAL", "MATERIALIZED", "SNAPSHOT")
+_DDL = ("CREATE", "ALTER", "DROP")
 _DML = ("INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE")
 _ENDED_BY_NAME = ("IF", "LOOP", "WHILE", "REPEAT", "FOR")
 
 
 @dataclass(frozen=True, slots=True)
 class Token:
+    """A word, sign, comment, string literal or dotted name, and where it starts."""
+
     text: str
     start: int
     kind: str | None  # comment, string or path
@@ -92,6 +95,13 @@ class ScriptText:
     def is_dynamic(self) -> bool:
         return any(self.word(at + 1) == "IMMEDIATE" for at in self.places("EXECUTE"))
 
+    @property
+    def may_write(self) -> bool:
+        """Whether it can change anything, in the session or beyond. lz's own procedures do not."""
+        calls = (self.path_at(at + 1)[0].lower() for at in self.places("CALL"))
+        writes = [*self.places(*_DML, *_DDL, "EXECUTE", "LOAD")]
+        return bool(writes) or any(dataset != "lz" for dataset in calls)
+
     def word(self, index: int) -> str:
         return self._words[index] if 0 <= index < len(self._words) else ""
 
@@ -101,12 +111,14 @@ class ScriptText:
     def line(self, index: int) -> int:
         return self.sql.count("\n", 0, self.tokens[index].start) + 1
 
+    def path_end(self, index: int) -> int:
+        """The last token of a name that must start there, and so may hold blanks and dashes."""
+        while self.word(index + 1) in (".", "-"):
+            index += 2
+        return index
+
     def path_at(self, index: int) -> list[str]:
-        """The parts of a name that must start there, and so may have blanks, dots and dashes."""
-        last = index
-        while self.word(last + 1) in (".", "-"):
-            last += 2
-        return _parts("".join(token.text for token in self.tokens[index : last + 1]))
+        return _parts("".join(each.text for each in self.tokens[index : self.path_end(index) + 1]))
 
     def changed_at(self, index: int) -> int | None:
         """The place of the table's name, if a DML statement or a LOAD DATA starts there."""
@@ -137,18 +149,23 @@ class ScriptText:
 
     def definitions(self) -> Iterator[Definition]:
         """Those in a procedure's body too, after the procedure's own."""
-        for first in self.places("CREATE", "ALTER", "DROP"):
-            at = first + 1
-            while self.word(at) in _BEFORE_KIND:
-                at += 1
-            at += self.word(at) == "TABLE" and self.word(at + 1) == "FUNCTION"
-            name = at + 1
-            while self.word(name) in ("IF", "NOT", "EXISTS"):
-                name += 1
-            if self.word(at) in _KINDS and name < len(self.tokens):
-                modifiers = (*self._words[first + 1 : at], *self._words[at + 1 : name])
-                last = self.statement_end(name)
-                yield Definition(self.word(first), self.word(at), modifiers, first, name, last)
+        return filter(None, map(self.definition_at, self.places(*_DDL)))
+
+    def definition_at(self, first: int) -> Definition | None:
+        if self.word(first) not in _DDL:
+            return None
+        at = first + 1
+        while self.word(at) in _BEFORE_KIND:
+            at += 1
+        at += self.word(at) == "TABLE" and self.word(at + 1) == "FUNCTION"
+        name = at + 1
+        while self.word(name) in ("IF", "NOT", "EXISTS"):
+            name += 1
+        if self.word(at) not in _KINDS or name >= len(self.tokens):
+            return None
+        modifiers = (*self._words[first + 1 : at], *self._words[at + 1 : name])
+        last = self.statement_end(name)
+        return Definition(self.word(first), self.word(at), modifiers, first, name, last)
 
     def statement_end(self, start: int) -> int:
         depth = 0

@@ -78,7 +78,7 @@ class Context:
     def fallible(
         self, name: str, type_: ColumnType, failure: Failure, value: Value, *rest: Argument
     ) -> Value:
-        """A call of a support function that can fail on `value`, or of its `try_` twin."""
+        """A call of a support function that can fail on `value`, or of its `try_` form."""
         if not self.lenient:
             return self.support(name, type_, value, *rest)
         given = [value, *(each for each in rest if isinstance(each, Value))]

@@ -1,7 +1,7 @@
-"""Pin CURRENT_DATE, for which BigQuery has no setting.
+"""The pinning of CURRENT_DATE, for which BigQuery has no setting.
 
 A script gets the date as a literal. A stored view or routine must keep CURRENT_DATE, so the
-session reads a twin of it that holds the literal, and drops the twin when it ends.
+session reads a pinned copy of it, which holds the literal, and drops the copy when it ends.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from lz_warehouse.bigquery.jobs import Finished, Jobs
 from lz_warehouse.bigquery.metadata import Metadata
 from lz_warehouse.interface import NotSupportedError
 
-TWINS_DATASET = "lz"
+COPIES_DATASET = "lz"
 _TODAY = "CURRENT_DATE"
 _MENTION = re.compile(rf"\b{_TODAY}\b", re.IGNORECASE)
 _EVALUATED = ("SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE_TABLE_AS_SELECT")
@@ -37,10 +37,12 @@ class _Stored:
 
 
 class PinnedDate:
+    """The date that one session takes for today, and the pinned copies that it has made."""
+
     def __init__(self, day: dt.date, jobs: Jobs, metadata: Metadata) -> None:
         self._day, self._jobs, self._metadata = day, jobs, metadata
         self._stored: dict[Key, _Stored | None] = {}
-        self._twins: dict[Key, tuple[str, str]] = {}  # kind and name
+        self._copies: dict[Key, tuple[str, str]] = {}  # kind and name
 
     def pinned(self, script: ScriptText) -> str:
         edits: list[Edit] = []
@@ -68,7 +70,7 @@ class PinnedDate:
             elif script.word(index) in ("INSERT", "MERGE"):
                 if missing := self._missing_default(script, index):
                     raise self._refusal(script, index, *missing)
-            elif (key := self._key(script, index)) and self._needs_twin(key):
+            elif (key := self._key(script, index)) and self._needs_copy(key):
                 edits.append((*script.span(index, index), self._reference(script, index, key)))
             index += 1
         return script.edited(edits)
@@ -88,8 +90,8 @@ class PinnedDate:
     def _takes_a_dated_default(self, script: ScriptText) -> bool:
         return any(self._missing_default(script, at) for at in script.places("INSERT", "MERGE"))
 
-    def drop_twins(self) -> None:
-        if drops := [f"DROP {kind} IF EXISTS {name}" for kind, name in self._twins.values()]:
+    def drop_pinned_copies(self) -> None:
+        if drops := [f"DROP {kind} IF EXISTS {name}" for kind, name in self._copies.values()]:
             self._jobs.query(";\n".join(drops)).check()
 
     @cached_property
@@ -130,8 +132,8 @@ class PinnedDate:
         dated = (f for f in table.schema if _MENTION.search(f.default_value_expression or ""))
         return _Stored("TABLE", ScriptText(""), frozenset(f.name.upper() for f in dated))
 
-    def _needs_twin(self, key: Key, seen: frozenset[Key] = frozenset()) -> bool:
-        if key in self._twins:
+    def _needs_copy(self, key: Key, seen: frozenset[Key] = frozenset()) -> bool:
+        if key in self._copies:
             return True
         stored = None if key in seen else self._find(key)
         return stored is not None and self._reads_the_date(stored.tail, seen | {key})
@@ -143,50 +145,50 @@ class PinnedDate:
             return True
         if text.is_dynamic and any(self._reads_the_date(ScriptText(s), seen) for s in literals):
             return True
-        return any(self._needs_twin(key, seen) for key in keys if key)
+        return any(self._needs_copy(key, seen) for key in keys if key)
 
     def _reference(self, script: ScriptText, index: int, key: Key) -> str:
         following = script.word(index + 1)
         has_alias = following == "AS" or (following not in RESERVED and following[:1].isalpha())
         has_alias = has_alias or following[:1] in ("`", "_")
         alias = "" if key[1] or has_alias else f" AS {identifier(key[0].name)}"
-        return self._twin(key) + alias
+        return self._pinned_copy(key) + alias
 
-    def _twin(self, key: Key, kind: str = "") -> str:
-        if key not in self._twins:
+    def _pinned_copy(self, key: Key, kind: str = "") -> str:
+        if key not in self._copies:
             stored = self._find(key)
             if stored and "." in str(key[0].dataset) and _names_no_project(stored.tail):
                 raise NotSupportedError(
                     f"{key[0]} reads CURRENT_DATE, which can be pinned in another project only "
                     "if it names its tables with their project"
                 )
-            name = f"{TWINS_DATASET}.pinned_{self._day:%Y%m%d}_{uuid.uuid4().hex[:12]}"
-            self._metadata.ensure_dataset(TWINS_DATASET)
-            self._twins[key] = (stored.kind if stored else kind), name
+            name = f"{COPIES_DATASET}.pinned_{self._day:%Y%m%d}_{uuid.uuid4().hex[:12]}"
+            self._metadata.ensure_dataset(COPIES_DATASET)
+            self._copies[key] = (stored.kind if stored else kind), name
             if stored:
-                self._jobs.query(self._twin_ddl(key, stored)).check()
-        return self._twins[key][1]
+                self._jobs.query(self._copy_ddl(key, stored)).check()
+        return self._copies[key][1]
 
-    def _twin_ddl(self, key: Key, stored: _Stored) -> str:
-        return f"CREATE OR REPLACE {stored.kind} {self._twins[key][1]} {self.pinned(stored.tail)}"
+    def _copy_ddl(self, key: Key, stored: _Stored) -> str:
+        return f"CREATE OR REPLACE {stored.kind} {self._copies[key][1]} {self.pinned(stored.tail)}"
 
     def _follow(self, script: ScriptText, definition: Definition) -> Iterator[Edit]:
-        """What a script does to a view or routine, it must then do to the twin."""
+        """What a script does to a view or routine, it must then do to the pinned copy."""
         name = self._name(script, definition.name)
         if name is None or definition.kind == "SCHEMA" or "MATERIALIZED" in definition.modifiers:
             return
         key, end = (name, definition.kind != "VIEW"), script.tokens[definition.last].end
         kind = f"{'TABLE ' * ('TABLE' in definition.modifiers)}{definition.kind}"
-        if definition.verb == "DROP" and key in self._twins:
-            yield end, end, f"; DROP {kind} IF EXISTS {self._twins[key][1]}"
+        if definition.verb == "DROP" and key in self._copies:
+            yield end, end, f"; DROP {kind} IF EXISTS {self._copies[key][1]}"
         if definition.verb != "CREATE" or ("IF" in definition.modifiers and self._find(key)):
             return
         tail = on_one_line(script.tokens[definition.name + 1 : definition.last + 1])
         stored = _Stored(kind, ScriptText(tail))
-        # The script may never get here, so the twin starts out as what is stored now.
-        if self._needs_twin(key) or self._reads_the_date(stored.tail, frozenset([key])):
-            self._twin(key, kind)
-            yield end, end, f"; {self._twin_ddl(key, stored)}"
+        # The script may never get here, so the copy starts out as what is stored now.
+        if self._needs_copy(key) or self._reads_the_date(stored.tail, frozenset([key])):
+            self._pinned_copy(key, kind)
+            yield end, end, f"; {self._copy_ddl(key, stored)}"
         self._stored[key] = stored
 
     def _note_table(self, script: ScriptText, definition: Definition) -> None:
@@ -233,11 +235,11 @@ class PinnedDate:
     def _refusal(self, script: ScriptText, index: int, what: str, advice: str) -> Exception:
         return NotSupportedError(
             f"BigQuery would take today, not {self._day}, for CURRENT_DATE in {what}: {advice}",
-            script.sql.count("\n", 0, script.tokens[index].start) + 1,
+            script.line(index),
         )
 
 
 def _names_no_project(text: ScriptText) -> bool:
-    """Such a name would mean another table in a twin."""
+    """Such a name would mean another table in a pinned copy."""
     after = (at + 1 for at in text.places("FROM", "JOIN", "INTO", "UPDATE", "MERGE", "CALL"))
     return any(len(text.tokens[at].parts) == 2 for at in after if at < len(text.tokens))

@@ -78,7 +78,7 @@ class BigQuerySession:
                 )
         if self._date:
             with suppress(LzError):
-                self._date.drop_twins()
+                self._date.drop_pinned_copies()
 
     def _start(self) -> None:
         if self._lasts and self._id is None:

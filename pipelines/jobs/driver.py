@@ -1,4 +1,4 @@
-"""Run one job's steps in one warehouse session."""
+"""The driver, which runs one job's steps in one warehouse session."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from converters.googlesql.job_file import Shell, SqlPart, Transfer
 from converters.googlesql.protocol import Variable
 from lz_core.errors import LzError
 from lz_core.names import string_literal
+from lz_core.script_text import ScriptText, on_one_line
 from lz_warehouse.interface import NotSupportedError, QueryError, ResultSet, Session
 from pipelines.jobs.checkpoints import HALF_DONE, Checkpoint, last_checkpoint, write_checkpoint
-from pipelines.jobs.declared import DeclaredVariables
 from pipelines.jobs.values import Failure, JobResult, RunnableJob, RunOptions
 from pipelines.transfers.context import TransferContext, TransferResult
 from pipelines.workspace import Workspace
@@ -24,16 +24,44 @@ from pipelines.workspace import Workspace
 UNHANDLED_EXIT = 8  # BTEQ's code for a user's error
 _UNMAPPED_CODE = 9999
 _GUARD_PREFIX = re.compile(r"^(.*?Teradata error \d{4}|Query error): ")
-_TEMPORARY_TABLE = re.compile(r"\bCREATE\s+(?:OR\s+REPLACE\s+)?TEMP", re.IGNORECASE)
-_LEAVES_A_TRACE = re.compile(
-    r"\b(INSERT|UPDATE|DELETE|MERGE|TRUNCATE|CREATE|ALTER|DROP|EXECUTE|CALL(?!\s+lz\.))\b",
-    re.IGNORECASE,
-)
 _POSITION = re.compile(r" at \[([^\]\s]+:)?\d+:\d+\]")
+
+
+class DeclaredVariables:
+    """The variables that a running script declares, which its driver reads and sets."""
+
+    def __init__(self, session: Session, first_part: str) -> None:
+        self._session = session
+        script, statements, at = ScriptText(first_part), [], 0
+        while script.word(at) == "DECLARE":  # GoogleSQL takes them only before other statements
+            statements.append(script.tokens[at : script.statement_end(at) + 2])
+            at += len(statements[-1])
+        self._declarations = "\n".join(map(on_one_line, statements))
+        self._names = [each for each in Variable if each.upper() in map(script.word, range(at))]
+
+    def declare(self) -> None:
+        """For a job that does not start at its first part."""
+        list(self._session.run(self._declarations))
+
+    def read(self) -> dict[str, int | str]:
+        """Those that are not NULL."""
+        (result,) = self._session.run(f"SELECT {', '.join(self._names) or 'NULL'}")
+        values = zip(self._names, result.rows[0], strict=False)
+        return {name: value for name, value in values if value is not None}
+
+    def write(self, values: Mapping[str, int | str]) -> None:
+        assignments = (
+            f"SET {name} = {string_literal(value) if isinstance(value, str) else value};"
+            for name, value in values.items()
+            if name in self._names
+        )
+        list(self._session.run("\n".join(assignments)))
 
 
 @dataclass(slots=True)
 class Driver:
+    """One run of one job. It reads the script's text afresh, since users edit it."""
+
     workspace: Workspace
     session: Session
     job: RunnableJob
@@ -82,7 +110,7 @@ class Driver:
             self._changes_at_passing = self.session.changes
 
     def _sql(self, script: str) -> None:
-        if _LEAVES_A_TRACE.search(script):
+        if ScriptText(script).may_write:
             self._pass_checkpoint()
         for result in self.session.run(script):
             match result.fields[0].name:
@@ -135,7 +163,7 @@ class Driver:
             raise LzError(f"{self.job.name} no longer has {checkpoint.spec}: start a new run")
         start = specs.index(checkpoint.spec)
         done = (self.job.parts[step.part] for step in steps[:start] if isinstance(step, SqlPart))
-        if any(map(_TEMPORARY_TABLE.search, done)):
+        if any(map(_makes_temporary_objects, done)):
             raise LzError(f"{self.job.name} has lost its volatile tables: start a new run")
         self.workspace.progress(f"Resuming at {checkpoint.spec}")
         self.job_id, self._checkpoint = checkpoint.job_id, checkpoint
@@ -211,3 +239,12 @@ class Driver:
         severities = ", ".join(f"lz.severity({code}, {rules})" for code in set(result.error_codes))
         (rated,) = self.session.run(f"SELECT {severities}")
         return int(max(rated.rows[0]))
+
+
+def _makes_temporary_objects(sql: str) -> bool:
+    """A table that a dynamic statement makes counts too."""
+    script = ScriptText(sql)
+    dynamic = (each.contents for each in script.tokens if each.kind == "string")
+    return any(each.is_temporary for each in script.definitions()) or (
+        script.is_dynamic and any(map(_makes_temporary_objects, dynamic))
+    )

@@ -85,7 +85,23 @@ def _definitions(scripts: Iterable[ScriptText]) -> Iterator[tuple[str, Emitted]]
 
 
 def _words(tokens: Iterable[Token]) -> list[str]:
-    return [token.text for token in tokens]
+    """The text that an EXECUTE IMMEDIATE joins counts by its words too, not by its lines."""
+    words: list[str] = []
+    built, depth = None, 0
+    for token in tokens:
+        depth += (token.text == "(") - (token.text == ")")
+        if built is not None and not depth and token.text in (";", "INTO", "USING"):
+            words += _words(ScriptText(built).tokens)
+            built = None
+        if built is None:
+            words.append(token.text)
+            built, depth = "" if token.text == "IMMEDIATE" else None, 0
+        elif token.kind == "string" and not depth:
+            built += token.contents
+        elif token.text != "|" or depth:
+            words.append(token.text)
+            built += "?"  # a part that is known only when it runs
+    return [*words, built] if built else words
 
 
 def _names(tokens: Iterable[Token]) -> frozenset[str]:

@@ -9,17 +9,14 @@ from converters.googlesql import protocol
 from converters.own_datasets import USED_IDENTITIES, own_dataset_message
 from lz_core.errors import LzError
 from lz_core.names import TableName, is_own_dataset
-from lz_warehouse.interface import Namespace, Warehouse
+from lz_warehouse.interface import Warehouse
 from lz_warehouse.targets import find_targets, stored_procedures
 
 
 def refuse_own_changes(job: str, scripts: Sequence[str], warehouse: Warehouse) -> None:
     """They have their variables' values, and may be edited or come from an earlier lz."""
-    stored_ddl = stored_procedures(warehouse)
-    targets = find_targets(scripts, stored_ddl).objects
     # A procedure that is only defined here can be called by any later job.
-    if calls := [f"CALL {t.name.sql}();" for t in targets if t.namespace is Namespace.ROUTINE]:
-        targets = find_targets([*scripts, *calls], stored_ddl).objects
+    targets = find_targets(scripts, stored_procedures(warehouse), every_procedure=True).objects
     for target in sorted(targets):
         dataset = target.name.dataset or ""
         if is_own_dataset(dataset) and target.name != USED_IDENTITIES:

@@ -128,6 +128,7 @@ def test_a_ledger_of_format_1_opens_whole_and_is_sealed(target, monkeypatch):
         "UPDATE my-project.balance_control /* x */ . runs SET a = 1 WHERE TRUE",
         f"MERGE INTO {TOTALS} USING s.t ON FALSE WHEN NOT MATCHED THEN INSERT ROW",
         r"TRUNCATE TABLE `balance\x5fcontrol`.run_control",
+        "DROP SCHEMA my-project.balance_control",
         "DROP SCHEMA IF EXISTS balance_control CASCADE",
         "CREATE OR REPLACE VIEW balance_control.processes AS SELECT 1 AS a",
         f"CREATE PROCEDURE s.p() BEGIN DELETE FROM {RUNS} WHERE TRUE; END",
