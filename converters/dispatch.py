@@ -9,10 +9,10 @@ from dataclasses import replace
 from converters.catalog import Catalog, Table
 from converters.codes import ScriptCode
 from converters.findings import RefusedByTeradataError, UntranslatableError
+from converters.googlesql.layout import comment_lines
 from converters.routines import calls
 from converters.routines import definitions as routines
 from converters.session import Session
-from converters.sql.googlesql import comment_lines
 from converters.sql.support import called_in
 from converters.sql.translator import Translator
 from converters.statements import alter_table, databases, objects, transactions
@@ -32,13 +32,6 @@ from converters.statements.spellings import refuse_other_spellings
 from converters.statements.table_grammar import TABLE_KINDS
 from converters.statements.views import VIEW_STARTS, convert_view
 from lz_core.names import TableName, string_literal
-
-_WRITES_ROWS = (
-    StatementKind.INSERT,
-    StatementKind.UPDATE,
-    StatementKind.DELETE,
-    StatementKind.MERGE,
-)
 
 
 def _convert_query(source: StatementContext) -> ConvertedStatement:
@@ -179,7 +172,7 @@ def _convert(source: StatementContext) -> ConvertedStatement:
 def _finished(converted: ConvertedStatement, source: StatementContext) -> ConvertedStatement:
     session = source.session
     session.note_targets(converted.writes)
-    writes_rows = converted.kind in _WRITES_ROWS
+    writes_rows = converted.kind.writes_rows
     reads = converted.reads | frozenset(source.translator.tables_read)
     used = _definitions(reads | converted.writes if writes_rows else reads, session)
     refuse_other_spellings(used, source)

@@ -26,11 +26,6 @@ from converters.statements.converted import StatementKind
 
 LONGEST_RUN = 500  # keeps a merged statement far below BigQuery's 1,024k characters
 _DEFINITIONS = (StatementKind.DDL, StatementKind.TEMPORARY_DDL)
-_TRANSACTION_MARKS = (
-    StatementKind.BEGIN_TRANSACTION,
-    StatementKind.END_TRANSACTION,
-    StatementKind.COMMIT,
-)
 
 
 def arrange(actions: Sequence[Action], session: Session) -> list[Action]:
@@ -72,7 +67,7 @@ def _is_entered(action: Action) -> bool:
 
 def _split_at_ddl(sql: Sql, session: Session) -> list[Sql]:
     """Teradata refuses such a request, so its author's tool must send statements singly."""
-    work = [each.kind for each in sql.statements if each.kind not in _TRANSACTION_MARKS]
+    work = [each.kind for each in sql.statements if not each.kind.is_boundary]
     if len(work) < 2 or not any(kind in _DEFINITIONS for kind in work):
         return [sql]
     message = "DDL cannot share a request, so each statement is sent by itself"

@@ -12,10 +12,20 @@ from converters.emit.transactions import ROLL_BACK
 from converters.emit.translate import Translation
 from converters.findings import Finding, Severity
 from converters.googlesql import protocol
-from converters.googlesql.comments import commented_out
 from converters.googlesql.job_file import SUFFIX, JobFile, Shell, SqlPart, Transfer, job_file_text
+from converters.googlesql.layout import commented_out
 from converters.googlesql.protocol import Variable
-from converters.googlesql.tree import Assign, Code, Node, Prose, When, render, variables_read, walk
+from converters.googlesql.tree import (
+    Assign,
+    Code,
+    Node,
+    Prose,
+    Raise,
+    When,
+    render,
+    variables_read,
+    walk,
+)
 from converters.job import Job
 from converters.secrets import Secrets
 from converters.session import Session
@@ -37,7 +47,8 @@ def emit(
     translation = Translation(session, source_name, stem.name, secrets)
     layout = lay_out(arrange(translation.actions(job), session), session)
     layout.parts[-1] += _ending(layout, source_name)
-    _note_support(layout, session)
+    if layout.driven:
+        session.support.add("severity")  # which the driver calls
     script = _script(layout, session.findings, stem.name)
     session.support |= called_in(script, *translation.files.values())
     header = _header(job, source_name, stem, needs_support=bool(session.support))
@@ -104,18 +115,8 @@ def _ending(layout: ScriptLayout, source_name: str) -> list[Node]:
         Prose(),
         *(ROLL_BACK if layout.may_end_in_transaction else ()),
         Code(f"SELECT {level} AS {protocol.EXIT_COLUMN}"),
-        When(
-            f"{level} > {protocol.HIGHEST_GOOD_EXIT}", (Code(f"RAISE USING MESSAGE = {message}"),)
-        ),
+        When(f"{level} > {protocol.HIGHEST_GOOD_EXIT}", (Raise.using(message),)),
     ]
-
-
-def _note_support(layout: ScriptLayout, session: Session) -> None:
-    for node in walk(node for part in layout.parts for node in part):
-        if isinstance(node, Code) and node.text.startswith(("CALL lz.failed", "CALL lz.roll_back")):
-            session.support.add(node.text.removeprefix("CALL lz.").partition("(")[0])
-    if layout.driven:
-        session.support.add("severity")
 
 
 def _job_file(job: Job, layout: ScriptLayout, stem: str) -> str:

@@ -26,15 +26,13 @@ from converters.emit.actions import (
     Stop,
 )
 from converters.findings import UntranslatableError, findings_moved_to, internal_errors_as_findings
-from converters.googlesql.comments import as_comment, commented_out
 from converters.googlesql.job_file import Shell, Transfer
+from converters.googlesql.layout import as_comment, commented_out
 from converters.secrets import Secrets
 from converters.session import Session
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.transfer_steps import ExportStep, LoadStep, TransferStep, Utility
-from lz_core.names import string_literal
-
-_LONE_VARIABLE = re.compile(r"\$\{\w+\}")
+from lz_core.names import PLACEHOLDER, string_literal
 
 
 class Translation:
@@ -121,7 +119,7 @@ class Translation:
 
     def _statement(self, statement: steps.Statement) -> ConvertedStatement:
         text = statement.text.strip()
-        if not _LONE_VARIABLE.fullmatch(text):
+        if not PLACEHOLDER.fullmatch(text):
             refuse_doubtful_names(text)
             with self._reporting_former_names(statement.line):
                 return convert_statement(statement.text, statement.line, self._session)

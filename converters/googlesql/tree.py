@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from converters.googlesql.protocol import Variable
-
-_VARIABLES = re.compile(rf"\b(?:{'|'.join(Variable)})\b")
+from lz_core.script_text import scan
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +14,15 @@ class Code:
     """A statement, without its semicolon."""
 
     text: str
+
+
+class Raise(Code):
+    """A RAISE, after which nothing runs."""
+
+    @classmethod
+    def using(cls, message: str) -> Raise:
+        """`message` is an expression."""
+        return cls(f"RAISE USING MESSAGE = {message}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +34,7 @@ class Prose:
 
 @dataclass(frozen=True, slots=True)
 class Assign:
-    """It is left out if nothing reads the variable."""
+    """A SET of a status variable, which is left out if nothing reads the variable."""
 
     variable: Variable
     value: str | int
@@ -107,18 +114,32 @@ def _without_final_leave(nodes: Sequence[Node], label: str) -> tuple[Node, ...]:
 
 
 def variables_read(nodes: Iterable[Node]) -> set[Variable]:
-    read: set[str] = set()
+    read: set[Variable] = set()
     for node in walk(nodes):
         match node:
             case Assign():
-                read |= set(_VARIABLES.findall(str(node.value))) - {node.variable}
+                read |= _named_in(str(node.value)) - {node.variable}
             case Code(text) | When(text) | Loop(text):
-                read.update(_VARIABLES.findall(text))
-    return set(map(Variable, read))
+                read |= _named_in(text)
+    return read
+
+
+def _named_in(sql: str) -> set[Variable]:
+    words = {token.text for token in scan(sql)} if "lz_" in sql else set()
+    return {variable for variable in Variable if variable in words}
 
 
 def render(nodes: Sequence[Node], variables: set[Variable]) -> str:
     return "\n".join(_Printer(variables).lines(nodes))
+
+
+def statement_text(node: Block | When | Loop) -> str:
+    """Without its semicolon, as a statement's text always is."""
+    return render([node], set()).removesuffix(";")
+
+
+def block_of(statements: Iterable[str]) -> str:
+    return statement_text(Block(tuple(map(Code, statements))))
 
 
 class _Printer:
@@ -186,5 +207,6 @@ def _indented(lines: list[str]) -> list[str]:
 
 def _terminated(statement: str) -> str:
     """A comment may end the statement's last line."""
-    last_line = re.sub(r"'(?:\\.|[^'\\])*'|`[^`]*`", "", statement.rpartition("\n")[2])
-    return f"{statement}\n;" if "--" in last_line else f"{statement};"
+    ending = statement.rpartition("\n")[2]
+    is_open = "--" in ending and any(token.text.startswith("--") for token in scan(ending))
+    return f"{statement}\n;" if is_open else f"{statement};"

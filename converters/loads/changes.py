@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from converters.googlesql.layout import select, subquery, union_all
 from converters.loads import clauses
-from converters.loads.clauses import select
 from converters.loads.operations import INPUT, STORED, Change, LoadTarget, Operation
 from converters.loads.ordering import can_share_a_round, running_columns
 from converters.loads.script import RECORD
@@ -35,7 +35,7 @@ def change_queries(target: LoadTarget) -> dict[str, str]:
             missed = f"step.lz_turn NOT IN (SELECT lz_turn FROM {name})"
             names.append(f"else_insert_{operation.number}")
             named[names[-1]] = _changed_rows(operation, operation.otherwise, target, missed)
-    named["changes"] = clauses.union(f"SELECT * FROM {name}" for name in names)
+    named["changes"] = union_all(f"SELECT * FROM {name}" for name in names)
     return named
 
 
@@ -105,7 +105,7 @@ def _guess(operation: Operation, columns: tuple[Column, ...], target: LoadTarget
         _conditions(operation, change),
     )
     others = f"* EXCEPT ({clauses.column_list(columns)})"
-    return select([others, *running], clauses.bracketed(rows))
+    return select([others, *running], subquery(rows))
 
 
 def _guess_checks(change: Change, columns: tuple[Column, ...]) -> list[str]:

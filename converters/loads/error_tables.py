@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from converters.catalog import Table
+from converters.googlesql.layout import bracketed, filled, indent, lines, select, union_all
 from converters.loads import clauses
 from converters.loads.operations import INPUT, NEW_ROW, LoadTarget, Records
 from converters.loads.script import RECORD
 from converters.loads.utilities import RULES
 from converters.session import Session
-from converters.sql.googlesql import indent, quoted
+from converters.sql.googlesql import quoted
 from converters.sql.translator import Translator
 from converters.statements.bigquery_table import create_statement
 from converters.statements.context import StatementContext
@@ -63,7 +64,7 @@ def error_logs(target: LoadTarget, step: LoadStep, session: Session) -> list[Err
 def create_error_table(table: Table, session: Session, line: int) -> str:
     session.define(table)
     source = StatementContext(StatementParser("", line), Translator(session, line), session, line)
-    return create_statement(table, source, {}).replace("TABLE", "TABLE IF NOT EXISTS", 1)
+    return create_statement(table, source, {}, if_missing=True)
 
 
 def error_table_names(
@@ -92,7 +93,7 @@ def _first(name: TableName, outcome: str, target: LoadTarget, is_fastload: bool)
         _rejected(target, [*values.values(), _parcel(records)], outcome, records)
         for records in dict.fromkeys(operation.records for operation in target.operations)
     )
-    return _log(name, columns, clauses.union(queries))
+    return _log(name, columns, union_all(queries))
 
 
 def _second(name: TableName, target: LoadTarget, is_fastload: bool) -> ErrorLog:
@@ -105,10 +106,8 @@ def _second(name: TableName, target: LoadTarget, is_fastload: bool) -> ErrorLog:
 
 
 def _log(name: TableName, columns: Sequence[Column], query: str) -> ErrorLog:
-    listed = indent(clauses.column_list(columns))
-    return ErrorLog(
-        Table(name, Schema(tuple(columns))), f"INSERT INTO {name.sql} (\n{listed}\n)\n{query}"
-    )
+    insert = bracketed([clauses.column_list(columns)], f"INSERT INTO {name.sql}")
+    return ErrorLog(Table(name, Schema(tuple(columns))), lines(insert, query))
 
 
 def _rejected(
@@ -117,7 +116,7 @@ def _rejected(
     source = f"{target.work_table('rows')} AS {NEW_ROW}"
     if records:
         source += f"\nJOIN {records.table} AS {INPUT} ON {INPUT}.{RECORD} = {_NUMBER}"
-    query = clauses.select(items, source, [f"lz_outcome {outcome}"])
+    query = select(items, source, [f"lz_outcome {outcome}"])
     if target.only_inserts:
         return query
     return f"{query}\nQUALIFY ROW_NUMBER() OVER (PARTITION BY lz_turn) = 1"
@@ -131,5 +130,5 @@ def _parcel(records: Records) -> str:
         if not field.type.is_text:
             value = f"TO_HEX({value})" if field.type.is_bytes else f"CAST({value} AS STRING)"
         texts.append(value)
-    fields = clauses.wrapped(texts or [clauses.NO_ERROR])
+    fields = filled(texts or [clauses.NO_ERROR])
     return f"CAST(ARRAY_TO_STRING([\n{indent(fields)}\n], '|', '') AS BYTES)"

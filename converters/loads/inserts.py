@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+from converters.googlesql.layout import (
+    case,
+    lines,
+    select,
+    subquery,
+    temporary_table,
+    union_all,
+    with_queries,
+)
+from converters.googlesql.tree import Code, Loop, When, statement_text
 from converters.loads import clauses
-from converters.loads.clauses import bracketed, case, column_list, compared, error_text, select
+from converters.loads.clauses import column_list, compared, error_text
 from converters.loads.operations import INPUT, NEW_ROW, LoadTarget, Operation, names_in
 from converters.loads.record_errors import DUPLICATE_ROW
 from converters.loads.script import RECORD
 from converters.loads.utilities import UtilityRules
-from converters.sql.googlesql import indent, quoted
+from converters.sql.googlesql import quoted
 from converters.statements.rules import Uniqueness
 
 
@@ -34,7 +44,7 @@ def insert_outcomes(target: LoadTarget) -> str:
 
 def apply_inserts(target: LoadTarget) -> list[str]:
     rows = f"{target.work_table('rows')} AS {NEW_ROW}"
-    return [clauses.store_rows(target, f"{rows}\nWHERE lz_outcome = 'applied'")]
+    return [clauses.store_rows(target, rows, "lz_outcome = 'applied'")]
 
 
 def copied_outcomes(target: LoadTarget) -> str:
@@ -43,16 +53,12 @@ def copied_outcomes(target: LoadTarget) -> str:
         f"{RECORD}, {RECORD} AS lz_turn, 'applied' AS lz_outcome",
         f"{clauses.NO_ERROR} AS lz_error, NULL AS lz_rival, 1 AS lz_rows, 1 AS lz_sign",
     ]
-    return clauses.union(
-        select(items, _records(each), [each.condition]) for each in target.operations
-    )
+    return union_all(select(items, _records(each), [each.condition]) for each in target.operations)
 
 
 def copy_records(target: LoadTarget) -> str:
     fields = [f"* EXCEPT ({RECORD})"]
-    rows = clauses.union(
-        select(fields, _records(each), [each.condition]) for each in target.operations
-    )
+    rows = union_all(select(fields, _records(each), [each.condition]) for each in target.operations)
     return f"INSERT INTO {target.name}\n{rows}"
 
 
@@ -61,7 +67,7 @@ def _records(operation: Operation) -> str:
 
 
 def _convert_records(target: LoadTarget) -> str:
-    converted = clauses.union(_converted(target, operation) for operation in target.operations)
+    converted = union_all(_converted(target, operation) for operation in target.operations)
     checked = select(
         ["* EXCEPT (lz_error)", f"{clauses.constraint_error(target)} AS lz_error"],
         f"converted AS {NEW_ROW}",
@@ -74,9 +80,9 @@ def _convert_records(target: LoadTarget) -> str:
         ],
         "checked",
     )
-    return clauses.temporary_table(
+    return temporary_table(
         target.work_table("rows"),
-        clauses.with_queries({"converted": converted, "checked": checked}, judged),
+        with_queries({"converted": converted, "checked": checked}, judged),
         "Convert each record as an INSERT would, and note the first reason to reject it.",
     )
 
@@ -106,7 +112,7 @@ def _contenders(target: LoadTarget, rules: tuple[Uniqueness, ...], with_stored: 
         ["lz_outcome = 'applied'"],
     )
     stored = select(["0", column_list(columns)], f"{target.name} AS stored")
-    return bracketed(clauses.union([new, stored] if with_stored else [new])) + " AS contender"
+    return subquery(union_all([new, stored] if with_stored else [new])) + " AS contender"
 
 
 def _holder(rule: Uniqueness) -> str:
@@ -117,7 +123,7 @@ def _mark(target: LoadTarget, settings: list[str], ranked: str) -> str:
     return (
         f"UPDATE {target.work_table('rows')} AS {NEW_ROW}\n"
         f"SET {', '.join(settings)}\n"
-        f"FROM {bracketed(ranked)} AS ranked\n"
+        f"FROM {subquery(ranked)} AS ranked\n"
         f"WHERE ranked.lz_turn = {NEW_ROW}.lz_turn AND ranked.holder < ranked.lz_turn"
     )
 
@@ -172,15 +178,15 @@ def _settle_several_keys(
                 for number, rule in numbered
             ),
         ],
-        f"{bracketed(placed)} AS contender",
+        f"{subquery(placed)} AS contender",
     )
     holder = case([(f"holder_{number} < lz_turn", f"holder_{number}") for number, _ in numbered])
     error = case([(f"holder_{n} < lz_turn", error_text(rule.code)) for n, rule in numbered])
-    ranked = select(["lz_turn", f"{holder} AS holder", f"{error} AS error"], bracketed(holders))
+    ranked = select(["lz_turn", f"{holder} AS holder", f"{error} AS error"], subquery(holders))
     update = _mark(
         target, ["lz_outcome = 'clash'", "lz_error = ranked.error", _rival(target)], ranked
     )
-    return (
-        "-- A record that loses one unique key frees its others, so repeat until none loses.\n"
-        f"LOOP\n{indent(update)};\n  IF @@row_count = 0 THEN\n    LEAVE;\n  END IF;\nEND LOOP"
+    return lines(
+        "-- A record that loses one unique key frees its others, so repeat until none loses.",
+        statement_text(Loop("LOOP", (Code(update), When("@@row_count = 0", (Code("LEAVE"),))))),
     )

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 
 from converters.dispatch import convert_statement
 from converters.findings import UntranslatableError
+from converters.googlesql.layout import select, subquery, temporary_table, union_all
 from converters.googlesql.protocol import Variable
+from converters.googlesql.tree import block_of
 from converters.loads import clauses, inserts, rounds
 from converters.loads.codes import LoadCode
 from converters.loads.constraints import ties_rows_together
@@ -90,9 +92,9 @@ def _fields(step: LoadStep, number: int, sql: LoadSql, session: Session) -> tupl
     )
     staging, nested = nestable(query.sql, query.is_recursive)
     sql.parts[Part.PREPARE] += staging
-    rows = clauses.select([f"ROW_NUMBER() OVER () AS {RECORD}", "*"], clauses.bracketed(nested))
+    rows = select([f"ROW_NUMBER() OVER () AS {RECORD}", "*"], subquery(nested))
     sql.parts[Part.PREPARE].append(
-        clauses.temporary_table(input_table(number), rows, "The records are a query's rows.")
+        temporary_table(input_table(number), rows, "The records are a query's rows.")
     )
     found = Schema(tuple(output.column or Column(output.name, TEXT) for output in query.columns))
     return (source.schema or found).columns
@@ -129,7 +131,7 @@ def _add_sets(
             sql.parts[Part.FINISH].append(f"DELETE FROM {target.name} WHERE TRUE")
     outcomes += filter(None, (each.filtered for each in inputs))
     comment = "What became of each record, for the ledger."
-    judge.append(clauses.temporary_table(OUTCOMES, clauses.union(outcomes), comment))
+    judge.append(temporary_table(OUTCOMES, union_all(outcomes), comment))
 
 
 def _report_if_serial(target: LoadTarget, line: int, session: Session) -> None:
@@ -159,12 +161,12 @@ def _add_record_loop(
     body += [*last.before, *filter(None, [last.main]), counted, *last.after]
     pack = f"SELECT * FROM {prepared.records.table}"
     comment = "lz puts the records of each request here in turn."
-    sql.parts[Part.PREPARE].append(clauses.temporary_table(REQUEST, pack, comment))
+    sql.parts[Part.PREPARE].append(temporary_table(REQUEST, pack, comment))
     loop = clauses.for_each_record(REQUEST, body)
     block = ["DECLARE lz_activity INT64 DEFAULT 0", loop, "SELECT lz_activity"]
     if any(each.activity_count == Variable.ACTIVITYCOUNT for each in statements):  # macros set it
         block.insert(0, f"DECLARE {Variable.ACTIVITYCOUNT} INT64")
-    sql.parts[Part.APPLY].append(clauses.block(block))
+    sql.parts[Part.APPLY].append(block_of(block))
     sql.parts[Part.FINISH] += dict.fromkeys(text for each in statements for text in each.on_commit)
     sql.targets += sorted({name for each in statements for name in each.writes}, key=str)
     sql.record_by_record = True

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from converters.googlesql.layout import filled, select, subquery, temporary_table, with_queries
 from converters.loads import clauses
 from converters.loads.operations import INPUT, Records
 from converters.loads.record_errors import INVALID_DATE
@@ -36,7 +37,7 @@ class PreparedInput:
             return None
         wanted = " OR ".join(map(str, self.conditions)) or "FALSE"
         items = [f"{RECORD}, 0, 'filtered', NULL, NULL, 0, 0"]
-        return clauses.select(items, f"{self.records.table} AS {INPUT}", [f"NOT ({wanted})"])
+        return select(items, f"{self.records.table} AS {INPUT}", [f"NOT ({wanted})"])
 
 
 @contextmanager
@@ -57,7 +58,7 @@ def fields_in_scope(session: Session, fields: Iterable[Column], row: str = INPUT
 
 def declare_input(table: str, fields: Iterable[Column]) -> str:
     columns = [f"{quoted(each.name)} {stored_bigquery_type(each.type)}" for each in fields]
-    listed = clauses.bracketed(clauses.wrapped([f"{RECORD} INT64", *columns]))
+    listed = subquery(filled([f"{RECORD} INT64", *columns]))
     return (
         f"-- lz fills this with the landed records.\nCREATE OR REPLACE TEMP TABLE {table} {listed}"
     )
@@ -84,7 +85,7 @@ def prepare_input(
     return PreparedInput(
         Records(table, stages.fields, can_fail=True),
         tuple(f"{INPUT}.lz_apply_{place}" for place in range(1, len(conditions) + 1)),
-        clauses.temporary_table(table, query, "Work out each record's fields, and what applies."),
+        temporary_table(table, query, "Work out each record's fields, and what applies."),
     )
 
 
@@ -167,7 +168,7 @@ class _Stages:
             f"IF(lz_error IS NULL, lz_test_{place}, {str(place == 1).upper()}) AS lz_apply_{place}"
             for place in range(1, len(conditions) + 1)
         )
-        return clauses.with_queries(self._named, clauses.select(["*", *applies], self._source))
+        return with_queries(self._named, select(["*", *applies], self._source))
 
     def _add(self, name: str, values: dict[str, str], extra: list[str], errors: list[str]) -> None:
         items = [f"{INPUT}.{RECORD}"]
@@ -177,7 +178,7 @@ class _Stages:
                 f"{value} AS {quoted(each.name)}" if value else f"{INPUT}.{quoted(each.name)}"
             )
         error = clauses.first_of([*self._carried_errors, *errors])
-        self._named[name] = clauses.select([*items, *extra, f"{error} AS lz_error"], self._source)
+        self._named[name] = select([*items, *extra, f"{error} AS lz_error"], self._source)
         self._source = f"{name} AS {INPUT}"
         self._carried_errors = [f"{INPUT}.lz_error"]
 

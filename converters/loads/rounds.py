@@ -6,21 +6,31 @@ Successive steps of one UPDATE share a round, up to the first that changes what 
 
 from __future__ import annotations
 
+from converters.googlesql.layout import (
+    case,
+    indent,
+    select,
+    subquery,
+    temporary_table,
+    union_all,
+    with_queries,
+)
+from converters.googlesql.tree import Code, Loop, Prose, statement_text
 from converters.loads import clauses
 from converters.loads.changes import change_queries, guesses
-from converters.loads.clauses import bracketed, case, column_list, error_text, select
+from converters.loads.clauses import column_list, error_text
 from converters.loads.operations import INPUT, NEW_ROW, LoadTarget, Operation, names_in
 from converters.loads.ordering import can_share_a_round, key_text, ordering_key
 from converters.loads.record_errors import DUPLICATE_ROW, MISSING_DELETE, MISSING_UPDATE
 from converters.loads.script import ANY_EARLIER_RECORD, RECORD
-from converters.sql.googlesql import indent, quoted
+from converters.sql.googlesql import quoted
 from converters.statements.converted import StatementKind
 from converters.statements.rules import Uniqueness
 
 
 def judge_in_rounds(target: LoadTarget) -> list[str]:
     steps, rows = target.work_table("steps"), target.work_table("rows")
-    one_round = "".join(f"{statement};\n\n" for statement in _round(target))
+    one_round = tuple(node for statement in _round(target) for node in (Code(statement), Prose()))
     columns = (f"CAST(NULL AS {c.type.bigquery_name}) AS {quoted(c.name)}" for c in target.columns)
     history = select(
         [
@@ -34,15 +44,15 @@ def judge_in_rounds(target: LoadTarget) -> list[str]:
     return [
         _list_steps(target),
         _copy_rows(target),
-        clauses.temporary_table(rows, history, "Each round adds what became of its steps."),
-        f"WHILE EXISTS (SELECT 1 FROM {steps}) DO\n{indent(one_round.rstrip())}\nEND WHILE",
+        temporary_table(rows, history, "Each round adds what became of its steps."),
+        statement_text(Loop(f"WHILE EXISTS (SELECT 1 FROM {steps})", one_round)),
     ]
 
 
 def round_outcomes(target: LoadTarget) -> str:
     same = f"{RECORD}, lz_turn, lz_outcome, lz_error, lz_rival"
     counts = ["COUNTIF(lz_outcome = 'applied') AS lz_rows", "MAX(lz_sign) AS lz_sign"]
-    return f"{select([same, *counts], target.work_table('rows'))}\nGROUP BY {same}"
+    return select([same, *counts], target.work_table("rows"), (), f"GROUP BY {same}")
 
 
 def apply_rounds(target: LoadTarget) -> list[str]:
@@ -51,7 +61,7 @@ def apply_rounds(target: LoadTarget) -> list[str]:
     return [
         "-- Replace the rows of the keys that changed.\n"
         f"DELETE FROM {target.name} AS stored\nWHERE {_stored_key(target)} {changed}",
-        clauses.store_rows(target, f"{target.work_table('work')} AS kept\nWHERE lz_key {changed}"),
+        clauses.store_rows(target, f"{target.work_table('work')} AS kept", f"lz_key {changed}"),
     ]
 
 
@@ -61,7 +71,7 @@ def _stored_key(target: LoadTarget) -> str:
 
 
 def _list_steps(target: LoadTarget) -> str:
-    steps = clauses.union(_steps_of(operation, target) for operation in target.operations)
+    steps = union_all(_steps_of(operation, target) for operation in target.operations)
     in_order = "OVER (PARTITION BY lz_key ORDER BY lz_turn)"
     sharing = [str(each.number) for each in target.operations if can_share_a_round(each, target)]
     starts = "TRUE"
@@ -69,9 +79,9 @@ def _list_steps(target: LoadTarget) -> str:
         follows_another = f"lz_statement IS DISTINCT FROM LAG(lz_statement) {in_order}"
         starts = f"(lz_statement NOT IN ({', '.join(sharing)})\n  OR {follows_another})"
     marked = select(["*", f"{starts} AS lz_starts_run"], "steps")
-    return clauses.temporary_table(
+    return temporary_table(
         target.work_table("steps"),
-        clauses.with_queries(
+        with_queries(
             {"steps": steps, "marked": marked},
             select(["*", f"COUNTIF(lz_starts_run) {in_order} AS lz_run"], "marked"),
         ),
@@ -105,7 +115,7 @@ def _copy_rows(target: LoadTarget) -> str:
         f"{target.name} AS stored",
         [f"{key} IN (SELECT lz_key FROM {target.work_table('steps')})"],
     )
-    return clauses.temporary_table(target.work_table("work"), rows, "Copy the rows of those keys.")
+    return temporary_table(target.work_table("work"), rows, "Copy the rows of those keys.")
 
 
 def _round(target: LoadTarget) -> list[str]:
@@ -113,7 +123,7 @@ def _round(target: LoadTarget) -> list[str]:
     applied = f"FROM {done} AS {NEW_ROW}\nWHERE lz_outcome = 'applied'"
     latest = "ROW_NUMBER() OVER (PARTITION BY lz_row ORDER BY lz_turn DESC) = 1"
     return [
-        clauses.temporary_table(done, _judge_round(target), "Judge the next steps of every key."),
+        temporary_table(done, _judge_round(target), "Judge the next steps of every key."),
         f"DELETE FROM {work}\nWHERE lz_row IN (SELECT lz_row {' '.join(applied.splitlines())})",
         f"INSERT INTO {work}\nSELECT\n  lz_row, lz_key,\n{indent(column_list(target.columns))}\n"
         f"{applied} AND lz_sign >= 0\nQUALIFY {latest}",
@@ -139,7 +149,7 @@ def _judge_round(target: LoadTarget) -> str:
     named["judged"] = _verdicts(target, bool(rules))
     last = "MIN(IF(lz_ends_round, lz_turn, NULL)) OVER (PARTITION BY lz_key)"
     kept = select(["* EXCEPT (lz_ends_round)"], "judged", ["TRUE"])
-    return clauses.with_queries(named, f"{kept}\nQUALIFY (lz_turn > {last}) IS NOT TRUE")
+    return with_queries(named, f"{kept}\nQUALIFY (lz_turn > {last}) IS NOT TRUE")
 
 
 def _rules_at_stake(target: LoadTarget) -> list[Uniqueness]:
@@ -165,7 +175,7 @@ def _clash_queries(target: LoadTarget, rules: list[Uniqueness]) -> dict[str, str
         f" AS rows_{number}"
         for number, rule in enumerate(rules, start=1)
     )
-    contenders = bracketed(clauses.union([f"{new}\nWHERE lz_sign >= 0", others]))
+    contenders = subquery(union_all([f"{new}\nWHERE lz_sign >= 0", others]))
     error = case([(f"rows_{n} > 1", error_text(rule.code)) for n, rule in enumerate(rules, 1)])
     clashes = select(["lz_turn", f"MIN({error}) AS lz_error"], "repeated", ["lz_is_new"])
     return {

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -14,11 +13,10 @@ from pydantic import Field, TypeAdapter, ValidationError
 from converters.transfer_steps import FileSource, OdbcSource, ReportFormat, Utility
 from lz_core.errors import LzError, require_version
 from lz_core.layouts import RecordLayout
-from lz_core.names import TableName
+from lz_core.names import PLACEHOLDER, TableName
 from lz_core.schema import Schema
 
 FORMAT_VERSION = 1
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _Positive = Annotated[int, Field(ge=1)]
 
 
@@ -112,6 +110,6 @@ def _filled(entries: dict[str, Any], variables: Mapping[str, str]) -> dict[str, 
 
     def fill(key: str, text: str) -> str:
         fold = str.lower if "dataset" in entries or key == "fields_of" else str
-        return _VARIABLE.sub(lambda use: fold(variables.get(use[1], use[0])), text)
+        return PLACEHOLDER.sub(lambda use: fold(variables.get(use[1], use[0])), text)
 
     return {k: fill(k, value) if isinstance(value, str) else value for k, value in entries.items()}

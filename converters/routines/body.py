@@ -8,8 +8,18 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.findings import UntranslatableError, internal_errors_as_findings
-from converters.googlesql.comments import as_comment
-from converters.googlesql.tree import Block, Code, Leave, Loop, Node, Prose, When, labels_left
+from converters.googlesql.layout import as_comment, subquery
+from converters.googlesql.tree import (
+    Block,
+    Code,
+    Leave,
+    Loop,
+    Node,
+    Prose,
+    Raise,
+    When,
+    labels_left,
+)
 from converters.job import Statement
 from converters.routine_codes import invalid
 from converters.routines import cursors, dynamic, handlers, positioned, status
@@ -18,11 +28,11 @@ from converters.routines.calls import declaration
 from converters.routines.fallibility import FallibleLoop, FallibleWhen, SafeCode
 from converters.routines.requests import Part, request, sql_part
 from converters.routines.scope import Frame, RoutineScope
-from converters.routines.transactions import raising
 from converters.session import Parameter
-from converters.sql.googlesql import quoted, subquery
+from converters.sql.googlesql import quoted
 from converters.statements.codes import StatementCode, TeradataError
 from converters.statements.converted import ConvertedStatement, StatementKind
+from converters.statements.transactions import raising
 from lz_core.names import string_literal
 from lz_core.schema import Column
 from lz_core.types import TEXT
@@ -57,7 +67,7 @@ def _reported(step: st.Step, place: RoutineScope) -> list[Node]:
     except UntranslatableError as error:
         line = error.line or step.line
         place.conversion.session.report(error.code, line, str(error))
-        return [Code(f"RAISE USING MESSAGE = 'Line {line} of the source is not converted.'")]
+        return [Raise.using(f"'Line {line} of the source is not converted.'")]
 
 
 def _step(step: st.Step, place: RoutineScope) -> list[Node]:
@@ -83,7 +93,7 @@ def _failing_as_teradata(step: st.Step, place: RoutineScope) -> list[Node]:
         return _simple(step, place)
     except TeradataError as error:
         place.conversion.session.report(StatementCode.FAILS_IN_TERADATA, step.line, str(error))
-        return [Code(f"RAISE USING MESSAGE = {string_literal(str(error))}")]
+        return [Raise.using(string_literal(str(error)))]
 
 
 def _simple(step: st.Step, place: RoutineScope) -> list[Node]:

@@ -9,8 +9,9 @@ from sqlglot import exp
 
 from converters.catalog import Routine, RoutineKind, RoutineParameter
 from converters.findings import UntranslatableError
+from converters.googlesql.layout import bracketed, select
 from converters.googlesql.protocol import Variable
-from converters.googlesql.tree import Block, Code, render
+from converters.googlesql.tree import block_of
 from converters.routine_codes import RoutineCode, invalid, unsupported
 from converters.session import Parameter, Session
 from converters.sql.googlesql import quoted
@@ -19,7 +20,6 @@ from converters.sql.values import NULL, Value, column_value
 from converters.statements.codes import TeradataError
 from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
-from converters.statements.layout import bracketed, select
 from converters.statements.parser import StatementParser, resolve_permanent
 from converters.statements.trees import parse_stored
 from lz_core.names import TableName, column_name
@@ -55,7 +55,7 @@ def convert_call(source: StatementContext) -> ConvertedStatement:
         results.append(f"{variable} AS {quoted(parameter.column.name)}")
     if not results:
         return _called(_call(name, passed))
-    block = _block([*declarations, _call(name, passed), select(results)])
+    block = block_of([*declarations, _call(name, passed), select(results)])
     return replace(_called(block), activity_count="1")
 
 
@@ -82,7 +82,7 @@ def nested_call(source: StatementContext) -> ConvertedStatement:
         result = source.translator.assign(column_value(between, parameter.column), column)
         copies.append(f"SET {variable.sql} = {result}")
     call = _call(name, passed)
-    return _called(_block([*declarations, call, *copies]) if copies else call)
+    return _called(block_of([*declarations, call, *copies]) if copies else call)
 
 
 def changed_by_call(text: str, session: Session) -> set[str]:
@@ -208,12 +208,8 @@ def _output_variable(
 
 
 def _call(name: TableName, arguments: Sequence[str]) -> str:
-    return f"CALL {name.sql}{bracketed('', arguments)}"
+    return f"CALL {name.sql}{bracketed(arguments)}"
 
 
 def _called(sql: str) -> ConvertedStatement:
     return ConvertedStatement(StatementKind.CALL, sql)
-
-
-def _block(statements: Sequence[str]) -> str:
-    return render([Block(tuple(map(Code, statements)))], set()).removesuffix(";")

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from converters.googlesql.layout import lines, select, subquery
 from converters.googlesql.tree import Block, Code, Node, When
 from converters.job import Statement
 from converters.routine_codes import invalid, unsupported
@@ -14,7 +15,6 @@ from converters.routines import dynamic, handlers, positioned, status
 from converters.routines import syntax as st
 from converters.routines.scope import CurrentRow, DeclaredCursor, RoutineScope
 from converters.sql.block import Item
-from converters.sql.googlesql import indent, subquery
 from converters.sql.grammar.nodes import Select, children
 from converters.sql.keys import order_key
 from converters.sql.sources import Output
@@ -23,7 +23,6 @@ from converters.sql.values import BIGINT, Value
 from converters.statements.codes import error_text
 from converters.statements.context import StatementContext
 from converters.statements.insert_query import nestable
-from converters.statements.layout import lines, select
 from converters.statements.trees import has_aggregate
 from lz_core.names import TableName
 
@@ -131,10 +130,12 @@ def fetch(action: st.Fetch, place: RoutineScope) -> list[Node]:
         raise invalid(message, place.line)
     pairs = zip(cursor.columns, columns, strict=False)
     values = [place.translator.assign(out.reference().value, column).sql for out, column in pairs]
-    first, *others = values or [f"* EXCEPT ({POSITION})"]
-    items = [f"AS STRUCT {first}", *others] if len(names) > 1 else [first]
-    row = select(items, f"FROM {cursor.table.sql}", f"WHERE {POSITION} = {cursor.position}")
-    row = row.replace("SELECT\n  AS STRUCT ", "SELECT AS STRUCT\n  ", 1)
+    row = select(
+        values or [f"* EXCEPT ({POSITION})"],
+        cursor.table.sql,
+        [f"{POSITION} = {cursor.position}"],
+        keyword="SELECT AS STRUCT" if len(names) > 1 else "SELECT",
+    )
     assignment = Code(f"SET {_assigned(names)} = {subquery(row)}")
     found = (assignment, *status.succeeded(place.status_read, "1"))
     return [
@@ -172,8 +173,8 @@ def returned_rows(cursor: DeclaredCursor) -> list[Node]:
     if not cursor.declared.is_returned or cursor.columns is None:
         return []
     items = [f"* EXCEPT ({POSITION})"]
-    rest = f"WHERE {POSITION} > {cursor.position}"
-    rows = select(items, f"FROM {cursor.table.sql}", rest, f"ORDER BY {POSITION}")
+    rest = [f"{POSITION} > {cursor.position}"]
+    rows = select(items, cursor.table.sql, rest, f"ORDER BY {POSITION}")
     return [When(f"{cursor.position} IS NOT NULL", (Code(rows),))]
 
 
@@ -236,4 +237,4 @@ def _assigned(names: Sequence[str]) -> str:
 
 
 def _as_struct(rows: str) -> str:
-    return lines("SELECT AS STRUCT * FROM (", indent(rows), ")")
+    return f"SELECT AS STRUCT * FROM {subquery(rows)}"

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from converters.catalog import Lifetime, Routine, RoutineKind, Table
 from converters.findings import UntranslatableError
-from converters.googlesql.tree import Block, Code, Loop, Node, Prose, render
+from converters.googlesql.layout import bracketed, indent, lines
+from converters.googlesql.tree import Block, Code, Loop, Node, Prose, Raise, render
 from converters.lexing.tokens import in_database, without_comments
 from converters.routine_codes import RoutineCode, unsupported
 from converters.routines import limits, status
@@ -20,17 +21,16 @@ from converters.routines.scope import Convert, RoutineContext, RoutineScope
 from converters.routines.signatures import read_signature, routine_description
 from converters.routines.transactions import DEPTH
 from converters.session import Parameter, Session
-from converters.sql.googlesql import indent
 from converters.sql.support import called_in
 from converters.sql.translator import Translator
 from converters.statements.codes import error_text
 from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
-from converters.statements.layout import bracketed, lines
 from converters.statements.no_ops import tuning_note
 from converters.statements.parser import StatementParser, resolve_permanent
 from lz_core.names import DEFAULT_DATASET, TableName, object_name, string_literal
 from lz_core.schema import Column, Schema
+from lz_core.script_text import scan
 from lz_core.types import TEXT
 
 _KINDS = [kind.upper() for kind in RoutineKind]
@@ -108,7 +108,7 @@ def convert_drop(source: StatementContext) -> ConvertedStatement:
     session.support.add("error_code")
     missing = error_text(3824, f"Macro '{name}' does not exist.")
     message = f"IF(lz.error_code(@@error.message) = 5495, {missing}, @@error.message)"
-    block = Block((Code(statement),), (Code(f"RAISE USING MESSAGE = {message}"),))
+    block = Block((Code(statement),), (Raise.using(message),))
     return ConvertedStatement(StatementKind.DDL, render([block], set()).removesuffix(";"))
 
 
@@ -160,7 +160,7 @@ def _procedure(
     listed += [f"INOUT {MACRO_COUNT} INT64"] * (routine.kind is RoutineKind.MACRO)
     description = string_literal(routine_description(routine))
     # Without strict_mode, as in Teradata, the tables need only exist when it is called.
-    options = bracketed("OPTIONS", ["strict_mode = FALSE", f"description = {description}"])
+    options = bracketed(["strict_mode = FALSE", f"description = {description}"], "OPTIONS")
     block = _block(nodes, conversion)
     session.support |= called_in(block)
     statement = lines(_opening(routine, replaces, listed), options, block)
@@ -224,7 +224,7 @@ def _block(nodes: list[Node], conversion: RoutineContext) -> str:
         nodes = [*(node for node in nodes if isinstance(node, Prose)), *code[0].body]
     text = render(nodes, set())
     limits.check_output(nodes, text)
-    words = set(re.findall(r"\w+", text))
+    words = {part for token in scan(text) for part in token.parts}
     own = status.DECLARATIONS | {DEPTH: "INT64 DEFAULT 0"} | conversion.own_variables
     declarations = [Code(f"DECLARE {name} {rest}") for name, rest in own.items() if name in words]
     first = next((node for node in (*declarations, *nodes) if not isinstance(node, Prose)), None)
@@ -235,7 +235,7 @@ def _block(nodes: list[Node], conversion: RoutineContext) -> str:
 
 def _opening(routine: Routine, replaces: bool, parameters: list[str]) -> str:
     kind = "FUNCTION" if routine.kind is RoutineKind.FUNCTION else "PROCEDURE"
-    return f"CREATE {'OR REPLACE ' * replaces}{kind} {routine.name.sql}{bracketed('', parameters)}"
+    return f"CREATE {'OR REPLACE ' * replaces}{kind} {routine.name.sql}{bracketed(parameters)}"
 
 
 def _function(routine: Routine, replaces: bool, source: StatementContext) -> ConvertedStatement:
@@ -256,7 +256,7 @@ def _function(routine: Routine, replaces: bool, source: StatementContext) -> Con
     result = translator.assign(translator.value(tree), returns).sql
     if "RETURNS NULL ON NULL INPUT" in traits and parameters:
         missing = " OR ".join(f"{each.sql} IS NULL" for each in parameters.values())
-        result = bracketed("IF", [missing, "NULL", result]).replace("IF (", "IF(", 1)
+        result = "IF" + bracketed([missing, "NULL", result])
     session.catalog.add_routine(routine)
     session.dropped.discard(routine.name)
     types = (each.column.type.bigquery_name for each in routine.parameters)

@@ -14,6 +14,7 @@ from functools import reduce
 from sqlglot import exp
 
 from converters.findings import UntranslatableError
+from converters.googlesql.layout import indent
 from converters.googlesql.tree import Code, Node, Prose, When
 from converters.job import Statement
 from converters.lexing.tokens import COMMENT
@@ -22,13 +23,13 @@ from converters.routines import status
 from converters.routines import syntax as st
 from converters.routines.constant_propagation import Template
 from converters.routines.scope import RoutineScope
-from converters.routines.transactions import raising
 from converters.session import Parameter
-from converters.sql.googlesql import indent
 from converters.sql.grammar.nodes import Call, Operation, TypeConversion
 from converters.sql.sources import Output
+from converters.sql.support import called_in
 from converters.sql.values import Precedence, Value
 from converters.statements.codes import error_text
+from converters.statements.transactions import raising
 from lz_core.names import TableName, dataset_name, string_literal
 from lz_core.schema import Column
 from lz_core.types import TEXT
@@ -187,6 +188,7 @@ class _Bound:
         return [self._immediate(text, into[1] if into else None)]
 
     def _immediate(self, text: str, into: str | None) -> Code:
+        self._place.conversion.session.support |= called_in(text)  # before it becomes a string
         used = dict.fromkeys(map(int, re.findall(r"@lz_(\d+)", text)))
         clauses = [
             self._expression(text),

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from converters.googlesql.tree import Block, Code, Leave, Node, Prose, When
+from converters.googlesql.tree import Block, Code, Leave, Node, Prose, Raise, When
 from converters.routine_codes import invalid
 from converters.routines import status
 from converters.routines import syntax as st
@@ -27,7 +27,7 @@ _USER_DEFINED = "45000"
 _SIGNALLED = 7603
 _ESCAPING = "lz_escaping"  # the level of the block whose handler has failed
 _MESSAGE_TEXT = Column("text", varchar(128))
-_AGAIN = Code("RAISE")
+_AGAIN = Raise("RAISE")
 _COMPLETIONS = {"01": st.ANY_WARNING, "02": st.NOT_FOUND}
 
 Write = Callable[[RoutineScope], list[Node]]
@@ -127,7 +127,7 @@ def signal(action: st.Signal, place: RoutineScope) -> list[Node]:
     if state[:2] in _COMPLETIONS:
         is_risky = action.message is not None and place.can_fail(action.message, _MESSAGE_TEXT)
         return completed(state, _SIGNALLED, message, place, is_risky)
-    return [Code(f"RAISE USING MESSAGE = {message}")]
+    return [Raise.using(message)]
 
 
 def _resignal(action: st.Signal, place: RoutineScope) -> list[Node]:
@@ -138,7 +138,7 @@ def _resignal(action: st.Signal, place: RoutineScope) -> list[Node]:
             f"FORMAT('Teradata error %d: %s [SQLSTATE %s]', lz.error_code({error}),"
             f" COALESCE({text}, ''), lz.sqlstate({error}))"
         )
-    return [Code(f"RAISE USING MESSAGE = {message}")]
+    return [Raise.using(message)]
 
 
 def _resolved(condition: st.Condition, place: RoutineScope) -> st.Condition:
@@ -213,7 +213,7 @@ def _action(handler: Handler, frame: Frame, place: RoutineScope) -> list[Node]:
         nodes += status.assignment({handled: status.ERROR})
     nodes += place.write((handler.action,), inside)
     last = [node for node in nodes if not isinstance(node, Prose)][-1:]
-    raises = any(isinstance(node, Code) and node.text.startswith("RAISE") for node in last)
+    raises = any(isinstance(node, Raise) for node in last)
     return nodes if raises else nodes + status.succeeded(frame.place.status_read)
 
 

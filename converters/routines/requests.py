@@ -6,15 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from converters.catalog import RoutineKind
-from converters.googlesql.tree import Code, Loop, Node, Prose, When
+from converters.googlesql.tree import Code, Node, Prose, When
 from converters.job import Statement
 from converters.routine_codes import RoutineCode, invalid, unsupported
 from converters.routines import handlers, status
 from converters.routines.calls import MACRO_COUNT, WANTED, nested_call
+from converters.routines.fallibility import SafeCode
 from converters.routines.scope import RoutineScope
 from converters.routines.transactions import as_request, main_nodes
-from converters.sql.googlesql import subquery
 from converters.statements.converted import ConvertedStatement, StatementKind
+from converters.statements.transactions import counting
 
 _SEARCHED = (StatementKind.UPDATE, StatementKind.DELETE)
 
@@ -89,11 +90,6 @@ def _macro_count(statement: ConvertedStatement) -> list[Node]:
     """Counting a query's rows runs it again, so that waits until the caller asks."""
     if statement.kind is StatementKind.CALL and statement.activity_count == MACRO_COUNT:
         return []
-    if statement.kind is not StatementKind.QUERY or statement.main is None:
-        return status.assignment({MACRO_COUNT: statement.activity_count or "0"})
-    rows = subquery(statement.main)
-    counting = status.assignment({MACRO_COUNT: f"(SELECT COUNT(*) FROM {rows})"})
-    if statement.is_recursive:
-        step = status.assignment({MACRO_COUNT: f"{MACRO_COUNT} + 1"})
-        counting = [*status.assignment({MACRO_COUNT: "0"}), Loop(f"FOR lz_row IN {rows}", (*step,))]
-    return [When(f"{MACRO_COUNT} = {WANTED}", tuple(counting))]
+    nodes = counting(statement, MACRO_COUNT, lambda count: SafeCode(f"SET {MACRO_COUNT} = {count}"))
+    is_query = statement.kind is StatementKind.QUERY and statement.main is not None
+    return [When(f"{MACRO_COUNT} = {WANTED}", tuple(nodes))] if is_query else nodes

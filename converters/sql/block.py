@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from converters.findings import UntranslatableError
+from converters.googlesql.layout import clause, comment_lines, from_clause, indent, subquery
 from converters.sql.codes import SqlCode
 from converters.sql.context import invalid
-from converters.sql.googlesql import comment_lines, fits, indent, quoted, subquery
+from converters.sql.googlesql import quoted
 from converters.sql.keys import order_key
 from converters.sql.sources import Output
 from converters.sql.values import Precedence, Value
@@ -148,7 +149,7 @@ class QueryBlock:
             lines.append(f"WITH {'RECURSIVE ' * self.recursive}" + ",\n".join(self.ctes))
         lines += self._branches() if self.branches else self._select()
         if order:
-            lines.append(listed("ORDER BY", order))
+            lines.append(clause("ORDER BY", order))
         if self.limit is not None:
             lines.append(f"LIMIT {self.limit}")
         return "\n".join(lines)
@@ -165,13 +166,17 @@ class QueryBlock:
     def _select(self) -> list[str]:
         lines = [self._select_list()]
         if self.tables:
-            lines.append(listed("FROM", self.tables, stacked=len(self.tables) > 1))
+            lines.append(from_clause(self.tables))
         elif self.where or self.group or self.computed:
             lines.append("FROM (SELECT 1)")
-        lines += clause("WHERE", self.where)
+        lines += condition_lines("WHERE", self.where)
         if self.group:
-            lines.append(listed("GROUP BY", self.group))
-        return lines + clause("HAVING", self.having) + clause("QUALIFY", self.qualify)
+            lines.append(clause("GROUP BY", self.group))
+        return (
+            lines
+            + condition_lines("HAVING", self.having)
+            + condition_lines("QUALIFY", self.qualify)
+        )
 
     def _select_list(self) -> str:
         head = "SELECT DISTINCT" if self.distinct else "SELECT"
@@ -179,7 +184,7 @@ class QueryBlock:
         if self.as_star:
             return "\n".join([*comment_lines(items[0].comments), f"{head} *"])
         texts = ["\n".join([*comment_lines(item.comments), item.sql()]) for item in items]
-        return listed(head, texts)
+        return clause(head, texts)
 
     def _order(self) -> list[str]:
         return [self._sort_key(sort.item) + sort.direction for sort in self.order]
@@ -198,14 +203,7 @@ class QueryBlock:
         return key.sql
 
 
-def listed(head: str, texts: Sequence[str], stacked: bool = True) -> str:
-    line = f"{head} {', '.join(texts)}"
-    if fits(line) or not (stacked or texts[0].startswith("--")):
-        return line
-    return head + "\n" + indent(",\n".join(texts))
-
-
-def clause(head: str, conditions: Sequence[Condition]) -> list[str]:
+def condition_lines(head: str, conditions: Sequence[Condition]) -> list[str]:
     """WHERE or its kin: one condition to a line, each under its comments."""
     lines: list[str] = []
     level = Precedence.AND if len(conditions) > 1 else Precedence.OR

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from converters.sql.googlesql import Argument, call, case, logical, predicate
+from converters.googlesql.layout import case
+from converters.sql.googlesql import Argument, call, logical, predicate
 from converters.sql.scope import Scope
 from converters.sql.typed.comparisons import aligned, compare
 from converters.sql.typed.supertypes import chosen, unified

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from converters.findings import UntranslatableError
+from converters.googlesql.layout import bracketed
 from converters.session import Session
 from converters.settings import SiteSettings
 from converters.sql.codes import SqlCode
-from converters.sql.googlesql import Argument, bracketed, call, cast, function, infix, predicate
+from converters.sql.googlesql import Argument, call, cast, function, infix, predicate
 from converters.sql.values import Value, typed_null
 from lz_core.names import TableName, string_literal
 from lz_core.types import ColumnType

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
+from converters.googlesql.layout import case, subquery, union_all
 from converters.session import Session
-from converters.sql.googlesql import case, subquery
 from converters.sql.grammar.nodes import Call, Comparison, Operation, Select, children, in_query
 from converters.sql.sources import RowSource
 from converters.sql.values import INTEGER, varchar
@@ -64,7 +64,7 @@ def dictionary_view(table: exp.Expr, session: Session) -> tuple[str, RowSource] 
         f"FROM {TableName(session.names.dataset(database), 'INFORMATION_SCHEMA').sql}.{view}"
         for database in databases
     )
-    return subquery("\nUNION ALL\n".join(branches)), RowSource(table.name.lower(), schema=schema)
+    return subquery(union_all(branches)), RowSource(table.name.lower(), schema=schema)
 
 
 def _as_asked(field: str, written: Mapping[str, str]) -> str:

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from sqlglot import exp
 
+from converters.googlesql.layout import comment_lines, indent, subquery
 from converters.sql.aliases import register, unhidden
-from converters.sql.block import Item, QueryBlock, clause
+from converters.sql.block import Item, QueryBlock, condition_lines
 from converters.sql.codes import SqlCode
 from converters.sql.context import unsupported
 from converters.sql.dictionary import dictionary_view
 from converters.sql.functions.calendar import CALENDAR
-from converters.sql.googlesql import comment_lines, indent, quoted, subquery
+from converters.sql.googlesql import quoted
 from converters.sql.grammar.nodes import Derived, Joined, Pivot, Split, in_query, line_of
 from converters.sql.pivots import pivot_query
 from converters.sql.scope import Scope
 from converters.sql.sources import RowSource
 from converters.sql.splits import split_table
 from converters.sql.view_columns import report_if_stale, unchecked_columns
-from lz_core.names import column_name
+from lz_core.names import PLACEHOLDER, column_name
 
 _UNTYPED = (
     "{} has no DDL here. Assumed: its columns need no conversion; `/` keeps the fraction; and its "
@@ -85,7 +85,7 @@ def _joins(scope: Scope, node: exp.Expr) -> str:
         table = subquery(table) if isinstance(join.this, Joined) else table
         lines.append(f"{join.args.get('kind') or 'INNER'} JOIN {table}")
         joined = replace(scope, sources=scope.sources[first:], qualify=True, expanded={})
-        if tests := clause("ON", joined.conditions(join.args.get("on"))):
+        if tests := condition_lines("ON", joined.conditions(join.args.get("on"))):
             lines += [indent(tests[0]), *tests[1:]]
     return "\n".join(lines)
 
@@ -117,7 +117,7 @@ def _table(scope: Scope, node: exp.Expr) -> str:
         path, source = _stored_table(scope, node)
         sql = unhidden(path, scope)
     implied = source.alias
-    alias = node.alias or re.sub(r"\$\{(\w+)\}", r"v_\1", implied)
+    alias = node.alias or PLACEHOLDER.sub(r"v_\1", implied)
     source = replace(source, alias=column_name(alias), written=(node.alias or node.name).lower())
     if columns := node.args.get("columns"):
         sql, source = _with_column_names(sql, source, columns)

@@ -1,14 +1,14 @@
-"""Writing GoogleSQL: the functions that may be called, and the layout of long expressions."""
+"""GoogleSQL's operators and the functions that may be called, as typed values."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from converters.googlesql.layout import bracketed, chained
 from converters.sql.values import BOOLEAN, Precedence, Value
 from lz_core.names import column_name, identifier
 from lz_core.types import ColumnType
 
-LINE_WIDTH = 80
 _FUNCTION_WORDS = """
     ABS ACOS ACOSH ANY_VALUE ARRAY_AGG ASCII ASIN ASINH ATAN ATAN2 ATANH AVG BIT_COUNT BYTE_LENGTH
     CEIL CHR COALESCE CORR COS COSH COUNT COUNTIF COVAR_POP COVAR_SAMP CUME_DIST CURRENT_DATE
@@ -40,32 +40,6 @@ Argument = Value | str | int
 
 def quoted(name: str) -> str:
     return identifier(column_name(name))
-
-
-def indent(text: str) -> str:
-    """Safe on any output, since its literals hold no line breaks."""
-    return "  " + text.replace("\n", "\n  ")
-
-
-def fits(text: str) -> bool:
-    return len(text) <= LINE_WIDTH and "\n" not in text
-
-
-def comment_lines(comments: Iterable[str]) -> list[str]:
-    lines = [line.strip() for comment in comments for line in comment.splitlines()]
-    return [f"-- {line}" for line in lines if line]
-
-
-def bracketed(arguments: Iterable[Argument]) -> str:
-    texts = [str(argument) for argument in arguments]
-    line = ", ".join(texts)
-    if "\n" not in line and len(line) <= LINE_WIDTH + 20:
-        return f"({line})"
-    return "(\n" + indent(",\n".join(texts)) + "\n)"
-
-
-def subquery(sql: str) -> str:
-    return f"(\n{indent(sql)}\n)"
 
 
 def call(name: str, *arguments: Argument) -> str:
@@ -108,31 +82,6 @@ def logical(operator: str, operands: Sequence[Value]) -> Value:
     return Value(sql, BOOLEAN, level)
 
 
-def chained(operator: str, texts: Sequence[str]) -> str:
-    line = f" {operator} ".join(texts)
-    if fits(line):
-        return line
-    return "\n".join([texts[0], *(indent(f"{operator} {text}") for text in texts[1:])])
-
-
 def conjunction(conditions: Sequence[Value]) -> str:
     """The text to follow WHERE or ON."""
     return logical("AND", conditions).sql if conditions else "TRUE"
-
-
-def case(
-    branches: Sequence[tuple[Argument, Argument]],
-    default: Argument | None,
-    subject: Argument | None = None,
-) -> str:
-    head = "CASE" if subject is None else f"CASE {subject}"
-    lines = [_branch(str(test), str(result)) for test, result in branches]
-    if default is not None:
-        lines.append(f"ELSE {default}")
-    line = f"{head} {' '.join(lines)} END"
-    return line if fits(line) else "\n".join([head, *map(indent, lines), "END"])
-
-
-def _branch(test: str, result: str) -> str:
-    line = f"WHEN {test} THEN {result}"
-    return line if fits(line) else f"WHEN {test}\n{indent(f'THEN {result}')}"

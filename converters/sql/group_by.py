@@ -7,9 +7,9 @@ from itertools import combinations
 
 from sqlglot import exp
 
+from converters.googlesql.layout import bracketed
 from converters.sql.block import Item
 from converters.sql.context import unsupported
-from converters.sql.googlesql import bracketed
 from converters.sql.grouping import Grouping, Key
 from converters.sql.scope import Scope
 from converters.sql.select_list import Selected, position_of

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from converters.sql.googlesql import bracketed, call, cast, infix
+from converters.googlesql.layout import bracketed
+from converters.sql.googlesql import call, cast, infix
 from converters.sql.values import Value, integer, string, varchar
 from lz_core.types import TEXT, TypeKind
 

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from converters.sql.block import Item, QueryBlock, clause, listed
-from converters.sql.googlesql import quoted, subquery
+from converters.googlesql.layout import clause, subquery
+from converters.sql.block import Item, QueryBlock, condition_lines
+from converters.sql.googlesql import quoted
 from converters.sql.sources import Output
 from converters.sql.values import BIGINT, BOOLEAN, Value, integer
 
@@ -47,7 +48,7 @@ class Layers:
         sql = QueryBlock(items, block.tables, block.where, block.group, computed=True).sql()
         kept = block.having
         for added in filter(None, (self.tests, self.counts)):
-            lines = [listed("SELECT", ["*", *added]), f"FROM {subquery(sql)} AS {_ALIAS}"]
-            sql, kept = "\n".join([*lines, *clause("WHERE", kept)]), []
+            lines = [clause("SELECT", ["*", *added]), f"FROM {subquery(sql)} AS {_ALIAS}"]
+            sql, kept = "\n".join([*lines, *condition_lines("WHERE", kept)]), []
         block.tables = [f"{subquery(sql)} AS {_ALIAS}"]
         block.where, block.group, block.having, block.as_star = kept, [], [], False

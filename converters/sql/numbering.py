@@ -6,8 +6,9 @@ import datetime as dt
 
 from sqlglot import exp
 
+from converters.googlesql.layout import case
 from converters.sql.context import Context, invalid, unsupported
-from converters.sql.googlesql import case, function, infix, logical, predicate
+from converters.sql.googlesql import function, infix, logical, predicate
 from converters.sql.scope import Scope
 from converters.sql.typed.comparisons import compare
 from converters.sql.typed.conversions import convert

@@ -8,11 +8,12 @@ from functools import partial
 from sqlglot import exp
 
 from converters.findings import UntranslatableError
+from converters.googlesql.layout import subquery
 from converters.sql.block import Item, QueryBlock, Sort
 from converters.sql.codes import SqlCode
 from converters.sql.context import invalid
 from converters.sql.from_clause import query_source
-from converters.sql.googlesql import quoted, subquery
+from converters.sql.googlesql import quoted
 from converters.sql.grammar.nodes import Select, WholeQuery, children
 from converters.sql.projection import within_ranges
 from converters.sql.scope import Scope

@@ -20,7 +20,7 @@ from converters.sql.layers import Layers
 from converters.sql.sources import Output, RowSource
 from converters.sql.unset_values import number_variable
 from converters.sql.values import Value, column_value
-from lz_core.names import column_name
+from lz_core.names import PLACEHOLDER, column_name
 
 MAX_EXPRESSION_LENGTH = 1_000_000  # BigQuery's limit for a whole query
 # Names that Teradata knows without any DDL, and variables that may hold one.
@@ -245,7 +245,7 @@ class Scope:
 
     def _variable(self, node: exp.Expr) -> Value | None:
         name = node.name
-        if not (name.startswith("${") and name.endswith("}") and name.count("$") == 1):
+        if not PLACEHOLDER.fullmatch(name):
             return self.parameter(name)
         is_position = isinstance(node.parent, exp.Ordered | exp.Group)
         return number_variable(self.context, name, is_position)

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from converters.sql.block import listed
+from converters.googlesql.layout import clause, subquery
 from converters.sql.context import invalid
-from converters.sql.googlesql import quoted, subquery
+from converters.sql.googlesql import quoted
 from converters.sql.scope import Scope
 from converters.sql.sources import Output, RowSource
 from converters.sql.typed.conversions import assign
@@ -39,7 +39,7 @@ def split_table(scope: Scope, node: exp.Expr) -> tuple[str, RowSource]:
         items.append(f"{assign(context, value, column)} AS {quoted(name)}")
         outputs.append(Output(column_name(name), column_value(quoted(name), column), fed))
     rows_from = f"FROM UNNEST({tokens}) AS lz_token WITH OFFSET AS lz_place"
-    query = f"{listed('SELECT AS STRUCT', items)}\n{rows_from}"
+    query = f"{clause('SELECT AS STRUCT', items)}\n{rows_from}"
     alias = node.alias or "tokens"
     return f"UNNEST(ARRAY{subquery(query)})", RowSource(
         column_name(alias), alias.lower(), outputs=outputs

@@ -6,16 +6,15 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from converters.googlesql.layout import bracketed, fits, subquery
 from converters.sql.block import Condition, Item, QueryBlock
 from converters.sql.context import invalid, unsupported
-from converters.sql.googlesql import bracketed, call, compared, logical, predicate, subquery
+from converters.sql.googlesql import call, compared, logical, predicate
 from converters.sql.projection import projected
 from converters.sql.scope import Scope
 from converters.sql.sources import Output
 from converters.sql.typed.comparisons import aligned, like
 from converters.sql.values import BOOLEAN, Precedence, Value
-
-_SHORT = 60
 
 
 def exists(node: exp.Expr, scope: Scope) -> Value:
@@ -58,12 +57,8 @@ def quantified_subquery(
 
 def _in_brackets(block: QueryBlock) -> str:
     sql = block.sql()
-    line = sql.replace("\n", " ")
-    return (
-        f"({line})"
-        if "--" not in sql and "  " not in line and len(line) < _SHORT
-        else subquery(sql)
-    )
+    line = "(" + sql.replace("\n", " ") + ")"
+    return line if fits(line) and "--" not in sql and "  " not in line else subquery(sql)
 
 
 def _exists(block: QueryBlock) -> Value:

@@ -8,13 +8,13 @@ from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+from lz_core.script_text import scan
+
 _DEFINITION = re.compile(
     r"^(?:--.*\n)*CREATE (?:OR REPLACE (?:TABLE FUNCTION|FUNCTION|PROCEDURE|VIEW)"
     r"|TABLE IF NOT EXISTS) lz\.(\w+)",
     re.MULTILINE,
 )
-_CALL = re.compile(r"\blz\.(\w+)\(")
-_REFERENCE = re.compile(r"\blz\.(\w+)")
 
 
 @cache
@@ -31,8 +31,9 @@ def definitions() -> dict[str, str]:
 
 
 def called_in(*texts: str) -> set[str]:
-    """The support functions that this GoogleSQL calls."""
-    return {name for text in texts for name in _CALL.findall(text)} & definitions().keys()
+    """The support objects that this GoogleSQL names, outside its comments and strings."""
+    paths = (token.parts for text in texts if "lz." in text for token in scan(text))
+    return {path[1] for path in paths if len(path) > 1 and path[0] == "lz"} & definitions().keys()
 
 
 def support_statements(names: Iterable[str]) -> list[str]:
@@ -43,7 +44,7 @@ def support_statements(names: Iterable[str]) -> list[str]:
     while pending:
         name = pending.pop()
         if name not in needs:
-            needs[name] = sorted((set(_REFERENCE.findall(known[name])) & known.keys()) - {name})
+            needs[name] = sorted(_named_by(name))
             pending += needs[name]
     ordered = [known[name] for name in TopologicalSorter(needs).static_order()]
     return ["CREATE SCHEMA IF NOT EXISTS lz", *ordered] if ordered else []
@@ -51,3 +52,8 @@ def support_statements(names: Iterable[str]) -> list[str]:
 
 def support_script(names: Iterable[str]) -> str:
     return "\n".join(f"{statement};\n" for statement in support_statements(names))
+
+
+@cache
+def _named_by(name: str) -> set[str]:
+    return called_in(definitions()[name]) - {name}

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from converters.googlesql.layout import fits, subquery
 from converters.sql.context import invalid, unsupported
 from converters.sql.functions.aggregates import AGGREGATES, Aggregation
 from converters.sql.functions.ordered import ORDERED_FUNCTIONS, ordered_function
-from converters.sql.googlesql import fits, function, subquery
+from converters.sql.googlesql import function
 from converters.sql.grammar.nodes import children
 from converters.sql.keys import order_key, partition_key
 from converters.sql.scope import Scope

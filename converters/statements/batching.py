@@ -9,14 +9,13 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from converters.catalog import Table
+from converters.googlesql.layout import bracketed, chained, select
 from converters.session import Session
-from converters.sql.googlesql import chained
 from converters.sql.translator import Translator
 from converters.statements import rules
 from converters.statements.context import StatementContext
 from converters.statements.converted import ColumnComment, ConvertedStatement, RowInsert
 from converters.statements.insert_row import RowValues, constant_rows, value_key, values_statement
-from converters.statements.layout import bracketed, select
 from converters.statements.parser import StatementParser
 from converters.statements.rules import Guard, Uniqueness
 from lz_core.schema import Column
@@ -95,7 +94,7 @@ def _guards(table: Table, rows: Sequence[RowValues], session: Session) -> Iterat
 
 def _keys(column: Column, rows: Sequence[RowValues]) -> str:
     keys = list(dict.fromkeys(value_key(column, row[column]).sql for row in rows))
-    return bracketed("", (", ".join(keys[at : at + 10]) for at in range(0, len(keys), 10)))
+    return bracketed(", ".join(keys[at : at + 10]) for at in range(0, len(keys), 10))
 
 
 def _any_stored(table: Table, rule: Uniqueness, rows: Sequence[RowValues]) -> Guard:
@@ -108,5 +107,5 @@ def _any_stored(table: Table, rule: Uniqueness, rows: Sequence[RowValues]) -> Gu
         if all(column in row and row[column].constant is not None for row in rows)
     ]
     stored = rules.unshadowed(table.rows_name.sql, columns)
-    query = select(["1"], f"FROM {stored}", f"WHERE {chained('AND', tests)}" if tests else None)
+    query = select(["1"], stored, tests)
     return Guard(rule.code, rule.message, query)

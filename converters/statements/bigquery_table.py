@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from converters.catalog import ForeignKey, Lifetime, Table
 from converters.findings import UntranslatableError
-from converters.sql.googlesql import comment_lines, indent
+from converters.googlesql.layout import comment_lines, lines, subquery
 from converters.statements.codes import StatementCode
 from converters.statements.context import StatementContext
-from converters.statements.layout import lines
 from converters.statements.partition_levels import levels
 from converters.statements.partition_rules import can_test, refusal
 from converters.statements.partitioning import cluster_by, partition_by
@@ -25,11 +24,14 @@ _KEY_TYPES = ("INT64", "NUMERIC", "BIGNUMERIC", "STRING", "DATE", "DATETIME", "T
 
 
 def create_statement(
-    table: Table, source: StatementContext, comments: Mapping[str, list[str]]
+    table: Table,
+    source: StatementContext,
+    comments: Mapping[str, list[str]],
+    if_missing: bool = False,
 ) -> str:
     """CREATE TABLE, up to where an AS clause would start."""
     is_volatile = table.lifetime is Lifetime.VOLATILE
-    head = f"CREATE {'TEMP ' * is_volatile}TABLE {table.name.sql}"
+    head = f"CREATE {'TEMP ' * is_volatile}TABLE {'IF NOT EXISTS ' * if_missing}{table.name.sql}"
     elements = [
         lines(*comment_lines(comments.get(c.name, [])), column_definition(c, table, source))
         for c in table.schema.columns
@@ -37,7 +39,7 @@ def create_statement(
     if table.lifetime is Lifetime.PERMANENT:
         elements += _keys(table, source)
     if elements:
-        head += " (\n" + indent(",\n".join(elements)) + "\n)"
+        head += " " + subquery(",\n".join(elements))
     layout = _layout(table, source) if table.lifetime is Lifetime.PERMANENT else ()
     return lines(head, *layout, None if is_volatile else options(table_description(table)))
 

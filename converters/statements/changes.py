@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from converters.googlesql.layout import bracketed, clause, lines, select
 from converters.sql.googlesql import conjunction, quoted
 from converters.sql.grammar.nodes import WholeQuery
 from converters.sql.scope import Scope
@@ -17,7 +18,6 @@ from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.dml_grammar import Assignment, Delete, Update
 from converters.statements.guarding import Effect, guarded
 from converters.statements.insert_row import plain
-from converters.statements.layout import bracketed, clause, lines, select
 from converters.statements.parser import resolve
 from converters.statements.rows import stored_value, untyped_value
 from converters.statements.trees import conjuncts, equated, exposed_name
@@ -122,9 +122,9 @@ def _where_exists(delete: Delete, join: Join, conditions: list[exp.Expr]) -> str
     """Conditions on the target alone stay outside, where they can prune partitions."""
     own = [one for one in conditions if _sides(one, delete, join) == {True}]
     joining = [one for one in conditions if not any(one is other for other in own)]
-    query = select(["1"], clause("FROM", join.others), f"WHERE {join.where(joining)}")
+    query = select(["1"], join.others, [join.where(joining)])
     prefix = f"WHERE ({join.where(own)}) AND" if own else "WHERE"
-    return bracketed(f"{prefix} EXISTS", [query])
+    return bracketed([query], f"{prefix} EXISTS")
 
 
 def _needs_merge(delete: Delete, join: Join, conditions: list[exp.Expr]) -> bool:

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from converters.googlesql.layout import bracketed, select, temporary_table
 from converters.statements.codes import error_text
 from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement
-from converters.statements.layout import bracketed, lines, select
 
 _COUNTED = "lz_hidden_rows"
 
@@ -22,14 +22,12 @@ def with_view_check(
         source.parser.refuse("a change through a view WITH CHECK OPTION, in ANSI mode,")
     scope = source.translator.scope([target.copy()], [condition])
     shown = source.translator.condition(condition, scope)
-    hidden = select(
-        ["COUNT(*) AS n"], f"FROM {', '.join(scope.items)}", f"WHERE ({shown}) IS NOT TRUE"
-    )
+    hidden = select(["COUNT(*) AS n"], scope.items, [f"({shown}) IS NOT TRUE"])
     error = error_text(3564, "Range constraint: a row is outside a view WITH CHECK OPTION.")
-    unchanged = f"{bracketed('ASSERT', [hidden])} = (SELECT n FROM {_COUNTED})\n  AS {error}"
+    unchanged = f"{bracketed([hidden], 'ASSERT')} = (SELECT n FROM {_COUNTED})\n  AS {error}"
     return replace(
         converted,
-        before=(lines(f"CREATE OR REPLACE TEMP TABLE {_COUNTED} AS", hidden), *converted.before),
+        before=(temporary_table(_COUNTED, hidden), *converted.before),
         after=(*converted.after, unchanged),
         needs_transaction=True,
         mergeable=None,

@@ -29,6 +29,15 @@ class StatementKind(StrEnum):
     ROLLBACK = "rollback"  # also ABORT
     CALL = "call"  # also EXEC
 
+    @property
+    def writes_rows(self) -> bool:
+        return self in (self.INSERT, self.UPDATE, self.DELETE, self.MERGE)
+
+    @property
+    def is_boundary(self) -> bool:
+        """Whether it is BT, ET or COMMIT."""
+        return self in (self.BEGIN_TRANSACTION, self.END_TRANSACTION, self.COMMIT)
+
 
 @dataclass(frozen=True, slots=True)
 class RowInsert:
@@ -63,9 +72,7 @@ class ConvertedStatement:
     condition: str | None = None  # of a ROLLBACK: it happens only when this is true
     message: str | None = None  # of a ROLLBACK
     mergeable: RowInsert | ColumnComment | None = None
-    comments: tuple[
-        str, ...
-    ] = ()  # GoogleSQL lines: the source's comments that have no other place
+    comments: tuple[str, ...] = ()  # the source's that have no other place, as GoogleSQL lines
     creates: frozenset[TableName] = frozenset()
     drops: frozenset[TableName] = frozenset()
     is_recursive: bool = False  # a QUERY that starts WITH RECURSIVE, which no subquery may

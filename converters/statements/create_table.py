@@ -7,6 +7,8 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.catalog import Lifetime, Table
+from converters.googlesql.layout import bracketed, lines
+from converters.googlesql.tree import Code, Raise, When, statement_text
 from converters.sql.grammar.nodes import Select, WholeQuery
 from converters.sql.translator import Query
 from converters.sql.values import NUMBER, excess
@@ -18,7 +20,6 @@ from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.guarding import Effect, guards
 from converters.statements.identities import restart_identity
 from converters.statements.insert_query import distinct_rows, nestable
-from converters.statements.layout import bracketed, conditional, lines
 from converters.statements.parser import resolve
 from converters.statements.spellings import with_spellings
 from converters.statements.stale_views import report_stale_views
@@ -98,7 +99,7 @@ def _create_as(
         message = f"the columns of {table.name} have unknown types, so none of its rules is applied"
         source.report(StatementCode.TARGET_UNKNOWN, message)
     if not create.with_data:
-        empty = None if columns else f"AS SELECT * FROM {bracketed('', [query.sql])} LIMIT 0"
+        empty = None if columns else f"AS SELECT * FROM {bracketed([query.sql])} LIMIT 0"
         return table, created(table, lines(head, empty))
     rows = query.sql
     if query.schema and (
@@ -126,10 +127,10 @@ def _filled(
         created(table, lines(head, "AS", rows)),
         before=staging,
         after=tuple(
-            conditional(
-                bracketed("EXISTS", [guard.violations]),
-                undo,
-                f"RAISE USING MESSAGE = {guard.error}",
+            statement_text(
+                When(
+                    bracketed([guard.violations], "EXISTS"), (Code(undo), Raise.using(guard.error))
+                )
             )
             for guard in found
         ),

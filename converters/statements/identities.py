@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from converters.catalog import Table
+from converters.googlesql.layout import bracketed, lines, select
 from converters.own_datasets import USED_IDENTITIES
 from converters.session import Session
-from converters.statements.layout import bracketed, lines, select
 from lz_core.names import TableName, identifier, string_literal
 
 
@@ -21,11 +21,11 @@ def next_identity(table: Table, session: Session, ordinal: str) -> str:
     )
     last = select(
         [f"IFNULL({extreme}({name}), {identity.start - identity.increment})"],
-        bracketed("FROM", [used]),
-        f"WHERE {name} {side} {identity.start}",
+        bracketed([used]),
+        [f"{name} {side} {identity.start}"],
     )
     offset = str(step) if ordinal == "1" else ordinal if step == 1 else f"{ordinal} * {step}"
-    return f"{bracketed('', [last])} {sign} {offset}"
+    return f"{bracketed([last])} {sign} {offset}"
 
 
 def remember_identity(table: Table | None, session: Session) -> tuple[str, ...]:
@@ -34,7 +34,7 @@ def remember_identity(table: Table | None, session: Session) -> tuple[str, ...]:
         return ()
     extreme = "MAX" if table.identity.increment > 0 else "MIN"
     last = f"SAFE_CAST({extreme}({identifier(table.identity.column)}) AS INT64)"
-    query = select([string_literal(str(table.name)), last], f"FROM {table.name.sql} AS lz_row")
+    query = select([string_literal(str(table.name)), last], f"{table.name.sql} AS lz_row")
     return (lines(f"INSERT INTO {_used(session)} (table_name, used)", query),)
 
 

@@ -8,7 +8,17 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.catalog import Table
-from converters.sql.googlesql import indent, quoted, subquery
+from converters.googlesql.layout import (
+    bracketed,
+    clause,
+    indent,
+    lines,
+    select,
+    subquery,
+    temporary_table,
+)
+from converters.googlesql.tree import block_of
+from converters.sql.googlesql import quoted
 from converters.sql.values import Value, column_value, typed_null
 from converters.statements import rules
 from converters.statements.context import StatementContext
@@ -16,7 +26,6 @@ from converters.statements.converted import ROW_COUNT, ConvertedStatement, State
 from converters.statements.dml_grammar import Row
 from converters.statements.guarding import Effect, guarded, guards
 from converters.statements.insert_row import with_stored_rows
-from converters.statements.layout import bracketed, clause, lines, select
 from converters.statements.partitioning import partition_column
 from converters.statements.rows import GENERATED, completed, listed_columns, numbered
 from lz_core.names import TableName, identifier
@@ -48,11 +57,11 @@ def insert_query(
         query = _with_names(table, listed, query)
     if values != given:
         rows = numbered(table, subquery(query), source.session)
-        query = select(_aliased(values), f"FROM {rows}")
+        query = select(_aliased(values), rows)
     columns = list(values)
     divider = partition_column(table) if drops_duplicates and table.rows_name.dataset else None
     if divider and divider in columns:
-        staging += (_temporary(_STAGED, query), _pruned_new_rows(table, columns, divider))
+        staging += (temporary_table(_STAGED, query), _pruned_new_rows(table, columns, divider))
         inserted = _staged_insert(table, columns, effect, source)
     else:
         query = _new_rows(table, columns, subquery(query)) if drops_duplicates else query
@@ -67,7 +76,7 @@ def nestable(query: str, is_recursive: bool) -> tuple[tuple[str, ...], str]:
     """
     if not is_recursive:
         return (), query
-    return (_temporary(_RECURSED, query),), f"SELECT * FROM {_RECURSED}"
+    return (temporary_table(_RECURSED, query),), f"SELECT * FROM {_RECURSED}"
 
 
 def distinct_rows(columns: Sequence[Column], query: str) -> str:
@@ -79,12 +88,12 @@ def distinct_rows(columns: Sequence[Column], query: str) -> str:
 def _with_names(table: Table, columns: Sequence[Column], query: str) -> str:
     """Give the target's names to columns that `*` takes from a table without DDL."""
     names = [identifier(column.name) for column in columns]
-    heading = select(names, _from(table), "WHERE FALSE")
+    heading = select(names, _stored(table), ["FALSE"])
     return lines(heading, "UNION ALL", subquery(query))
 
 
-def _from(table: Table) -> str:
-    return f"FROM {rules.unshadowed(table.rows_name.sql, table.schema.columns)}"
+def _stored(table: Table) -> str:
+    return rules.unshadowed(table.rows_name.sql, table.schema.columns)
 
 
 def _pruned_new_rows(table: Table, columns: Sequence[Column], divider: Column) -> str:
@@ -95,19 +104,16 @@ def _pruned_new_rows(table: Table, columns: Sequence[Column], divider: Column) -
     body = (
         f"DECLARE lz_first DEFAULT (SELECT MIN({name}) FROM {_STAGED})",
         f"DECLARE lz_last DEFAULT (SELECT MAX({name}) FROM {_STAGED})",
-        _temporary(_STAGED, _new_rows(table, columns, _STAGED, near)),
+        temporary_table(_STAGED, _new_rows(table, columns, _STAGED, near)),
     )
-    return lines("BEGIN", *(indent(f"{statement};") for statement in body), "END")
+    return block_of(body)
 
 
 def _new_rows(table: Table, columns: Sequence[Column], rows: str, *filters: str) -> str:
     """The rows that the table lacks, once each. NULLs are equal here, so no join can say it."""
     names = [identifier(column.name) for column in columns]
     unfilled = [f"{identifier(c.name)} IS NULL" for c in table.schema.columns if c not in columns]
-    stored = (
-        _from(table),
-        f"WHERE {' AND '.join([*filters, *unfilled])}" if filters or unfilled else None,
-    )
+    stored = _stored(table), [*filters, *unfilled]
     if _compare_plainly(columns):
         return lines(f"SELECT * FROM {rows}", "EXCEPT DISTINCT", select(names, *stored))
     both = lines(
@@ -137,7 +143,7 @@ def _guarded_insert(
     """In ANSI mode the new rows are staged and tested first, which spares a copy of the table."""
     staged = _staged_insert(table, columns, effect, source) if source.is_ansi else None
     if staged and staged.before:
-        return replace(staged, before=(_temporary(_STAGED, query), *staged.before))
+        return replace(staged, before=(temporary_table(_STAGED, query), *staged.before))
     names = [identifier(column.name) for column in columns]
     return guarded(
         StatementKind.INSERT, table.name, lambda t: _insert(t, names, query), effect, source
@@ -153,7 +159,7 @@ def _staged_insert(
         if all(column in columns for column in wanted):
             return _STAGED
         unfilled = {c: typed_null(c.type) for c in wanted if c not in columns}
-        return f"({select(['*', *_aliased(unfilled)], f'FROM {_STAGED}')})"
+        return f"({select(['*', *_aliased(unfilled)], _STAGED)})"
 
     found = guards(table, effect, source, with_stored_rows(table, staged), staged)
     return ConvertedStatement(
@@ -167,11 +173,7 @@ def _staged_insert(
 
 def _insert(target: str, names: Sequence[str], query: str) -> str:
     head = f"INSERT INTO {target}"
-    return lines(bracketed(head, names) if names else head, query)
-
-
-def _temporary(name: str, query: str) -> str:
-    return lines(f"CREATE OR REPLACE TEMP TABLE {name} AS", query)
+    return lines(bracketed(names, head) if names else head, query)
 
 
 def _aliased(values: Mapping[Column, Value]) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from converters.catalog import Table
+from converters.googlesql.layout import bracketed, lines, select
 from converters.sql.googlesql import compared, conjunction, predicate, quoted
 from converters.sql.keys import comparison_key
 from converters.sql.scope import Scope
@@ -15,7 +16,6 @@ from converters.statements.codes import TeradataError
 from converters.statements.context import StatementContext
 from converters.statements.converted import ROW_COUNT, ConvertedStatement, RowInsert, StatementKind
 from converters.statements.dml_grammar import Row
-from converters.statements.layout import bracketed, lines, select
 from converters.statements.rows import row_values, untyped_value
 from converters.statements.rules import Guard, Rows, Uniqueness
 from lz_core.names import TableName, identifier
@@ -55,17 +55,17 @@ def untyped_row(
     values = [untyped_value(tree, source.translator, scope) for tree in row.values]
     if not values:
         source.parser.refuse("DEFAULT VALUES for a table without DDL")
-    return bracketed(head, map(quoted, row.columns)) if row.columns else head, bracketed(
-        "VALUES", values
+    return bracketed(map(quoted, row.columns), head) if row.columns else head, bracketed(
+        values, "VALUES"
     )
 
 
 def values_statement(table: Table, rows: Sequence[RowValues]) -> str:
     columns = list(dict.fromkeys(column for row in rows for column in row))
-    head = bracketed(f"INSERT INTO {table.rows_name.sql}", (identifier(c.name) for c in columns))
+    head = bracketed((identifier(c.name) for c in columns), f"INSERT INTO {table.rows_name.sql}")
     tuples = [[plain(row.get(column)) for column in columns] for row in rows]
     if len(rows) == 1:
-        return lines(head, bracketed("VALUES", tuples[0]))
+        return lines(head, bracketed(tuples[0], "VALUES"))
     return lines(head, "VALUES", ",\n".join(f"  ({', '.join(values)})" for values in tuples))
 
 
@@ -83,7 +83,7 @@ def constant_rows(rows: Sequence[RowValues]) -> Rows:
             )
             for row in rows
         )
-        return bracketed("", ["\nUNION ALL ".join(dict.fromkeys(selects))])
+        return bracketed(["\nUNION ALL ".join(dict.fromkeys(selects))])
 
     return relation
 
@@ -92,10 +92,9 @@ def with_stored_rows(table: Table, rows: Rows) -> Rows:
     def relation(columns: Sequence[Column]) -> str:
         names = [identifier(column.name) for column in columns]
         stored, added = (
-            select(names, f"FROM {part} AS lz_part")
-            for part in (table.rows_name.sql, rows(columns))
+            select(names, f"{part} AS lz_part") for part in (table.rows_name.sql, rows(columns))
         )
-        return bracketed("", [lines(stored, "UNION ALL", added)])
+        return bracketed([lines(stored, "UNION ALL", added)])
 
     return relation
 
@@ -110,7 +109,7 @@ def _guards(table: Table, values: RowValues, source: StatementContext) -> Iterat
 def _clash(table: Table, rule: Uniqueness, values: RowValues) -> Guard:
     matches = [_same(column, values.get(column)) for column in rule.columns]
     stored = rules.unshadowed(table.rows_name.sql, rule.columns)
-    query = select(["1"], f"FROM {stored}", f"WHERE {conjunction(matches)}")
+    query = select(["1"], stored, [conjunction(matches)])
     return Guard(rule.code, rule.message, query)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from converters.sql.googlesql import indent
+from converters.googlesql.layout import bracketed, indent, lines
 from converters.sql.grammar.nodes import Derived, Select, WholeQuery
 from converters.sql.scope import Scope
 from converters.sql.values import Value
@@ -17,7 +17,6 @@ from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.dml_grammar import Merge, Row, Upsert
 from converters.statements.guarding import Effect, guarded
 from converters.statements.insert_row import plain, untyped_row
-from converters.statements.layout import bracketed, lines
 from converters.statements.merge_keys import settled_keys
 from converters.statements.parser import resolve, unsupported
 from converters.statements.rows import GENERATED, numbered, row_values
@@ -91,5 +90,5 @@ def _insert(row: Row, join: Join, alone: Scope) -> tuple[str, str, Mapping[Colum
     if table.identity:
         using = f"{numbered(table, using, source.session)} AS {alias}"
     names = (identifier(column.name) for column in values)
-    insert = lines(bracketed("INSERT", names), bracketed("VALUES", map(plain, values.values())))
+    insert = lines(bracketed(names, "INSERT"), bracketed(map(plain, values.values()), "VALUES"))
     return using, insert, values

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator, Mapping
 from sqlglot import exp
 
 from converters.catalog import Table
+from converters.googlesql.layout import clause, select
 from converters.sql.keys import comparison_key
 from converters.sql.values import Value
 from converters.statements import rules
 from converters.statements.changes import Join
-from converters.statements.layout import clause, select
 from converters.statements.rules import Guard, Uniqueness
 from converters.statements.trees import conjuncts, equated
 from lz_core.names import identifier
@@ -40,7 +40,7 @@ def settled_keys(
             # Two source rows for a stored key fail the MERGE itself, before this guard.
             keys = (comparison_key(value).sql for value in values.values())
             query = select(
-                ["1"], f"FROM {join.others[0]}", clause("GROUP BY", keys), "HAVING COUNT(*) > 1"
+                ["1"], join.others[0], (), clause("GROUP BY", keys), "HAVING COUNT(*) > 1"
             )
             if all(value.constant is None for value in values.values()):
                 yield rule, Guard(rule.code, rule.message, query)

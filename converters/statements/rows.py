@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from sqlglot import exp
 
 from converters.catalog import Identity, Table
+from converters.googlesql.layout import select, subquery
 from converters.session import Session
-from converters.sql.googlesql import function, subquery
+from converters.sql.googlesql import function
 from converters.sql.grammar.nodes import Call
 from converters.sql.scope import Scope
 from converters.sql.translator import Translator
@@ -17,7 +18,6 @@ from converters.statements.codes import TeradataError
 from converters.statements.constraint_grammar import column_of
 from converters.statements.dml_grammar import Row
 from converters.statements.identities import next_identity
-from converters.statements.layout import select
 from converters.statements.trees import parse_stored
 from lz_core.schema import Column
 
@@ -98,7 +98,7 @@ def numbered(table: Table, rows: str, session: Session) -> str:
     if table.identity is None:
         return rows
     number = next_identity(table, session, "ROW_NUMBER() OVER ()")
-    return subquery(select(["*", f"{number} AS {GENERATED}"], f"FROM {rows}"))
+    return subquery(select(["*", f"{number} AS {GENERATED}"], rows))
 
 
 def _is_default(tree: exp.Expr) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from converters.catalog import ForeignKey, Table
+from converters.googlesql.layout import bracketed, clause, select
 from converters.session import Session
 from converters.sql.keys import comparison_key
 from converters.sql.translator import Translator
@@ -15,7 +16,6 @@ from converters.sql.values import column_value
 from converters.statements.codes import StatementCode, error_text
 from converters.statements.constraint_grammar import column_of
 from converters.statements.context import StatementContext
-from converters.statements.layout import bracketed, clause, select
 from converters.statements.partition_levels import levels
 from converters.statements.partition_rules import can_test, refusal
 from converters.statements.trees import parse_stored
@@ -53,11 +53,11 @@ class Guard:
 
     @property
     def holds(self) -> str:
-        return bracketed("NOT EXISTS", [self.violations])
+        return bracketed([self.violations], "NOT EXISTS")
 
     @property
     def assertion(self) -> str:
-        return f"{bracketed('ASSERT NOT EXISTS', [self.violations])}\n  AS {self.error}"
+        return f"{bracketed([self.violations], 'ASSERT NOT EXISTS')}\n  AS {self.error}"
 
 
 def key(column: Column, qualifier: str | None = None) -> str:
@@ -133,7 +133,8 @@ def _on_a_row(
 def duplicates_guard(rule: Uniqueness, rows: Rows) -> Guard:
     query = select(
         ["1"],
-        f"FROM {unshadowed(rows(rule.columns), rule.columns)}",
+        unshadowed(rows(rule.columns), rule.columns),
+        (),
         clause("GROUP BY", map(key, rule.columns)),
         "HAVING COUNT(*) > 1",
     )
@@ -142,7 +143,7 @@ def duplicates_guard(rule: Uniqueness, rows: Rows) -> Guard:
 
 def row_guard(rule: RowRule, rows: Rows) -> Guard:
     table = unshadowed(rows(rule.columns), rule.columns)
-    return Guard(rule.code, rule.message, select(["1"], f"FROM {table}", f"WHERE {rule.broken}"))
+    return Guard(rule.code, rule.message, select(["1"], table, [rule.broken]))
 
 
 def stored_rows(table: Table) -> Rows:
@@ -210,14 +211,14 @@ def _orphans(
         f"{key(ours, 'lz_child')} = {key(theirs, 'lz_parent')}" for ours, theirs in pairs
     )
     filled = " AND ".join(f"lz_child.{identifier(column.name)} IS NOT NULL" for column in columns)
-    match = select(
-        ["1"], f"FROM {parents(parent_columns)} AS lz_parent", f"WHERE {matches or 'TRUE'}"
-    )
-    condition = bracketed(f"WHERE {filled} AND NOT EXISTS", [match])
+    match = select(["1"], f"{parents(parent_columns)} AS lz_parent", [matches or "TRUE"])
+    orphaned = bracketed([match], "NOT EXISTS")
     message = (
         f"Referential constraint violation: a row of {child.name} has no parent in {parent.name}."
     )
-    return Guard(2700, message, select(["1"], f"FROM {children(columns)} AS lz_child", condition))
+    return Guard(
+        2700, message, select(["1"], f"{children(columns)} AS lz_child", [filled, orphaned])
+    )
 
 
 def unshadowed(table: str, columns: Sequence[Column]) -> str:

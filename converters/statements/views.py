@@ -7,13 +7,12 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.catalog import Lifetime, Table, ViewSource
-from converters.sql.googlesql import indent
+from converters.googlesql.layout import indent, lines
 from converters.sql.grammar.nodes import Derived, Select, WholeQuery
 from converters.statements.bigquery_table import options
 from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement
 from converters.statements.create_table import created, define_new, named_query
-from converters.statements.layout import lines
 from converters.statements.parser import StatementParser, resolve_permanent
 from converters.statements.record import column_description, table_description
 from converters.statements.spellings import with_spellings

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
+from converters.googlesql.layout import case
 from converters.sql.context import Context
 from converters.sql.functions.signatures import Function
-from converters.sql.googlesql import call, case, logical, predicate
+from converters.sql.googlesql import call, logical, predicate
 from converters.sql.typed.comparisons import aligned, compare
 from converters.sql.typed.conversions import as_number
 from converters.sql.typed.supertypes import chosen, unified

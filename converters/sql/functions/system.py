@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from converters.googlesql.layout import bracketed
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context, invalid, unsupported
 from converters.sql.functions.signatures import Function
-from converters.sql.googlesql import bracketed, call, function
+from converters.sql.googlesql import call, function
 from converters.sql.keys import comparison_key
 from converters.sql.values import INTEGER, Value, string, varchar
 from lz_core.types import ColumnType, TypeKind

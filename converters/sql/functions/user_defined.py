@@ -6,10 +6,10 @@ from sqlglot import exp
 
 from converters.catalog import Catalog
 from converters.findings import UntranslatableError
+from converters.googlesql.layout import bracketed
 from converters.routine_codes import RoutineCode
 from converters.sql.codes import SqlCode
 from converters.sql.context import invalid
-from converters.sql.googlesql import bracketed
 from converters.sql.scope import Scope
 from converters.sql.typed.conversions import assign
 from converters.sql.values import Value, column_value, unbounded

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from converters.googlesql.layout import subquery
 from converters.sql.block import Condition
 from converters.sql.context import invalid, unsupported
 from converters.sql.functions.aggregates import AGGREGATES
 from converters.sql.functions.dates import WEEKDAYS
 from converters.sql.functions.periods import period_intersection
-from converters.sql.googlesql import call, predicate, quoted, subquery
+from converters.sql.googlesql import call, predicate, quoted
 from converters.sql.grammar.nodes import Call, Over
 from converters.sql.rewrites.subject import Subject
 from converters.sql.sources import Output, RowSource

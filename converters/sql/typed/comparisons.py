@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from converters.googlesql.layout import bracketed
 from converters.sql.context import Context, invalid, unsupported
-from converters.sql.googlesql import bracketed, call, compared, logical, predicate
+from converters.sql.googlesql import call, compared, logical, predicate
 from converters.sql.keys import in_upper_case, is_printable, padded_key, text_key
 from converters.sql.typed.conversions import as_number, convert
 from converters.sql.typed.datetimes import integer_to_date

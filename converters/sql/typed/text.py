@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from converters.googlesql.layout import chained
 from converters.sql.context import Context, Failure
-from converters.sql.googlesql import call, chained, function
+from converters.sql.googlesql import call, function
 from converters.sql.keys import without_trailing_blanks
 from converters.sql.values import Precedence, Value, literal, string, varchar
 from lz_core.types import ColumnType, TypeKind
