@@ -127,7 +127,7 @@ def _despite_the_ddl(
 
 
 def _failing(error: TeradataError, line: int, session: Session) -> ConvertedStatement:
-    session.report(StatementCode.FAILS_IN_TERADATA, line, str(error))
+    session.add_finding(error.finding(line))
     statement = f"RAISE USING MESSAGE = {string_literal(str(error))}"
     return ConvertedStatement(StatementKind.NOTE, statement)
 

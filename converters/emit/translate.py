@@ -25,7 +25,12 @@ from converters.emit.actions import (
     Sql,
     Stop,
 )
-from converters.findings import UntranslatableError, findings_moved_to, internal_errors_as_findings
+from converters.findings import (
+    Finding,
+    UntranslatableError,
+    findings_moved_to,
+    internal_errors_as_findings,
+)
 from converters.googlesql.job_file import Shell, Transfer
 from converters.googlesql.layout import as_comment, commented_out
 from converters.secrets import Secrets
@@ -103,8 +108,8 @@ class Translation:
                 with internal_errors_as_findings():
                     statements.append(self._statement(statement))
             except UntranslatableError as error:
-                line, source = error.line or statement.line, f"{statement.text};"
-                blocked.append(self._blocked(steps.Blocked(line, error.code, str(error), source)))
+                step = steps.Blocked.of(error, statement.line, f"{statement.text};")
+                blocked.append(self._blocked(step))
         if not statements:
             return blocked
         sql = Sql(
@@ -124,7 +129,10 @@ class Translation:
             with self._reporting_former_names(statement.line):
                 return convert_statement(statement.text, statement.line, self._session)
         message = f"the value of {text} is not translated"
-        self._session.report(ScriptCode.VARIABLE_STATEMENT, statement.line, message)
+        names = tuple(PLACEHOLDER.findall(text))
+        self._session.add_finding(
+            Finding(ScriptCode.VARIABLE_STATEMENT, statement.line, message, names)
+        )
         return ConvertedStatement(StatementKind.DDL, f"EXECUTE IMMEDIATE {string_literal(text)}")
 
     @contextmanager
@@ -149,7 +157,7 @@ class Translation:
                 session.report(ScriptCode.FORMER_NAME, line, message)
 
     def _blocked(self, step: steps.Blocked) -> Note:
-        self._session.report(step.code, step.line, step.message)
+        self._session.add_finding(step.finding)
         heading = f"NOT CONVERTED ({self._place(step.line).text}): {step.message}"
         return Note(commented_out(self._secrets.hide(f"{heading}\n{step.source}")))
 
@@ -197,7 +205,7 @@ class Translation:
                 refuse_doubtful_names(*_statements_of(step))
                 converted = convert_transfer(step, self._session, stem, self._secrets)
         except UntranslatableError as error:
-            return self._blocked(steps.Blocked(error.line or step.line, error.code, str(error)))
+            return self._blocked(steps.Blocked.of(error, step.line))
         self._session.findings += converted.findings
         self.files.update(converted.files)
         place = self._place(step.line)

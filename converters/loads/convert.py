@@ -16,7 +16,7 @@ from converters.loads.specs import FORMAT_VERSION, ExportSpec, LoadSpec, Spec, s
 from converters.loads.utilities import RULES
 from converters.secrets import Secrets
 from converters.session import Session
-from converters.statements.codes import StatementCode, TeradataError
+from converters.statements.codes import TeradataError
 from converters.statements.parser import StatementParser, resolve
 from converters.transfer_steps import (
     DeleteTask,
@@ -75,7 +75,7 @@ def _statements_comment(step: LoadStep) -> str:
 
 
 def _failure(error: TeradataError, line: int, session: Session) -> str:
-    session.report(StatementCode.FAILS_IN_TERADATA, line, str(error))
+    session.add_finding(error.finding(line))
     return f"RAISE USING MESSAGE = {string_literal(str(error))}"
 
 

@@ -30,7 +30,7 @@ from converters.routines.requests import Part, request, sql_part
 from converters.routines.scope import Frame, RoutineScope
 from converters.session import Parameter
 from converters.sql.googlesql import quoted
-from converters.statements.codes import StatementCode, TeradataError
+from converters.statements.codes import TeradataError
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.transactions import raising
 from lz_core.names import string_literal
@@ -66,7 +66,7 @@ def _reported(step: st.Step, place: RoutineScope) -> list[Node]:
             return _step(step, place)
     except UntranslatableError as error:
         line = error.line or step.line
-        place.conversion.session.report(error.code, line, str(error))
+        place.conversion.session.add_finding(error.finding(line))
         return [Raise.using(f"'Line {line} of the source is not converted.'")]
 
 
@@ -92,7 +92,7 @@ def _failing_as_teradata(step: st.Step, place: RoutineScope) -> list[Node]:
     try:
         return _simple(step, place)
     except TeradataError as error:
-        place.conversion.session.report(StatementCode.FAILS_IN_TERADATA, step.line, str(error))
+        place.conversion.session.add_finding(error.finding(step.line))
         return [Raise.using(string_literal(str(error)))]
 
 

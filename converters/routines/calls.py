@@ -177,7 +177,7 @@ def _callee(source: StatementContext, kind: RoutineKind) -> tuple[TableName, Rou
     name = resolve_permanent(written, session)
     routine = session.catalog.find_routine(name)
     if routine is None:
-        source.report(RoutineCode.ROUTINE_UNKNOWN, f"the {kind} {name} has no definition")
+        source.report(RoutineCode.ROUTINE_UNKNOWN, f"the {kind} {name} has no definition", name)
     elif routine.kind is not kind:
         raise invalid(f"{name} is a {routine.kind}, not a {kind}")
     for table in routine.volatile if routine else ():

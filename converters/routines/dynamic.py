@@ -86,10 +86,16 @@ def _converted(
     except UntranslatableError as error:
         message = f"in the dynamic statement, {bound.explained(str(error))}"
         code = RoutineCode.DYNAMIC_SQL_UNKNOWN if bound.names else error.code
-        raise UntranslatableError(code, message, place.line) from None
+        feature = error.feature and bound.explained(error.feature)
+        raise UntranslatableError(code, message, place.line, feature) from None
     finally:
         session.findings[start:] = [
-            replace(found, line=place.line, message=bound.explained(found.message))
+            replace(
+                found,
+                line=place.line,
+                message=bound.explained(found.message),
+                variables=tuple(v for v in found.variables if not _NAME_SLOT.match(f"${{{v}}}")),
+            )
             for found in session.findings[start:]
         ]
     if bound.names:

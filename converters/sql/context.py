@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
-from converters.findings import UntranslatableError
+from converters.findings import UntranslatableError, no_translation
 from converters.googlesql.layout import bracketed
 from converters.session import Session
 from converters.settings import SiteSettings
@@ -169,7 +169,7 @@ class Context:
 
 
 def unsupported(what: str) -> UntranslatableError:
-    return UntranslatableError(SqlCode.UNSUPPORTED_EXPRESSION, f"{what} has no translation")
+    return no_translation(SqlCode.UNSUPPORTED_EXPRESSION, what)
 
 
 def invalid(message: str) -> UntranslatableError:

@@ -150,7 +150,7 @@ def _stored_table(scope: Scope, node: exp.Expr) -> tuple[str, RowSource]:
     if database == "dbc":
         session.report(SqlCode.DICTIONARY_VIEW, line, f"BigQuery has no DBC.{node.name}")
     else:
-        session.report(SqlCode.UNTYPED_TABLE, line, _UNTYPED.format(name))
+        session.report(SqlCode.UNTYPED_TABLE, line, _UNTYPED.format(name), name)
     return name.sql, RowSource(name.name, name=name, table=table, is_open=True)
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from converters.findings import Finding
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context
 from converters.sql.values import BIGINT, INTEGER, Value, string
@@ -19,8 +20,8 @@ _NARROWEST, _ANY_SIZE = ColumnType(TypeKind.BYTEINT), BIGINT.integer_range[1]
 
 def number_variable(context: Context, name: str, is_position: bool) -> Value:
     """`lz exec` gives an unquoted variable nothing but a whole number."""
-    message = f"{name} is taken for a whole number"
-    context.session.report(SqlCode.UNTYPED_VARIABLE, context.line, message)
+    message, names = f"{name} is taken for a whole number", tuple(PLACEHOLDER.findall(name))
+    context.session.add_finding(Finding(SqlCode.UNTYPED_VARIABLE, context.line, message, names))
     context.number_variables.add(name)
     if is_position:
         _report(context, {name}, "the item that is sorted or grouped by")
@@ -76,5 +77,6 @@ def _named_in(value: Value, variables: set[str]) -> set[str]:
 
 def _report(context: Context, variables: set[str], what: str) -> None:
     if variables:
-        message = f"the value of {' or '.join(sorted(variables))} decides {what}"
-        context.session.report(SqlCode.VALUE_NEEDED, context.line, message)
+        written = " or ".join(sorted(variables))
+        message, names = f"the value of {written} decides {what}", PLACEHOLDER.findall(written)
+        context.session.add_finding(Finding(SqlCode.VALUE_NEEDED, context.line, message, (*names,)))

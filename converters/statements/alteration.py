@@ -32,7 +32,7 @@ class Alteration:
         refuse_other_spellings([self.table], source)
         if self._original is None:
             message = f"{name} has no DDL, so the change is not checked against it or recorded"
-            source.report(StatementCode.TARGET_UNKNOWN, message)
+            source.report(StatementCode.TARGET_UNKNOWN, message, name)
 
     @property
     def is_known(self) -> bool:

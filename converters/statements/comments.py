@@ -73,7 +73,7 @@ def _set_comment(
         message = (
             f"{name} has no DDL, so the comment is left out: it would erase the table's record"
         )
-        source.report(StatementCode.TARGET_UNKNOWN, message)
+        source.report(StatementCode.TARGET_UNKNOWN, message, name)
         return described(name, source)
     if column is None:
         table = replace(table, description=text or None)

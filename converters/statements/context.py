@@ -27,8 +27,8 @@ class StatementContext:
     def table_name(self) -> TableName:
         return resolve(self.parser.table_name(), self.session)
 
-    def report(self, code: FindingCode, message: str) -> None:
-        self.session.report(code, self.line, message)
+    def report(self, code: FindingCode, message: str, table: TableName | None = None) -> None:
+        self.session.report(code, self.line, message, table)
 
 
 Handler = Callable[[StatementContext], ConvertedStatement]

@@ -97,7 +97,7 @@ def _create_as(
     head = create_statement(table, source, create.comments)
     if not columns:
         message = f"the columns of {table.name} have unknown types, so none of its rules is applied"
-        source.report(StatementCode.TARGET_UNKNOWN, message)
+        source.report(StatementCode.TARGET_UNKNOWN, message, table.name)
     if not create.with_data:
         empty = None if columns else f"AS SELECT * FROM {bracketed([query.sql])} LIMIT 0"
         return table, created(table, lines(head, empty))

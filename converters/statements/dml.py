@@ -53,7 +53,7 @@ def _convert_insert(insert: Insert, source: StatementContext) -> ConvertedStatem
             f"{name} has no DDL: it is taken to be a MULTISET table without unique indexes, "
             "whose columns have the types of the values"
         )
-        source.report(StatementCode.TARGET_UNKNOWN, message)
+        source.report(StatementCode.TARGET_UNKNOWN, message, name)
     if insert.query is None:
         return insert_row(name, insert.row, source)
     return insert_query(name, insert.row, insert.query, source)

@@ -170,7 +170,7 @@ def parent_guards(
         parent = source.session.find_table(foreign_key.parent)
         if parent is None:
             message = f"{foreign_key.parent} has no DDL, so the foreign key to it is not enforced"
-            source.report(StatementCode.TARGET_UNKNOWN, message)
+            source.report(StatementCode.TARGET_UNKNOWN, message, foreign_key.parent)
         else:
             parents = after if parent.name == table.name else stored_rows(parent)
             yield _orphans(foreign_key, table, rows, parent, parents)

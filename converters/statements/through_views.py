@@ -104,7 +104,7 @@ def _through(
 def _open(view: Table, target: exp.Expr, session: Session) -> _View:
     if view.view_source is None:
         raise TeradataError(
-            3823, f"VIEW {view.name} may not be used for an update, delete or insert."
+            3823, f"VIEW {view.name} may not be used for an update, delete or insert.", view.name
         )
     (select,) = children(parse_query(view.view_source.query), "branches")
     (base,) = children(select, "tables")

@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from converters.findings import UntranslatableError
+from converters.findings import UntranslatableError, no_translation
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context, Failure
 from converters.sql.functions.signatures import Function, constant_text
@@ -63,9 +63,7 @@ _NUMBER_PATTERN = re.compile(
 
 
 def _refused(pattern: str) -> UntranslatableError:
-    return UntranslatableError(
-        SqlCode.UNSUPPORTED_FORMAT, f"the pattern {pattern!r} has no translation"
-    )
+    return no_translation(SqlCode.UNSUPPORTED_FORMAT, f"the pattern {pattern!r}")
 
 
 def _tokens(pattern: str) -> list[str]:

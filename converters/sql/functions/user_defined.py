@@ -5,7 +5,7 @@ from __future__ import annotations
 from sqlglot import exp
 
 from converters.catalog import Catalog
-from converters.findings import UntranslatableError
+from converters.findings import no_translation
 from converters.googlesql.layout import bracketed
 from converters.routine_codes import RoutineCode
 from converters.sql.codes import SqlCode
@@ -25,12 +25,11 @@ def translate_user_call(node: exp.Expr, scope: Scope) -> Value:
     function = next(filter(None, map(session.catalog.find_routine, places)), None)
     if function is None and database and _has_neighbours(name, session.catalog):
         message = f"the function {name} has no definition, so its result has no known type"
-        session.report(RoutineCode.ROUTINE_UNKNOWN, context.line, message)
+        session.report(RoutineCode.ROUTINE_UNKNOWN, context.line, message, name)
         return Value(name.sql + bracketed(scope.values(node.expressions)), None)
     if function is None or function.returns is None:
         written = ".".join(filter(None, (database, node.this)))
-        message = f"the function {written} has no translation"
-        raise UntranslatableError(SqlCode.UNKNOWN_FUNCTION, message)
+        raise no_translation(SqlCode.UNKNOWN_FUNCTION, f"the function {written}")
     if len(node.expressions) != len(function.parameters):
         raise invalid(f"{function.name} takes {len(function.parameters)} arguments")
     pairs = zip(scope.values(node.expressions), function.parameters, strict=True)
