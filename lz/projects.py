@@ -60,10 +60,10 @@ def opened(project: Workspace | None) -> Workspace:
 
 def with_project_file(project: Workspace | None) -> tuple[Workspace, Project]:
     """The workspace and its lz.yaml, for the work that cannot do without one."""
-    workspace = opened(project)
+    workspace = opened(project).in_current_project()
     if (file := workspace.current_project) is None:
         raise LzError(f"there is no {PROJECT_FILE_NAME} here or above: `lz init` writes one")
-    return workspace.under(file), file
+    return workspace, file
 
 
 def gcp_target(project: Project | None) -> GcpTarget:

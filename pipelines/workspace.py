@@ -9,16 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
-
-from balance_control.ledger import Ledger
-from balance_control.ledger_schema import DATASET as LEDGER_DATASET
 from lz_core.progress import Progress, silent
-from lz_warehouse.interface import Warehouse
 from pipelines.project_folder import find_project_file
 
 if TYPE_CHECKING:
+    from balance_control.ledger import Ledger
     from converters.settings import SiteSettings
+    from lz_warehouse.interface import Warehouse
     from pipelines.project.file import Project
     from pipelines.project.targets import GcpTarget
 
@@ -64,8 +61,9 @@ class Workspace:
         """The project whose feeds and jobs are meant: the one given, or the one it is opened in."""
         return self._given_project or project_around(self._opened_in)
 
-    def under(self, project: Project) -> Workspace:
-        """This workspace, with the rules of `project`."""
+    def in_current_project(self) -> Workspace:
+        """This workspace under the rules of `current_project`, even if it is another project's."""
+        project = self.current_project
         is_same = project is self._given_project
         return self if is_same else Workspace(self.folder, self.progress, self.gcp, project)
 
@@ -123,6 +121,7 @@ class Workspace:
             from pipelines.google_cloud import bigquery_warehouse
 
             return bigquery_warehouse(self.gcp, self.progress)
+        from balance_control.ledger_schema import DATASET as LEDGER_DATASET
         from lz_warehouse.embedded import EmbeddedWarehouse
 
         return EmbeddedWarehouse(
@@ -132,6 +131,8 @@ class Workspace:
     @contextmanager
     def alone(self, work: str, waiting: str) -> Iterator[None]:
         """Processes that do this work here take turns. One that must wait says `waiting`."""
+        from filelock import FileLock, Timeout
+
         lock = FileLock(self.folder / "locks" / f"{work}.lock", thread_local=False)
         try:
             lock.acquire(timeout=0)
@@ -145,6 +146,7 @@ class Workspace:
 
     @cached_property
     def ledger(self) -> Ledger:
+        from balance_control.ledger import Ledger
         from pipelines.ledger_store import receipt_store
 
         return Ledger(self.warehouse, receipt_store(self.folder, self.gcp))

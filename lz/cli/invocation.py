@@ -1,23 +1,20 @@
-"""The options that commands share, and how a command ends: as text or JSON, with an exit code."""
+"""How a function of `lz` becomes a command: its options, those that commands share, and its end."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import wraps
+from inspect import Parameter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn, TypeVar
+from typing import Annotated, Any, Literal, NoReturn, TypeVar
 
 import typer
 
 import lz
 from lz.cli.output import print_json, progress
 
-if TYPE_CHECKING:
-    from lz import Result, Workspace
-
-_R = TypeVar("_R", bound="Result")
+_R = TypeVar("_R", bound="lz.Result")
 _PROJECT = typer.Option(
     "--project", metavar="PATH", help="The project file; by default the nearest."
 )
@@ -42,7 +39,7 @@ class Invocation:
     lz_target: Annotated[Literal["local", "gcp"] | None, _TARGET] = None
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False
 
-    def open(self) -> Workspace:
+    def open(self) -> lz.Workspace:
         return lz.open_project(
             self.project_path, workspace=self.workspace, target=self.lz_target, progress=progress
         )
@@ -55,26 +52,91 @@ class Invocation:
         raise typer.Exit(result.exit_code)
 
 
-def shared_options(
-    project: bool = False, workspace: bool = True
+_SHARED = inspect.signature(Invocation, eval_str=True).parameters
+
+
+def command(
+    function: Callable[..., _R],
+    /,
+    *,
+    show: Callable[[Any], None] | None = None,
+    warn: Callable[[_R], None] | None = None,
+    **options: Any,
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command `--json`, `--workspace`, `--target` and perhaps `--project`.
+    """Make a command that calls `function`, out of a function that prints its result as text.
 
-    Its first parameter receives them as an `Invocation`.
+    `options` describe the parameters of `function`, whose signature gives their defaults. Each is
+    an annotation for Typer, or the help of a flag. A function after Typer's part of an annotation
+    converts the value. The printer's docstring is the command's help, and its further parameters
+    are options too. `show` prints results as they come, and `warn` writes to standard error.
     """
-    is_offered = {"project_path": project, "workspace": workspace, "lz_target": workspace}
-    fields = inspect.signature(Invocation, eval_str=True).parameters.values()
-    shared = [each for each in fields if is_offered.get(each.name, True)]
+    taken = inspect.signature(function).parameters
+    declared = [
+        (taken.get(name) or _SHARED[name]).replace(annotation=_annotation(name, option))
+        for name, option in options.items()
+    ]
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @wraps(command)
-        def invoke(**options: Any) -> None:
-            command(Invocation(**{each.name: options.pop(each.name) for each in shared}), **options)
+    def decorate(printer: Callable[..., None]) -> Callable[..., None]:
+        def run(call: Invocation, values: dict[str, Any]) -> None:
+            arguments = {
+                p.name: _converted(p, values.pop(p.name)) for p in declared if p.name in taken
+            }
+            if "project" in taken:
+                arguments["project"] = call.open()
+            if "progress" in taken:
+                arguments["progress"] = progress
+            if show and not call.as_json:
+                arguments["show"] = show
+            result = function(**arguments)
+            try:
+                call.finish(result, lambda result: printer(result, **values))
+            finally:
+                if warn:
+                    warn(result)
 
-        own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
-        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared)]
-        invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        invoke.__annotations__ = {each.name: each.annotation for each in parameters}
-        return invoke
+        return _for_typer(printer, run, declared, "project" in taken)
 
     return decorate
+
+
+def shared_options(project: bool = True) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """For a command that makes its own call: its first parameter receives the `Invocation`."""
+    return lambda body: _for_typer(body, lambda call, values: body(call, **values), (), project)
+
+
+def _for_typer(
+    written: Callable[..., None],
+    run: Callable[[Invocation, dict[str, Any]], None],
+    declared: Iterable[Parameter],
+    has_project: bool,
+) -> Callable[..., None]:
+    """Typer takes a command's name, help and options from a function."""
+    parameters = {each.name: each for each in (*declared, *_own_options(written))}
+    shared = list(_SHARED) if has_project else ["as_json"]
+    for name in shared:
+        parameters.setdefault(name, _SHARED[name])
+
+    def invoke(**values: Any) -> None:
+        run(Invocation(**{name: values.pop(name) for name in shared}), values)
+
+    keywords = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in parameters.values()]
+    invoke.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    invoke.__annotations__ = {each.name: each.annotation for each in keywords}
+    invoke.__name__, invoke.__doc__ = written.__name__, written.__doc__
+    return invoke
+
+
+def _own_options(written: Callable[..., None]) -> list[Parameter]:
+    return list(inspect.signature(written, eval_str=True).parameters.values())[1:]
+
+
+def _annotation(name: str, option: Any) -> Any:
+    if isinstance(option, str):
+        return Annotated[bool, typer.Option(f"--{name.replace('_', '-')}", help=option)]
+    return option
+
+
+def _converted(parameter: Parameter, value: Any) -> Any:
+    for convert in parameter.annotation.__metadata__[1:]:
+        value = convert(value)
+    return value

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import datetime as dt
 import os
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,6 +20,24 @@ if TYPE_CHECKING:
     from pipelines.project.file import Project
     from pipelines.project.targets import GcpTarget
     from pipelines.workspace import Workspace
+
+
+def option(kind: Any, metavar: str | None, help_text: str, *names: str, **more: Any) -> Any:
+    """The annotation of an option whose value has the type `kind`."""
+    return Annotated[kind | None, typer.Option(*names, metavar=metavar, help=help_text, **more)]
+
+
+def argument(kind: Any, metavar: str, help_text: str | None = None) -> Any:
+    return Annotated[kind | None, typer.Argument(metavar=metavar, help=help_text)]
+
+
+def date_option(help_text: str, *names: str) -> Any:
+    return option(dt.date, "YYYY-MM-DD", help_text, *names, parser=parse_date)
+
+
+def as_mapping(annotation: Any, hint: str) -> Any:
+    """The same repeated NAME=VALUE option or argument, which `command` passes as a mapping."""
+    return Annotated[annotation, partial(parse_assignments, option=hint)]
 
 
 def parse_date(text: str) -> dt.date:
