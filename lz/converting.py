@@ -1,0 +1,168 @@
+"""The functions that read Teradata scripts without running them: convert, assess and lineage."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lz.calls import AnyPath, Json, Names, Paths, Result, as_names, as_paths, public
+from lz.projects import opened, with_project_file
+from lz_core.errors import LzError
+from pipelines.project_folder import PROJECT_FILE_NAME
+from pipelines.workspace import Workspace
+
+if TYPE_CHECKING:
+    from converters.convert import ConvertedFile, ConvertOptions
+    from converters.lineage.graph import Lineage
+    from converters.lineage.trace import Trace
+    from pipelines.assessment.assess import Assessed
+    from pipelines.conversion.convert import Conversion
+
+
+@public
+def convert(
+    paths: Paths,
+    *,
+    out: AnyPath,
+    var: Mapping[str, str] | None = None,
+    job_variables: Paths | None = None,
+    character_set: str = "ASCII",
+    check: bool = False,
+    project: Workspace | None = None,
+) -> Conversion:
+    """Convert Teradata scripts, or folders of them, into BigQuery scripts in the folder `out`.
+
+    `var` gives script variables their values, and `job_variables` names TPT job-variable files.
+    `character_set` is that of data files, where a script names none. With `check`, Google's
+    analyzer reads the outputs. The project adds its settings, names, variables and feeds' tables.
+    """
+    from pipelines.conversion.convert import convert_paths
+
+    workspace = opened(project)
+    options = _estate_options(workspace, var, job_variables, character_set)
+    return convert_paths(as_paths(paths), Path(out), options, check, workspace.progress)
+
+
+@public
+def convert_text(
+    text: str,
+    *,
+    name: str = "job.btq",
+    var: Mapping[str, str] | None = None,
+    project: Workspace | None = None,
+) -> ConvertedFile:
+    """Convert one script that is held in a string, as if it were the file `name`.
+
+    Nothing is written: the result has the `status`, the `findings` and the text of the `outputs`.
+    """
+    from converters.convert import convert_text
+
+    return convert_text(text, name, _estate_options(opened(project), var))
+
+
+@public
+def assess(
+    paths: Paths,
+    *,
+    out: AnyPath | None = None,
+    var: Mapping[str, str] | None = None,
+    job_variables: Paths | None = None,
+    character_set: str = "ASCII",
+    project: Workspace | None = None,
+) -> Assessed:
+    """Report what converts, what needs a person, and in which order to move.
+
+    It writes assessment.html and assessment.json to `out`, by default the workspace's reports.
+    The other options are those of `convert`.
+    """
+    from pipelines.assessment.assess import assess_paths
+
+    workspace = opened(project)
+    options = _estate_options(workspace, var, job_variables, character_set)
+    folder = Path(out or workspace.reports_folder)
+    return assess_paths(as_paths(paths), folder, options, workspace.progress)
+
+
+@dataclass(frozen=True)
+class Traced(Result):
+    """The graph of all flows, and the trace of the one thing that was to be followed."""
+
+    graph: Lineage
+    trace: Trace | None
+
+    def to_json(self) -> Json:
+        from converters.lineage.data import graph_json, trace_json
+
+        return graph_json(self.graph) if self.trace is None else trace_json(self.trace, self.graph)
+
+
+@public
+def lineage(
+    paths: Paths | None = None,
+    *,
+    of: str | None = None,
+    upstream: bool = False,
+    downstream: bool = False,
+    values_only: bool = False,
+    var: Mapping[str, str] | None = None,
+    job_variables: Paths | None = None,
+    project: Workspace | None = None,
+) -> Traced:
+    """Follow tables and columns through scripts, or by default through the whole project.
+
+    `of` names a table, table.column, file or routine to follow, in both directions unless
+    `upstream` or `downstream` picks one. `values_only` leaves out filters, joins and groups.
+    """
+    from converters.lineage.trace import trace
+    from pipelines.conversion.lineage import lineage_of_paths, lineage_of_project
+
+    if of is None and (upstream or downstream or values_only):
+        raise LzError("name the table or column to follow with --of")
+    if scripts := as_paths(paths):
+        graph = lineage_of_paths(scripts, _estate_options(opened(project), var, job_variables))
+    elif var or job_variables:
+        raise LzError("a project's variables are in lz.yaml: --var is for scripts that you name")
+    else:
+        graph = lineage_of_project(*with_project_file(project))
+    up, down = upstream or not downstream, downstream or not upstream
+    return Traced(graph, None if of is None else trace(graph, of, up, down, values_only))
+
+
+def script_options(
+    workspace: Workspace,
+    var: Mapping[str, str] | None,
+    job_variables: Paths | None,
+    character_set: str,
+    job_values: Names | None = None,
+) -> ConvertOptions:
+    """The caller's options, with the project's settings and names."""
+    from converters.convert import ConvertOptions
+    from lz_core.layouts import codec_name
+    from pipelines.scripts.script_files import read_text
+
+    codec_name(character_set)  # refuses an unknown one
+    texts = (*as_names(job_values), *map(read_text, as_paths(job_variables)))
+    file = workspace.current_project
+    site = ConvertOptions(file.site, file.names) if file else ConvertOptions()
+    return replace(site, variables=dict(var or {}), job_variables=texts, character_set=character_set)
+
+
+def _estate_options(
+    workspace: Workspace,
+    var: Mapping[str, str] | None,
+    job_variables: Paths | None = None,
+    character_set: str = "ASCII",
+) -> ConvertOptions:
+    """For scripts that are read together and not run, with all that the project knows."""
+    options = script_options(workspace, var, job_variables, character_set)
+    if (file := workspace.current_project) is None:
+        return options
+    from pipelines.scripts.project_estate import with_project
+
+    try:
+        return with_project(options, file, workspace.in_current_project())
+    except FileNotFoundError as error:
+        named_in = file.folder / PROJECT_FILE_NAME
+        raise LzError(f"{named_in} names {error.filename}, which is not there") from None

@@ -1,0 +1,148 @@
+"""The functions that run scripts and queries on a workspace's warehouse."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from lz.calls import AnyPath, Date, Json, Names, Paths, Result, as_date, as_paths, public
+from lz.converting import script_options
+from lz.projects import opened
+from lz_warehouse.interface import ResultSet
+from lz_warehouse.results import result_json
+from pipelines.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pipelines.jobs.values import JobResult, RunResult
+
+
+@dataclass(frozen=True)
+class JobRun(Result):
+    """The jobs that ran, and the results of their SELECTs. The exit code is the jobs' highest."""
+
+    run_id: str
+    jobs: tuple[JobResult, ...]
+    results: tuple[ResultSet, ...]
+
+    @property
+    def exit_code(self) -> int:
+        return max((job.exit_code for job in self.jobs), default=0)
+
+    def to_json(self) -> Json:
+        jobs = [
+            {"name": job.name, "exit": job.exit_code, "failures": list(map(asdict, job.failures))}
+            for job in self.jobs
+        ]
+        results = list(map(result_json, self.results))
+        return {"exit": self.exit_code, "results": results, "jobs": jobs, "run_id": self.run_id}
+
+
+@public
+def run(
+    scripts: Paths,
+    *,
+    var: Mapping[str, str] | None = None,
+    job_variables: Paths | None = None,
+    job_values: Names | None = None,
+    first_command: str | None = None,
+    data_dir: AnyPath = ".",
+    script_paths: bool = False,
+    date: Date | None = None,
+    os: Literal["run", "skip"] | None = None,
+    character_set: str = "ASCII",
+    runner: Literal["local", "beam"] = "local",
+    resume: str | None = None,
+    bigquery_sql: bool = False,
+    show: Callable[[ResultSet], None] | None = None,
+    project: Workspace | None = None,
+) -> JobRun:
+    """Convert Teradata scripts and run them in order, stopping after one that exits above 4.
+
+    It has the options of `convert` and `exec`. `job_values` are job variables as `tbuild -u`
+    takes them, and `first_command` is a line to put before the script. With `bigquery_sql`, the
+    scripts are GoogleSQL and run as they are. What cannot start raises `LzError`.
+    """
+    from pipelines.jobs.execute import run_bigquery_sql, run_to_resume, show_nothing
+    from pipelines.jobs.values import RunOptions
+
+    workspace, paths, show = opened(project), as_paths(scripts), show or show_nothing
+    day = as_date(date)
+    options = RunOptions(var or {}, Path(data_dir), day, os, runner, bool(resume), script_paths)
+    earlier = None if resume is None else run_to_resume(workspace, resume, paths)
+    if bigquery_sql:
+        return _ran(run_bigquery_sql(workspace, paths, options, earlier, show))
+    from pipelines.jobs.run import run_scripts
+
+    converting = script_options(workspace, var, job_variables, character_set, job_values)
+    return _ran(run_scripts(workspace, paths, options, converting, earlier, show, first_command))
+
+
+@public
+def exec(
+    outputs: Paths,
+    *,
+    var: Mapping[str, str] | None = None,
+    data_dir: AnyPath = ".",
+    script_paths: bool = False,
+    date: Date | None = None,
+    os: Literal["run", "skip"] | None = None,
+    runner: Literal["local", "beam"] = "local",
+    resume: str | None = None,
+    show: Callable[[ResultSet], None] | None = None,
+    project: Workspace | None = None,
+) -> JobRun:
+    """Run what `convert` wrote, edited or not, stopping after a job that exits above 4.
+
+    Data files are found by name in `data_dir`, or with `script_paths` where the script says.
+    `date` pins CURRENT_DATE. A job with .OS commands runs only if `os` says what to do with them.
+    `resume` is the id of a run that stopped. `show` is called with each result set as it comes.
+    """
+    from pipelines.jobs.execute import exec_outputs, run_to_resume, show_nothing
+    from pipelines.jobs.values import RunOptions
+
+    workspace, paths, day = opened(project), as_paths(outputs), as_date(date)
+    options = RunOptions(var or {}, Path(data_dir), day, os, runner, bool(resume), script_paths)
+    if file := workspace.current_project:
+        options = replace(options, names=file.names)
+    earlier = None if resume is None else run_to_resume(workspace, resume, paths)
+    return _ran(exec_outputs(workspace, paths, options, earlier, show or show_nothing))
+
+
+def _ran(result: RunResult) -> JobRun:
+    return JobRun(result.run_id, result.jobs, result.results)
+
+
+@dataclass(frozen=True)
+class QueryResult(Result):
+    """A script's last result set, if it has one; or from a dry run, the bytes it would read."""
+
+    result: ResultSet | None = None
+    bytes: int | None = None
+
+    @property
+    def rows(self) -> list[tuple[object, ...]]:
+        return list(self.result.rows) if self.result else []
+
+    def to_json(self) -> Json:
+        if self.bytes is not None:
+            return {"bytes": self.bytes}
+        return result_json(self.result or ResultSet((), []))
+
+
+@public
+def query(sql: str, *, dry_run: bool = False, project: Workspace | None = None) -> QueryResult:
+    """Run a GoogleSQL query or script on the workspace's warehouse. It may not change the ledger.
+
+    With `dry_run`, BigQuery only checks it and estimates its bytes.
+    """
+    from balance_control.ledger_guard import refuse_ledger_changes
+
+    workspace = opened(project)
+    if dry_run:
+        from pipelines.google_cloud import estimate_bytes
+
+        return QueryResult(bytes=estimate_bytes(workspace.gcp, sql))
+    refuse_ledger_changes("the query", sql)
+    return QueryResult(*workspace.warehouse.run(sql)[-1:])

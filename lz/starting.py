@@ -1,0 +1,112 @@
+"""The functions for a start: the demo, a new project file, and the check of a project."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lz.calls import COULD_NOT_WORK, DATA_AT_FAULT, AnyPath, Json, Result, public
+from lz.projects import open_project, with_project_file
+from lz.runbooks import Migration, migrate
+from lz_core.progress import Progress, silent
+from pipelines.project_folder import start_project
+from pipelines.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pipelines.doctor.checks import Check
+
+
+@dataclass(frozen=True)
+class Demo(Result):
+    """The example's three days. `planted` tells of the one difference that is meant to be there."""
+
+    folder: Path
+    days: list[Migration]
+    as_planned: bool
+    planted: str
+    report: Path
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.as_planned else DATA_AT_FAULT
+
+    def to_json(self) -> Json:
+        outcome = {"as_planned": self.as_planned, "planted": self.planted}
+        return {**outcome, "report": str(self.report), "days": [d.to_json() for d in self.days]}
+
+
+@public
+def demo(
+    folder: AnyPath | None = None,
+    *,
+    show: Callable[[Migration], object] | None = None,
+    progress: Progress = silent,
+) -> Demo:
+    """Copy a small example estate to a new folder, by default lz-demo, and migrate three days.
+
+    `show` is called with each day as it ends.
+    """
+    from pipelines.runbook import demo
+
+    path = Path(folder) if folder else demo.free_folder(Path("lz-demo"))
+    file = demo.copy_example(path)
+    progress(f"A small retailer's Teradata estate is now in {path}.")
+    workspace, days = open_project(path, workspace=file.workspace_folder, target="local"), []
+    for date in demo.DAYS:
+        progress(f"\nlz migrate --date {date}")
+        days.append(migrate(date=date, project=workspace))
+        if show:
+            show(days[-1])
+    validations = [day.validation for day in days]
+    report = demo.write_demo_report(workspace, validations)
+    return Demo(path, days, demo.only_the_planted_fault(validations), demo.PLANTED_NOTE, report)
+
+
+@dataclass(frozen=True)
+class NewProject(Result):
+    """The project file that was written."""
+
+    file: Path
+
+    def to_json(self) -> Json:
+        return {"project": str(self.file)}
+
+
+@public
+def init(folder: AnyPath = ".") -> NewProject:
+    """Write a commented project file, lz.yaml. One that is there already is never replaced."""
+    return NewProject(start_project(Path(folder)))
+
+
+@dataclass(frozen=True)
+class Diagnosis(Result):
+    """A project's checks. The exit code is 2 if one has failed."""
+
+    checks: list[Check]
+
+    @property
+    def exit_code(self) -> int:
+        return COULD_NOT_WORK if any(check.has_failed for check in self.checks) else 0
+
+    def to_json(self) -> Json:
+        return {"passed": not self.exit_code, "checks": list(map(asdict, self.checks))}
+
+
+@public
+def doctor(
+    *, show: Callable[[Check], object] | None = None, project: Workspace | None = None
+) -> Diagnosis:
+    """Check a project's sources, credentials, permissions, buckets and datasets.
+
+    It changes nothing. `show` is called with each check as it is made.
+    """
+    from pipelines.doctor.examine import examine
+
+    checks = []
+    for check in examine(*with_project_file(project)):
+        checks.append(check)
+        if show:
+            show(check)
+    return Diagnosis(checks)
