@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lz.reference import commands, findings, project_file, python
+from lz.reference import commands, findings, json_schema, project_file, python
 
 ROOT = Path(__file__).parents[2]
 FILES = {
@@ -10,7 +10,7 @@ FILES = {
     "docs/reference/findings.md": findings.page,
     "docs/reference/lz-yaml.md": project_file.page,
     "docs/reference/python.md": python.page,
-    "pipelines/project/lz.schema.json": project_file.editor_schema,
+    "pipelines/project/lz.schema.json": json_schema.editor_schema,
 }
 
 if __name__ == "__main__":

@@ -1,19 +1,10 @@
-"""The page that lists every key of lz.yaml, and the file's JSON Schema."""
+"""The page that lists every key of lz.yaml."""
 
-import datetime as dt
 import json
 from collections.abc import Iterator
-from dataclasses import is_dataclass
-from typing import Any
 
-from pydantic import BaseModel, ByteSize
-from pydantic.json_schema import GenerateJsonSchema
-
-from lz.reference.writing import UNDESCRIBED, declared_fields, document, link, table
-from pipelines.project.document import keys_of
-from pipelines.project.file import Project
-
-Node = dict[str, Any]
+from lz.reference.json_schema import Node, project_schema
+from lz.reference.writing import document, link, table
 
 _INTRODUCTION = """\
 # lz.yaml
@@ -62,109 +53,11 @@ An editor that uses the YAML language server then completes keys and marks unkno
 For an older project, or after an upgrade of lz, run `lz init` in an empty folder and copy the
 schema from there. It checks keys and types. Rules that span several keys are checked by lz alone.
 """
-_TYPE_WORDS = {
-    "boolean": "true or false",
-    "date": "date",
-    "duration": "duration",
-    "integer": "whole number",
-    "number": "number",
-    "path": "path",
-    "string": "text",
-}
-
-
-def _any_of(words: list[Any]) -> str:
-    """A pattern for them in any letter case, for which JSON Schema has no flag."""
-    spelt = ("".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in str(w)) for w in words)
-    return f"^({'|'.join(spelt)})$"
-
-
-# lz reads every scalar as text and drops empty values. An editor types them as YAML does.
-_AS_AN_EDITOR_READS: dict[str, Node] = {
-    "array": {"type": ["array", "null"]},
-    "boolean": {
-        "type": ["boolean", "integer", "string", "null"],
-        "minimum": 0,
-        "maximum": 1,
-        "pattern": _any_of([*"01tfyn", "true", "false", "yes", "no", "on", "off"]),
-    },
-    "integer": {"type": ["integer", "string", "null"], "pattern": r"^[-+\d_.]+$"},
-    "number": {"type": ["number", "string", "null"], "pattern": r"^[-+\d_.eE]+$"},
-    "object": {"type": ["object", "null"]},
-    "string": {"type": ["string", "number", "boolean", "null"]},
-}
-
-
-class _Described(GenerateJsonSchema):
-    """Pydantic's schema, with each key's description and each section's short form."""
-
-    def model_schema(self, schema: Any) -> Node:
-        return self._section(super().model_schema(schema), schema["cls"])
-
-    def dataclass_schema(self, schema: Any) -> Node:
-        return self._section(super().dataclass_schema(schema), schema["cls"])
-
-    def _section(self, node: Node, section: type) -> Node:
-        keys = {name: key for key, (name, _) in keys_of(section).items()}
-        node["properties"] = {
-            keys[name]: {"description": text or UNDESCRIBED} | node["properties"][keys[name]]
-            for name, (_, text) in declared_fields(section).items()
-            if name in keys
-        }
-        node["description"] = " ".join((section.__doc__ or UNDESCRIBED).split())
-        return node | {"additionalProperties": False, "short": getattr(section, "short_form", ())}
-
-    def nullable_schema(self, schema: Any) -> Node:
-        return self.generate_inner(schema["schema"])
-
-    def sort(self, value: Node, parent_key: str | None = None) -> Node:
-        return value
-
-    def encode_default(self, dft: Any) -> Any:
-        match dft:
-            case dt.timedelta(seconds=seconds):
-                return f"{seconds // 60}m" if seconds and not seconds % 60 else f"{seconds}s"
-            case ByteSize():
-                return dft.human_readable(separator=" ").replace(".0 ", " ")
-        return (
-            None if isinstance(dft, BaseModel) or is_dataclass(dft) else super().encode_default(dft)
-        )
-
-
-def _schema() -> Node:
-    return _Described().generate(Project.__pydantic_core_schema__)
-
-
-def editor_schema() -> str:
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | _loosened(_schema())
-    return json.dumps(schema, indent=1) + "\n"
-
-
-def _loosened(given: Node) -> Node:
-    node = {key: value for key, value in given.items() if key not in ("title", "format", "short")}
-    for key, value in node.items():
-        if key in ("$defs", "properties"):
-            node[key] = {name: _loosened(each) for name, each in value.items()}
-        elif key in ("items", "additionalProperties") and value:
-            node[key] = _loosened(value)
-        elif key == "anyOf":
-            node[key] = [_loosened(each) for each in value]
-    node |= _AS_AN_EDITOR_READS.get(node.get("type", ""), {})
-    if choices := node.pop("enum", None):
-        del node["type"]
-        node["anyOf"] = [
-            {"enum": [*choices, None]},
-            {"type": "string", "pattern": _any_of(choices)},
-        ]
-    if node.get("default") is None:
-        node.pop("default", None)
-    if short := given.get("short"):
-        return {"anyOf": [node, node["properties"][short[0]]]}
-    return node
+_TYPE_WORDS = {"boolean": "true or false", "integer": "whole number", "string": "text"}
 
 
 def page() -> str:
-    schema = _schema()
+    schema = project_schema()
     sections = dict(_sections(schema, "", schema["$defs"], set()))
     headings = {node["title"]: path for path, node in sections.items()}
     blocks = [_INTRODUCTION]
@@ -189,9 +82,8 @@ def _sections(node: Node, path: str, named: Node, seen: set[str]) -> Iterator[tu
         seen.add(name)
         if "properties" in (node := named[name]):
             yield path, node
-    below = [
-        (f"{path}.{key}".lstrip("."), each) for key, each in node.get("properties", {}).items()
-    ]
+    keys = node.get("properties", {})
+    below = [(f"{path}.{key}".lstrip("."), each) for key, each in keys.items()]
     below += [(path, each) for each in node.get("anyOf", ())]
     below += [(f"{path}[]", node.get("items")), (f"{path}.NAME", node.get("additionalProperties"))]
     for inner_path, inner in below:
@@ -220,7 +112,7 @@ def _type(node: Node, named: Node, headings: dict[str, str]) -> str:
         case {"type": kind}:
             limits = (("from", "minimum"), ("to", "maximum"))
             bounds = [f"{word} {node[key]:,}" for word, key in limits if key in node]
-            return " ".join([_TYPE_WORDS[node.get("format", kind)], *bounds])
+            return " ".join([node.get("format") or _TYPE_WORDS.get(kind) or kind, *bounds])
     return "any value"
 
 

@@ -16,7 +16,8 @@ _WIDTH = 100
 
 
 def page() -> str:
-    exports = {f"lz.{name}": getattr(lz, name) for name in lz.__all__}
+    names = sorted(dir(lz), key=lambda name: name[0].isupper())  # functions first
+    exports = {f"lz.{name}": getattr(lz, name) for name in names}
     contents = [(link(name), _about(each).partition("\n\n")[0]) for name, each in exports.items()]
     blocks = [block for name, each in exports.items() for block in _described("##", name, each)]
     return document("# Python", _about(lz), table(("Name", "What it is"), contents), *blocks)

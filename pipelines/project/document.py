@@ -167,7 +167,7 @@ def expectation(model: type[BaseModel], error: ErrorDetails) -> str:
     return error["msg"].replace("Input should be", "expected a value that is", 1)
 
 
-def keys_of(section: type) -> dict[str, tuple[str, object]]:
+def keys_of(section: type[Any]) -> dict[str, tuple[str, object]]:
     """Each key of a section, which is a model or a dataclass, with its field's name and type."""
     if issubclass(section, BaseModel):
         declared = section.model_fields.items()

@@ -13,12 +13,21 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from landing_zone.drop_folder import Companion, Drop, NotReadyError, has_wildcard
 from lz_core.errors import DataError
 from pipelines.project.file_format import FileFormatKeys
-from pipelines.project.section import Names, ProjectPath, Section, as_mistake, dated, dated_path
+from pipelines.project.section import (
+    Names,
+    ProjectPath,
+    Section,
+    as_mistake,
+    dated,
+    dated_path,
+    like,
+)
 
 if TYPE_CHECKING:
     from landing_zone.declarations import Declarations
 
 QUIET_SECONDS = 5
+_SUBSCRIPTION = like(r"projects/[^/]+/subscriptions/[^/]+", "projects/PROJECT/subscriptions/NAME")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 
 
@@ -180,7 +189,7 @@ class DatabaseSource(Section):
 class PubSubSource(Section):
     """The Pub/Sub subscription that a feed lands, in windows that are a snapshot each."""
 
-    subscription: str
+    subscription: Annotated[str, _SUBSCRIPTION]
     """A pull subscription of the feed's own, as `projects/PROJECT/subscriptions/NAME`."""
     window: Duration = Field(dt.timedelta(minutes=5), gt=dt.timedelta())
     """The longest time for which one snapshot collects messages. It also closes at 100,000 messages
@@ -189,10 +198,3 @@ class PubSubSource(Section):
     """A capture ends when no message has come for this long."""
     listen: Duration = dt.timedelta()
     """A capture goes on for at least this long."""
-
-    @field_validator("subscription")
-    @classmethod
-    def _is_a_full_name(cls, name: str) -> str:
-        if not re.fullmatch(r"projects/[^/]+/subscriptions/[^/]+", name):
-            raise ValueError("expected projects/PROJECT/subscriptions/NAME")
-        return name

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from typing import Annotated, Literal
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator
-
 from converters.name_mapping import NameMapping
-from pipelines.project.section import Abbreviated, ProjectPath, Section, lower_case, mistake_at
+from pipelines.project.section import (
+    Abbreviated,
+    ProjectPath,
+    Section,
+    like,
+    lower_case,
+    mistake_at,
+)
 
 _IS_DECLARED = "century_break_is_declared"
-_DATASET = re.compile(r"([a-z][a-z0-9-]{4,28}[a-z0-9]\.)?\w{1,1024}", re.ASCII)
+_DATASET = like(r"(?a)([a-z][a-z0-9-]{4,28}[a-z0-9]\.)?\w{1,1024}", "DATASET or PROJECT.DATASET")
 
 
 def site_fields(given: object) -> object:
@@ -29,18 +33,12 @@ def site_fields(given: object) -> object:
     return given | read | {_IS_DECLARED: "century_break" in given}
 
 
-def _dataset(name: str) -> str:
-    if not _DATASET.fullmatch(name):
-        raise ValueError(f"expected DATASET or PROJECT.DATASET, not {name!r}")
-    return name
-
-
 class DatabaseNames(Section):
     """The datasets of Teradata's databases. One that is not listed keeps its name."""
 
     default_database: str | None = None
     """The database of a script that names none. Without it, the dataset is `main`."""
-    databases: dict[str, Annotated[str, AfterValidator(_dataset)]] = {}
+    databases: dict[str, Annotated[str, _DATASET]] = {}
     """The `DATASET` or `PROJECT.DATASET` of each database, by the database's name."""
 
     @property
@@ -62,7 +60,7 @@ class ProjectJob(Abbreviated):
     data_dir: ProjectPath | None = None
     """The folder of the files that it names, by default its own. It may hold `{date}`."""
     variables: dict[str, str] = {}
-    """Values for this job's `${NAME}` variables. A value may hold `{date}`."""
+    """Values for its `${NAME}` variables, which override the project's. They may hold `{date}`."""
     job_variables: ProjectPath | None = None
     """A TPT job-variable file."""
     character_set: str = "ASCII"

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import datetime as dt
-import re
 from collections import Counter
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from pipelines.project.schedule import Date, Dates, Schedule, is_scheduled
-from pipelines.project.section import Names, Section
+from pipelines.project.section import Names, Section, like
 
 _Said = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_PlainName = Annotated[str, like(r"[a-z][a-z0-9_]{0,62}", "small letters, digits and _")]
+_CRON = like(r"[\w*/,#-]+(?: +[\w*/,#-]+){4}", 'the five fields of cron, as in "30 2 * * *"')
 
 
 class WaiverKeys(Section):
@@ -48,21 +49,6 @@ class Cutover(Section):
         return day not in self.skip_dates and is_scheduled(self.calendar, day)
 
 
-def _is_plain(name: str) -> str:
-    if not re.fullmatch(r"[a-z][a-z0-9_]{0,62}", name):
-        raise ValueError(f"expected small letters, digits and _, not {name!r}")
-    return name
-
-
-def _is_cron(schedule: str) -> str:
-    if not re.fullmatch(r"[\w*/,#-]+(?: +[\w*/,#-]+){4}", schedule):
-        raise ValueError(f'expected the five fields of cron, as in "30 2 * * *", not {schedule!r}')
-    return schedule
-
-
-PlainName = Annotated[str, AfterValidator(_is_plain)]
-
-
 class AddedStep(Section):
     """A step of a runbook. Give either `sign_off` or `gate`."""
 
@@ -95,7 +81,7 @@ class AddedStep(Section):
 class AirflowSettings(Section):
     """The settings of a runbook's Airflow DAG."""
 
-    schedule: Annotated[str, AfterValidator(_is_cron)] | None = None
+    schedule: Annotated[str, _CRON] | None = None
     """A cron schedule in the site's time zone. Missed days are not caught up. Without a schedule,
     the DAG is triggered by hand."""
     days_back: int = Field(default=1, ge=0)
@@ -115,7 +101,7 @@ class AirflowSettings(Section):
 class Runbook(Section):
     """The steps that are added to a business date's own, and how Airflow runs them."""
 
-    steps: dict[PlainName, AddedStep] = {}
+    steps: dict[_PlainName, AddedStep] = {}
     """The sign-offs and gates, by name."""
     airflow: AirflowSettings = AirflowSettings()
     """The settings of the DAG that `lz runbook dag` writes."""
@@ -128,7 +114,7 @@ def _name_steps_once(runbooks: dict[str, Runbook]) -> dict[str, Runbook]:
     return runbooks
 
 
-Runbooks = Annotated[dict[PlainName, Runbook], AfterValidator(_name_steps_once)]
+Runbooks = Annotated[dict[_PlainName, Runbook], AfterValidator(_name_steps_once)]
 
 DAILY = "daily"
 _CUTOVER_STEPS = {

@@ -71,6 +71,17 @@ def _in_project_folder(path: Path, info: ValidationInfo) -> Path:
     return folder / path.expanduser()
 
 
+def like(pattern: str, expected: str) -> AfterValidator:
+    """A validator of text that must match the pattern."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"expected {expected}, not {text!r}")
+        return text
+
+    return AfterValidator(check)
+
+
 def lower_case(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
 

@@ -2,34 +2,24 @@
 
 from __future__ import annotations
 
-import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, model_validator
+from pydantic import BeforeValidator, ByteSize, Field, model_validator
 
-from pipelines.project.section import ProjectPath, Section
+from pipelines.project.section import ProjectPath, Section, like
 
-
-def _like(pattern: str, expected: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError(f"expected {expected}, not {text!r}")
-        return text
-
-    return AfterValidator(check)
-
-
-ProjectId = Annotated[str, _like(r"[a-z][a-z0-9-]{4,28}[a-z0-9]", "a project id, as in my-project")]
-Place = Annotated[str, _like(r"[A-Za-z][A-Za-z0-9-]+", "a location, as in EU or europe-west2")]
+_ID = r"[a-z][a-z0-9_-]*"
+ProjectId = Annotated[str, like(r"[a-z][a-z0-9-]{4,28}[a-z0-9]", "a project id, as in my-project")]
+Place = Annotated[str, like(r"[A-Za-z][A-Za-z0-9-]+", "a location, as in EU or europe-west2")]
 Bucket = Annotated[
     str,
     BeforeValidator(lambda name: str(name).removeprefix("gs://").removesuffix("/")),
-    _like(r"[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]", "a bucket's name, without a folder"),
+    like(r"[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]", "a bucket's name, without a folder"),
 ]
-Account = Annotated[str, _like(r"[\w.-]+@[\w.-]+", "a service account's email address")]
-Image = Annotated[str, _like(r"[\w.:-]+/[\w./:@-]+", "an image, as in HOST/PROJECT/REPO/lz:TAG")]
-LabelKey = Annotated[str, _like(r"[a-z][a-z0-9_-]{0,62}", "a label's key, as in cost_centre")]
-LabelValue = Annotated[str, _like(r"[a-z0-9_-]{0,63}", "small letters, digits, _ and -")]
+Account = Annotated[str, like(r"[\w.-]+@[\w.-]+", "a service account's email address")]
+Image = Annotated[str, like(r"[\w.:-]+/[\w./:@-]+", "an image, as in HOST/PROJECT/REPO/lz:TAG")]
+LabelKey = Annotated[str, like(r"[a-z][a-z0-9_-]{0,62}", "a label's key, as in cost_centre")]
+LabelValue = Annotated[str, like(r"[a-z0-9_-]{0,63}", "small letters, digits, _ and -")]
 
 
 class LocalTarget(Section):
@@ -109,19 +99,16 @@ class Targets(Section):
     """Google Cloud, for `--target gcp`."""
 
 
-_ID = r"[a-z][a-z0-9_-]*"
-
-
 class OtherStore(Section):
     """A place for copies of feeds. Give one of the first four keys."""
 
-    bigtable: Annotated[str, _like(_ID, "an instance's id")] | None = None
+    bigtable: Annotated[str, like(_ID, "an instance's id")] | None = None
     """The id of a Bigtable instance."""
     cloud_sql: str | None = None
     """The entry of `connections` that reaches a Cloud SQL for PostgreSQL database."""
-    spanner: Annotated[str, _like(f"{_ID}/{_ID}", "INSTANCE/DATABASE")] | None = None
+    spanner: Annotated[str, like(f"{_ID}/{_ID}", "INSTANCE/DATABASE")] | None = None
     """A Spanner database of the GoogleSQL dialect, as `INSTANCE/DATABASE`."""
-    datastore: Annotated[str, _like(rf"{_ID}|\(default\)", "a database or (default)")] | None = None
+    datastore: Annotated[str, like(rf"{_ID}|\(default\)", "a database or (default)")] | None = None
     """A Datastore database, or `(default)`."""
     project: ProjectId | None = None
     """The store's Google Cloud project, by default that of `targets.gcp`."""

@@ -6,7 +6,7 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from lz.reference.__main__ import ROOT
-from lz.reference.project_file import editor_schema
+from lz.reference.json_schema import editor_schema
 from lz_core.errors import LzError
 from pipelines.project.file import read_project
 
