@@ -36,9 +36,8 @@ from converters.job import (
 )
 from converters.name_mapping import NameMapping
 from converters.readers import READERS, kind_of
-from converters.reading import ReadContext, no_file
 from converters.secrets import EstatePasswords, Secrets, is_distinctive
-from converters.session import Session
+from converters.session import ReadContext, Session, no_file
 from converters.settings import SiteSettings
 from converters.shell.inputs import InputPiece
 from converters.shell.wrapper import Outputs, Wrapper, refuse_other_languages, unreadable_wrapper

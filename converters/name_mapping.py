@@ -1,4 +1,4 @@
-"""Which BigQuery dataset each Teradata database becomes."""
+"""The BigQuery dataset that each Teradata database becomes, and those that no script may change."""
 
 from __future__ import annotations
 
@@ -6,7 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from lz_core.names import DEFAULT_DATASET, dataset_name
+from converters.codes import ScriptCode
+from converters.findings import UntranslatableError
+from lz_core.names import DEFAULT_DATASET, TableName, dataset_name, is_own_dataset
+
+USED_IDENTITIES = TableName("lz", "used_identities")  # the only one that outputs write
+_REMEDY = "if that is a Teradata database, give it another dataset under `names.databases`"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,3 +42,13 @@ class NameMapping:
         for target in self.databases.values():
             by_name[target.rpartition(".")[2]].add(target)
         return next((sorted(each) for each in by_name.values() if len(each) > 1), [])
+
+
+def refuse_own_dataset(dataset: str) -> None:
+    """For a dataset that a statement changes."""
+    if is_own_dataset(dataset):
+        raise UntranslatableError(ScriptCode.OWN_DATASET, own_dataset_message(dataset))
+
+
+def own_dataset_message(dataset: str) -> str:
+    return f"this would change {dataset}, which is lz's own dataset: {_REMEDY}"

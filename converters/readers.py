@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from converters.bteq.reader import looks_like_bteq, read_bteq
-from converters.job import ScriptKind
+from converters.job import Job, ScriptKind
 from converters.lexing.commands import NAMES
 from converters.lexing.statement_end import STATEMENT_START
 from converters.lexing.tokens import COMMENT
-from converters.reading import Reader
+from converters.session import ReadContext
 from converters.tpt.reader import looks_like_tpt, read_tpt
 from converters.utilities.detect import utility_kind
 from converters.utilities.reader import read_utility
@@ -31,7 +32,9 @@ _OPENING = re.compile(
 )
 
 
-READERS: dict[ScriptKind, Reader] = {
+# The text has \n line ends, no BOM, and its ${X}, $X and {{X}} filled in or left as ${X}.
+# A reader never raises for bad input: it gives Blocked steps.
+READERS: dict[ScriptKind, Callable[[str, ReadContext], Job]] = {
     ScriptKind.TPT: read_tpt,
     ScriptKind.FASTLOAD: read_utility,
     ScriptKind.MULTILOAD: read_utility,

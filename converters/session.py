@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from converters.catalog import Catalog, Lifetime, Table
 from converters.codes import ScriptCode
 from converters.doubtful_names import refuse_placeholder
 from converters.findings import Finding, FindingCode, UntranslatableError
-from converters.name_mapping import NameMapping
-from converters.own_datasets import refuse_own_dataset
+from converters.name_mapping import NameMapping, refuse_own_dataset
 from converters.settings import SiteSettings
 from lz_core.names import TableName, former_dataset_name, former_object_name, object_name
 from lz_core.schema import Column
@@ -155,3 +154,18 @@ class Session:
 
 def _same(name: str | None, other: str | None) -> bool:
     return (name or "").lower() == (other or "").lower()
+
+
+def no_file(name: str) -> str | None:
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class ReadContext:
+    """What the reader of a script is given besides its text."""
+
+    session: Session = field(default_factory=Session)  # for looking tables up; not for findings
+    variables: Mapping[str, str] = field(default_factory=dict)  # from --var
+    job_variables: tuple[str, ...] = ()  # the text of each job-variable file, strongest first
+    character_set: str = "ASCII"  # of the session, as the utility's command line gives it
+    read_file: Callable[[str], str | None] = no_file  # by the name that a script gives it

@@ -1,19 +1,148 @@
-"""Whether to convert a file or to write it again."""
+"""The evidence of what ties a job to Teradata, and the advice that follows: convert or rewrite."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
-from converters.assessment.evidence import LOW_PORTABILITY, RELIANCES, Evidence
 from converters.assessment.patterns import Pattern
+from converters.catalog import Catalog, Table
 from converters.findings import Finding, Severity, Topic
-from converters.lineage.flows import Action, Flow, Role
+from converters.job import (
+    Combination,
+    Condition,
+    Exit,
+    Goto,
+    If,
+    Include,
+    Label,
+    Request,
+    ScriptKind,
+    StatusValue,
+    Step,
+    walk,
+)
+from converters.lineage.flows import Action, Flow, NodeKind, Role, Trait
+from converters.lineage.graph import Lineage
+from converters.lineage.scripts import Script
+from converters.transfer_steps import TransferStep
+from lz_core.names import TableName
 from lz_core.wording import counted
 
+LOW_PORTABILITY = (Topic.CUSTOM_MODULE, Topic.GENERATED_SQL, Topic.NO_EQUIVALENT)
+RELIANCES = (Topic.ERROR_TABLES, Topic.QUALITY_RULES, Topic.TABLE_RULES, Topic.CONTROL_TOTALS)
+_FAILURES = {StatusValue.ERRORCODE, StatusValue.ERRORLEVEL, StatusValue.SYSTEMRETURNCODE}
+_REJECTS = {StatusValue.FIRST_ERRORS, StatusValue.SECOND_ERRORS, StatusValue.RECORDS_REJECTED}
+_ERROR_TABLE = re.compile(r"\.(?:et|uv)_|_(?:et|uv)$")
+_REJECT_TABLE = re.compile(r"[._](?:rej|reject(?:s|ed)?|invalid|quarantine|dq)(?:_|$)")
 GENERATED_FROM = 5  # copies of a job, from which a row of metadata for each is less to maintain
 Portability = Literal["high", "medium", "low"]
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    topic: Topic
+    line: int | None
+    detail: str
+
+
+def evidence_of(
+    script: Script,
+    findings: Sequence[Finding],
+    flows: Sequence[Flow],
+    lineage: Lineage,
+    catalog: Catalog,
+) -> list[Evidence]:
+    name = script.source.name
+    found = [Evidence(f.code.topic, f.line, f.message) for f in findings if f.code.topic]
+    found += _from_branches(script)
+    if script.job.kind is ScriptKind.SHELL:
+        found.append(Evidence(Topic.SHELL, 1, "it needs a shell, or a scheduler in its place"))
+    for flow in flows:
+        line = flow.place.line if flow.place.file == name else None
+        found += (Evidence(t, line, text) for t, text in _from_flow(flow, lineage, catalog))
+    first = {(each.topic, each.detail): each for each in reversed(found)}
+    return sorted(first.values(), key=lambda each: (list(Topic).index(each.topic), each.line or 0))
+
+
+def _from_branches(script: Script) -> Iterator[Evidence]:
+    """Stopping after a failure is what any scheduler does, and is not control flow."""
+    every = list(walk(script.job.steps))
+    others = [s for s in every if isinstance(s, Include) and not script.is_here_document(s)]
+    lines = {id(inner): step.line for step in reversed(others) for inner in walk(step.steps)}
+    endings = _labels_that_end(every)
+    for step in every:
+        if not isinstance(step, If):
+            continue
+        line, tested = lines.get(id(step), step.line), set(_tested(step.condition))
+        names = " and ".join(sorted(value.upper() for value in tested))
+        stops = not any(
+            isinstance(inner, Request | TransferStep)
+            or (isinstance(inner, Goto) and inner.label not in endings)
+            for inner in walk((*step.then, *step.otherwise))
+        )
+        if tested & _REJECTS:
+            yield Evidence(Topic.ERROR_TABLES, line, "tests how many records a load rejected")
+        elif tested - _FAILURES - {StatusValue.ACTIVITYCOUNT}:
+            yield Evidence(Topic.CONTROL_TOTALS, line, "tests a load's counts")
+        elif stops and StatusValue.ACTIVITYCOUNT in tested:
+            yield Evidence(Topic.QUALITY_RULES, line, "stops on the number of rows found")
+        if not stops:
+            yield Evidence(Topic.CONTROL_FLOW, line, f"chooses its statements by {names}")
+
+
+def _labels_that_end(steps: Sequence[Step]) -> set[str]:
+    labels, ends = set(), True
+    for step in reversed(steps):
+        if isinstance(step, Exit | Request | TransferStep | Goto):
+            ends = isinstance(step, Exit)
+        elif isinstance(step, Label) and ends:
+            labels.add(step.name)
+    return labels
+
+
+def _tested(condition: Condition) -> Iterator[StatusValue]:
+    if isinstance(condition, Combination):
+        for operand in condition.operands:
+            yield from _tested(operand)
+    else:
+        yield condition.value
+
+
+def _from_flow(flow: Flow, lineage: Lineage, catalog: Catalog) -> Iterator[tuple[Topic, str]]:
+    target = flow.target
+    for node in sorted(flow.reads):
+        is_filled = any(other.action is Action.REJECT for other in lineage.flows_into(node))
+        if is_filled or _ERROR_TABLE.search(node.name):
+            yield Topic.ERROR_TABLES, f"reads {node}"
+    if Trait.LOGS_ERRORS in flow.traits:
+        yield Topic.ERROR_TABLES, f"logs the errors of {target}"
+    if Trait.CURSOR in flow.traits:
+        yield Topic.ROW_BY_ROW, f"{flow.routine} loops over a cursor"
+    if flow.action is Action.CHECK and flow.routine is None:
+        yield Topic.QUALITY_RULES, "aborts on a condition"
+    if Trait.TOTALS in flow.traits and flow.action is not Action.VIEW:
+        is_kept = target.kind in (NodeKind.TABLE, NodeKind.FILE)
+        yield Topic.CONTROL_TOTALS, f"writes a total to {target}" if is_kept else "takes a total"
+    if flow.action in (Action.INSERT, Action.UPDATE) and target.kind is NodeKind.TABLE:
+        if _REJECT_TABLE.search(target.name):
+            yield Topic.QUALITY_RULES, f"writes {target}, which by its name holds rejected rows"
+        if table := catalog.find(TableName.parse(target.name)):
+            yield from _from_rules(table)
+
+
+def _from_rules(table: Table) -> Iterator[tuple[Topic, str]]:
+    if table.checks:
+        yield Topic.QUALITY_RULES, f"{table.name} refuses rows by CHECK"
+    if any(key.enforced for key in table.foreign_keys):
+        yield Topic.QUALITY_RULES, f"{table.name} refuses rows by a foreign key"
+    if table.unique_keys:
+        yield Topic.TABLE_RULES, f"{table.name} has a unique key"
+    elif table.is_set:
+        yield Topic.TABLE_RULES, f"{table.name} is a SET table, which keeps no duplicate row"
 
 
 class Advice(StrEnum):

@@ -6,9 +6,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from converters.assessment import results
-from converters.assessment.advice import Advice, advise, generation_reason, portability_of
+from converters.assessment.advice import (
+    RELIANCES,
+    Advice,
+    advise,
+    evidence_of,
+    generation_reason,
+    portability_of,
+)
 from converters.assessment.causes import ranked_causes
-from converters.assessment.evidence import RELIANCES, evidence_of
 from converters.assessment.patterns import Pattern, patterns_of, shape_of
 from converters.assessment.results import AssessedFile, Missing
 from converters.catalog import Catalog

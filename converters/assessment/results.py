@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from converters.assessment.advice import Advice, Portability
+from converters.assessment.advice import Advice, Evidence, Portability
 from converters.assessment.causes import Cause
-from converters.assessment.evidence import Evidence
 from converters.convert import FileStatus
 from converters.findings import Severity, Topic
 from converters.job import ScriptKind

@@ -10,7 +10,7 @@ from typing import TypeVar
 from converters.lineage.data import node_id
 from converters.lineage.flows import ANY, CHANGES, DEFINITIONS, Item, Link, Node, NodeKind, Role
 from converters.lineage.graph import Lineage
-from converters.lineage.unmatchable import Unmatchable, all_unmatchable
+from converters.lineage.trace import Unmatchable, all_unmatchable
 
 T = TypeVar("T")
 

@@ -33,7 +33,7 @@ from converters.job import (
 from converters.lexing.commands import NAMES, Command
 from converters.lexing.statement_end import Ending
 from converters.lexing.tokens import unquoted
-from converters.reading import ReadContext
+from converters.session import ReadContext
 from lz_core.errors import LzError
 from lz_core.layouts import codec_name
 

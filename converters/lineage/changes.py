@@ -6,10 +6,9 @@ from collections.abc import Iterable
 
 from sqlglot import exp
 
-from converters.lineage.context import Context, plain
+from converters.lineage.context import Context, Relation, plain
 from converters.lineage.flows import Action, Node, Origin, Role, Trait
 from converters.lineage.queries import Scope, Tracer
-from converters.lineage.relations import Relation
 from converters.statements.dml_grammar import (
     Assignment,
     Delete,

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from converters.lineage.flows import Gap, Item, Node, Place
 from converters.lineage.graph import Hop, Lineage
-from converters.lineage.trace import Trace
-from converters.lineage.unmatchable import Unmatchable
+from converters.lineage.trace import Trace, Unmatchable
 
 FORMAT_VERSION = 1
 Json = dict[str, object]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
-from converters.lineage.context import Context, plain
+from converters.lineage.context import Context, Relation, plain
 from converters.lineage.expressions import instability, is_total, leaves
 from converters.lineage.flows import (
     ANY,
@@ -25,7 +25,6 @@ from converters.lineage.flows import (
     Trait,
     merged,
 )
-from converters.lineage.relations import Relation
 from converters.sql.grammar.nodes import (
     Derived,
     Joined,

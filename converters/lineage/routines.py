@@ -10,10 +10,9 @@ from sqlglot import exp
 
 from converters.catalog import RoutineKind
 from converters.job import Statement
-from converters.lineage.context import Context, plain
+from converters.lineage.context import Context, Relation, plain
 from converters.lineage.flows import Action, Item, Node, NodeKind, Origin, Role, Trait
 from converters.lineage.queries import Scope, Tracer
-from converters.lineage.relations import Relation
 from converters.lineage.statements import failure_as_gap, trace_statement
 from converters.routines import syntax as st
 from converters.routines.constant_propagation import Template, known_texts

@@ -10,10 +10,9 @@ from sqlglot import exp
 from converters.catalog import Table
 from converters.findings import UntranslatableError, internal_errors_as_findings
 from converters.lineage.changes import trace_change
-from converters.lineage.context import Context, plain
+from converters.lineage.context import Context, Relation, plain
 from converters.lineage.flows import ANY, Action, Item, Node, Origin, Role
 from converters.lineage.queries import Scope, Tracer
-from converters.lineage.relations import Relation
 from converters.statements.codes import TeradataError
 from converters.statements.dml_grammar import DML_WORDS, Dml, read_dml
 from converters.statements.parser import StatementParser, resolve, resolve_permanent

@@ -11,10 +11,9 @@ from sqlglot import exp
 
 from converters.job import Step
 from converters.lineage.changes import trace_change
-from converters.lineage.context import Context, plain
+from converters.lineage.context import Context, Relation, plain
 from converters.lineage.flows import ANY, Action, Node, NodeKind, Origin
 from converters.lineage.queries import Scope, Tracer
-from converters.lineage.relations import Relation
 from converters.lineage.statements import (
     failure_as_gap,
     through_views,

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from converters.bteq.reader import looks_like_bteq
 from converters.findings import Finding
-from converters.shell.assignments import Assignments
 from converters.shell.codes import ShellCode
+from converters.shell.expansion import Assignments
 from converters.shell.syntax import ASSIGNMENT, Command, ShellScript, Word
 from lz_core.names import PLACEHOLDER
 

@@ -7,10 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from converters.findings import Finding
-from converters.shell.assignments import Assignments
 from converters.shell.calls import Call
 from converters.shell.codes import ShellCode
-from converters.shell.expansion import Expansion
+from converters.shell.expansion import Assignments, Expansion
 from converters.shell.syntax import Command, Redirection, ShellScript
 from lz_core.names import PLACEHOLDER
 

@@ -16,7 +16,7 @@ from converters.googlesql.placeholders import (
 )
 from converters.googlesql.protocol import INTEGERS_MARK
 from converters.routine_codes import RoutineCode
-from converters.shell.assignments import Assignments
+from converters.shell.expansion import Assignments
 from converters.shell.inputs import InputPiece, KnownOnlyWhenRunError
 from converters.sql.codes import SqlCode
 from converters.statements.codes import StatementCode

@@ -18,8 +18,7 @@ from converters.secrets import (
     passwords_in_command,
     passwords_in_shell,
 )
-from converters.shell.assignments import Assignments
-from converters.shell.expansion import Expansion
+from converters.shell.expansion import Assignments, Expansion
 from converters.shell.syntax import ASSIGNMENT, Command, Inert, ShellScript, Word
 
 PASSWORD_VARIABLE = "LZ_PASSWORD"

@@ -15,7 +15,6 @@ from converters.googlesql import protocol
 from converters.googlesql.job_file import SUFFIX
 from converters.googlesql.placeholders import unset_variables
 from converters.secrets import Secrets
-from converters.shell.assignments import Assignments
 from converters.shell.calls import Call, find_calls
 from converters.shell.codes import ShellCode
 from converters.shell.edits import (
@@ -26,6 +25,7 @@ from converters.shell.edits import (
     run_in_place,
     with_heading,
 )
+from converters.shell.expansion import Assignments
 from converters.shell.inputs import InputPiece, Inputs, KnownOnlyWhenRunError
 from converters.shell.needed_values import (
     refuse_needed_values,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from converters.catalog import Table
 from converters.googlesql.layout import bracketed, lines, select
-from converters.own_datasets import USED_IDENTITIES
+from converters.name_mapping import USED_IDENTITIES
 from converters.session import Session
 from lz_core.names import TableName, identifier, string_literal
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from converters.findings import UntranslatableError
 from converters.job import Blocked, Comment, Job, ScriptKind, Step
 from converters.lexing import tokens
-from converters.reading import ReadContext
+from converters.session import ReadContext
 from converters.tpt.comments import script_comments
 from converters.tpt.parser import JobParser
 from converters.tpt.preprocess import preprocess

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from converters.job import Job, ScriptKind
-from converters.reading import ReadContext
+from converters.session import ReadContext
 from converters.utilities.detect import utility_kind
 from converters.utilities.fastexport import ExportTasks
 from converters.utilities.fastload import FastLoadTasks

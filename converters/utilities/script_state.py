@@ -9,8 +9,7 @@ from converters.dispatch import learn_statement
 from converters.findings import Finding, FindingCode, UntranslatableError
 from converters.job import FailureRule, Request, Statement
 from converters.lexing.tokens import TokenKind, code_tokens, unset_variable
-from converters.reading import ReadContext
-from converters.session import Session
+from converters.session import ReadContext, Session
 from converters.utilities.codes import UtilityCode
 from converters.utilities.records import record_encoding
 from lz_core.names import TableName

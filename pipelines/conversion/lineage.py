@@ -9,10 +9,9 @@ from pathlib import Path
 
 from converters.catalog import Catalog
 from converters.convert import ConvertOptions, estate_passwords, learn_tables
-from converters.lineage.context import plain
+from converters.lineage.context import Relation, plain
 from converters.lineage.flows import Action, Flow, Gap, Node, NodeKind, Origin, Place, table_node
 from converters.lineage.graph import Lineage
-from converters.lineage.relations import Relation
 from converters.lineage.scripts import add_scripts, read_script
 from landing_zone.parts import AUDIT_COLUMNS
 from lz_core.errors import LzError

@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 
 from converters.googlesql import protocol
-from converters.own_datasets import USED_IDENTITIES, own_dataset_message
+from converters.name_mapping import USED_IDENTITIES, own_dataset_message
 from lz_core.errors import LzError
 from lz_core.names import TableName, is_own_dataset
 from lz_warehouse.interface import Warehouse

@@ -14,7 +14,7 @@ from converters.lineage.flows import ANY, Item, Node, NodeKind, Place, table_nod
 from converters.lineage.googlesql import add_googlesql
 from converters.lineage.graph import Lineage
 from converters.lineage.order import waves
-from converters.lineage.unmatchable import unmatchable_columns
+from converters.lineage.trace import unmatchable_columns
 from converters.secrets import Secrets
 from landing_zone.formats.column_names import name_key
 from lz_core.errors import LzError

@@ -18,7 +18,7 @@ from converters.job import (
     StatusValue,
     walk,
 )
-from converters.reading import ReadContext
+from converters.session import ReadContext
 from converters.transfer_steps import ReportFormat
 from lz_core.layouts import Binary, FixedWidth
 

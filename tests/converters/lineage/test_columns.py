@@ -1,7 +1,7 @@
 import pytest
 
 from converters.lineage.flows import Place
-from converters.lineage.unmatchable import unmatchable_columns
+from converters.lineage.trace import unmatchable_columns
 from lz_core.errors import LzError
 from tests.converters.lineage.graphs import ends, graph, inputs, shown
 

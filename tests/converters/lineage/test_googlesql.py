@@ -1,7 +1,7 @@
 import pytest
 
 from converters.lineage.googlesql import add_googlesql
-from converters.lineage.unmatchable import unmatchable_columns
+from converters.lineage.trace import unmatchable_columns
 from tests.converters.lineage.graphs import ends, graph, inputs
 
 ENDS_OF_Y = {

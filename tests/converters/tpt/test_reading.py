@@ -1,7 +1,7 @@
 import pytest
 
 from converters.job import Blocked, Comment, OsCommand
-from converters.reading import ReadContext
+from converters.session import ReadContext
 from converters.tpt.reader import looks_like_tpt, read_tpt
 from converters.transfer_steps import LoadStep, OdbcSource
 from tests.converters.tpt.jobs import INSERT, SCHEMA, apply, job, reader, writer

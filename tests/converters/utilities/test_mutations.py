@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from converters.reading import ReadContext
+from converters.session import ReadContext
 from converters.tpt.reader import looks_like_tpt, read_tpt
 from converters.utilities.detect import utility_kind
 from converters.utilities.reader import read_utility

@@ -1,7 +1,7 @@
 import pytest
 
 from converters.job import Blocked, ScriptKind, walk
-from converters.reading import ReadContext
+from converters.session import ReadContext
 from converters.utilities.detect import utility_kind
 from converters.utilities.reader import read_utility
 from tests.converters.utilities.test_fastload import DEFINE, LOAD
