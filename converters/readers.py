@@ -12,8 +12,7 @@ from converters.lexing.statement_end import STATEMENT_START
 from converters.lexing.tokens import COMMENT
 from converters.session import ReadContext
 from converters.tpt.reader import looks_like_tpt, read_tpt
-from converters.utilities.detect import utility_kind
-from converters.utilities.reader import read_utility
+from converters.utilities.reader import read_utility, utility_kind
 
 _UTILITY = r"(?:bteq|fastload|mload|fexp|tpump)"
 _UTILITY_NAME = re.compile(rf"\b(?:{_UTILITY}|tbuild|tdload)\b|\$\{{?(?:TD_)?BTEQ")

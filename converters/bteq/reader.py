@@ -1,4 +1,4 @@
-"""Read a BTEQ script into a Job."""
+"""The reader of BTEQ scripts, which gives a Job."""
 
 from __future__ import annotations
 
@@ -6,17 +6,17 @@ import re
 from collections import deque
 from dataclasses import replace
 
-from converters.bteq.conditions import number_or_variable, read_condition, status_value
 from converters.bteq.options import Options
 from converters.bteq.requests import Requests
 from converters.bteq.scanner import Item, RequestText, Scanner
-from converters.bteq.stray_text import without_stray_text
 from converters.bteq.transfers import named_file
+from converters.client_expressions import ConditionReader
 from converters.codes import ScriptCode
 from converters.findings import InternalCode, UntranslatableError, findings_moved_to
 from converters.job import (
     Blocked,
     Comment,
+    Condition,
     Exit,
     Goto,
     If,
@@ -28,6 +28,7 @@ from converters.job import (
     Remark,
     ScriptKind,
     SetSession,
+    StatusValue,
     Step,
 )
 from converters.lexing.commands import NAMES, Command
@@ -36,6 +37,7 @@ from converters.lexing.tokens import unquoted
 from converters.session import ReadContext
 from lz_core.errors import LzError
 from lz_core.layouts import codec_name
+from lz_core.names import PLACEHOLDER
 
 MAX_NESTING = 20
 MAX_ARMS = 50
@@ -45,7 +47,11 @@ LABEL_CHARACTERS = 30  # BTEQ reads no more of a label
 _COMMAND_LINE = re.compile(
     rf"^[ \t]*\.[ \t]*(?:{'|'.join(sorted(NAMES))})(?![\w.])", re.IGNORECASE | re.MULTILINE
 )
+_CONDITIONS = ConditionReader(StatusValue.__members__, computes=False)
 _BLOCK_ENDS = ("ELSE", "ELSEIF", "ENDIF")
+_ENDS = ("QUIT", "EXIT")
+_RESUMES = ("LOGON", "RUN", "LABEL", "ELSE", "ELSEIF", "ENDIF")
+_WITHOUT_A_SESSION = (*_ENDS, "OS", "REMARK", "IF", "GOTO", "EXPORT", "LOGOFF")
 
 
 def looks_like_bteq(text: str) -> bool:
@@ -76,7 +82,7 @@ class _Reader:
 
     def file(self, text: str, kind: ScriptKind, skip_lines: int = 0) -> tuple[Step, ...]:
         scanned = [item for item in Scanner(text).items() if item.line > skip_lines]
-        items, stray_line = without_stray_text(scanned)
+        items, stray_line = _without_stray_text(scanned)
         if stray_line is not None:
             self.session.report(ScriptCode.TEXT_IGNORED, stray_line, "this text never runs")
         outer = self._items, self._kind
@@ -162,7 +168,7 @@ class _Reader:
     def _if(self, command: Command) -> If:
         if command.opens_block:
             return self._if_block(command)
-        condition, guarded = read_condition(command), []
+        condition, guarded = _condition(command), []
         while self._items and isinstance(self._items[0], Comment):
             guarded += self._next_steps()
         if self._items and _changes_later_requests(self._items[0]):
@@ -186,7 +192,7 @@ class _Reader:
         if len(arms) > MAX_ARMS:
             raise opening.invalid(f"at most {MAX_ARMS} arms")
         for test, steps in reversed(arms):
-            branch = If(test.line, read_condition(test), steps, otherwise)
+            branch = If(test.line, _condition(test), steps, otherwise)
             otherwise = (branch,)
         return branch
 
@@ -231,10 +237,24 @@ def _exit(command: Command) -> Exit:
     word = command.arguments.strip("() ")
     if not word:
         return Exit(command.line)
-    code = status_value(word) or number_or_variable(word)
-    if code is None:
+    if re.fullmatch(r"-?\d{1,18}", word):
+        return Exit(command.line, int(word))
+    if PLACEHOLDER.fullmatch(word):
+        return Exit(command.line, word)
+    if word.upper() not in StatusValue.__members__:
         raise command.invalid("a number, ERRORCODE, ERRORLEVEL or ACTIVITYCOUNT")
-    return Exit(command.line, code)
+    return Exit(command.line, StatusValue[word.upper()])
+
+
+def _condition(command: Command) -> Condition:
+    refusal = command.invalid(
+        "a test of ERRORCODE, ERRORLEVEL, ACTIVITYCOUNT or SYSTEMRETURNCODE against a number,"
+        f" then THEN; found {command.arguments!r}"
+    )
+    condition = _CONDITIONS.read(command.arguments, refusal)
+    if isinstance(condition, bool):
+        raise refusal
+    return condition
 
 
 def _changes_later_requests(item: Item) -> bool:
@@ -251,3 +271,30 @@ def _source(item: Command | RequestText) -> str:
         # An unknown command may be a misspelt logon.
         return f".{item.name} {item.arguments}" if item.name in NAMES else f".{item.name}"
     return ";\n".join(statement.text for statement in item.statements) + ";"
+
+
+def _without_stray_text(items: list[Item]) -> tuple[list[Item], int | None]:
+    """The items that can run, and the line of the first that was left out.
+
+    What follows the final .QUIT or .LOGOFF is often notes, or a pasted log.
+    """
+    start = max((n for n, item in enumerate(items) if _is_one_of(item, _RESUMES)), default=0)
+    kept, stray = items[:start], list[int]()
+    logged_off = ended = conditional = False
+    for item in items[start:]:
+        if isinstance(item, Comment):
+            kept += [] if stray else [item]
+            continue
+        if ended or (logged_off and not conditional and not _is_one_of(item, _WITHOUT_A_SESSION)):
+            stray += [] if _is_one_of(item, (*_ENDS, "LOGOFF")) else [item.line]
+            continue
+        kept.append(item)
+        if not conditional:
+            ended = _is_one_of(item, _ENDS)
+            logged_off |= _is_one_of(item, ("LOGOFF",))
+        conditional = _is_one_of(item, ("IF",))
+    return kept, min(stray, default=None)
+
+
+def _is_one_of(item: Item, names: tuple[str, ...]) -> bool:
+    return isinstance(item, Command) and item.name in names

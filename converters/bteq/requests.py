@@ -8,15 +8,15 @@ from dataclasses import replace
 from converters.bteq.options import Options
 from converters.bteq.scanner import RequestText
 from converters.bteq.transfers import ExportFile, ImportFile, Repeat, read_repeat
-from converters.bteq.using import split_using
 from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
 from converters.job import Request, Statement, Step
 from converters.lexing.commands import Command
-from converters.lexing.tokens import without_comments
+from converters.lexing.tokens import code_tokens, without_comments
 from converters.session import Session
 from converters.statements.column_grammar import read_fields
 from converters.transfer_steps import ReportFormat
+from converters.utilities.cursor import UtilityCursor
 
 _QUERY = re.compile(
     r"(?:LOCK(?:ING)?\s[^;(]{0,200}?\b(?:ACCESS|READ|WRITE|EXCLUSIVE|SHARE)\b(?:\s+MODE)?\s*)*"
@@ -24,6 +24,7 @@ _QUERY = re.compile(
     re.IGNORECASE,
 )
 _UNEXPORTED_ROWS = re.compile(r"(?:EXEC|EXECUTE|CALL|HELP|SHOW|EXPLAIN)\b", re.IGNORECASE)
+_USING = re.compile(r"USING\b", re.IGNORECASE)
 _DATE_FORM = re.compile(r"(?:SET\s+SESSION|SS)\s+DATEFORM\s*=\s*(\w+)", re.IGNORECASE)
 
 
@@ -62,7 +63,7 @@ class Requests:
             self._options.ansi_dates = form[1].upper() == "ANSIDATE"
         if repeat.times == 0:
             return []
-        if using := split_using(first):
+        if using := _split_using(first):
             return self._load(request.line, using[0], (using[1], *others), repeat)
         if repeat.times is None:
             raise _unsupported(".REPEAT * never ends before a request without USING")
@@ -101,6 +102,30 @@ class Requests:
             )
             self._session.report(ScriptCode.REPORT_SETTING_IGNORED, request.line, message)
         return [*steps]
+
+
+def _split_using(statement: Statement) -> tuple[str, Statement] | None:
+    """The fields that USING names, as `name type, ...`, and the statement after them."""
+    text = statement.text
+    if not _USING.match(text):
+        return None
+    cursor = UtilityCursor(code_tokens(text, statement.line)[1:], statement.line)
+
+    def in_brackets() -> str:
+        cursor.expect("(")
+        tokens = cursor.expression_tokens()
+        cursor.expect(")")
+        return text[tokens[0].start : tokens[-1].end]
+
+    try:
+        if cursor.at("("):
+            fields = in_brackets()
+        else:  # the older form: USING a (INTEGER), b (CHAR(2))
+            fields = ", ".join(cursor.separated(lambda: f"{cursor.take().text} {in_brackets()}"))
+    except UntranslatableError:
+        message = "USING takes a bracketed list of names and types"
+        raise UntranslatableError(ScriptCode.COMMAND_INVALID, message) from None
+    return fields, Statement(cursor.line, "" if cursor.at_end else text[cursor.token().start :])
 
 
 def _is_query(statement: Statement) -> bool:

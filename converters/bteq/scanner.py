@@ -11,6 +11,7 @@ from converters.lexing.commands import Command
 from converters.lexing.statement_end import Ending, statement_end
 from converters.lexing.tokens import COMMENT
 from converters.secrets import PROMPTED_PASSWORD
+from lz_core.names import PLACEHOLDER
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _BLANKS = re.compile(r"[\s;\x1a]*")  # DOS editors end a file with Ctrl-Z
@@ -26,11 +27,11 @@ _WHOLE_LINE = re.compile(r"[^\n]*")
 _PROMPTED_PASSWORD = re.compile(PROMPTED_PASSWORD, re.IGNORECASE)
 _ARGUMENTS = re.compile(r"""(?:(?<!-)-[ \t]*\n|'[^'\n]*'|"[^"\n]*"|(?![ \t](?:--|/\*))[^;\n])*""")
 _CONTINUATION = re.compile(r"-[ \t]*\n")
-_CONDITION = re.compile(r"([^\n]*?)\bTHEN\b", _FLAGS)
+_CONDITION = re.compile(r"((?>/\*.*?\*/|[^\n])*?)\bTHEN\b", _FLAGS)
 _REST_OF_LINE_IS_BLANK = re.compile(rf"(?>[ \t;]|{COMMENT})*(?:\n|\Z|(?=\.[A-Z]))", _FLAGS)
 _NOTHING_AFTER_THEN = re.compile(rf"(?>[ \t;]|{COMMENT})*(?:\n|\Z)", _FLAGS)
 _TRAILING_COMMENT = re.compile(rf";[ \t]*({COMMENT})", _FLAGS)
-_LONE_VARIABLE = re.compile(r"\$\{\w+\}(?=[ \t]*\n\s*(?:[.$A-Za-z/-]|\Z))")
+_LONE_VARIABLE = re.compile(rf"{PLACEHOLDER.pattern}(?=[ \t]*\n\s*(?:[.$A-Za-z/-]|\Z))")
 
 
 @dataclass(frozen=True, slots=True)

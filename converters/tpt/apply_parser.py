@@ -23,11 +23,11 @@ from converters.utilities.dml_options import read_dml_options
 
 def parse_apply(cursor: TptCursor, step: str | None) -> ApplyStatement:
     line = cursor.line
-    targets = cursor.separated(lambda: _target(cursor))
+    targets = tuple(cursor.separated(lambda: _target(cursor)))
     selects = []
     if cursor.at("SELECT"):
         selects.append(_select(cursor))
-        while cursor.accept("UNION ALL"):
+        while cursor.accept("UNION", "ALL"):
             selects.append(_select(cursor))
     if not cursor.at(")"):
         cursor.expect(";")
@@ -42,24 +42,24 @@ def _target(cursor: TptCursor) -> ApplyTarget:
     elif not cursor.at("TO"):
         groups = _groups(cursor)
     read_dml_options(cursor)
-    cursor.expect("TO OPERATOR")
+    cursor.expect("TO", "OPERATOR")
     consumer = _operator(cursor)
     filters = []
-    while cursor.accept("VIA OPERATOR"):
+    while cursor.accept("VIA", "OPERATOR"):
         filters.append(_operator(cursor))
         if cursor.accept("WHERE"):
-            cursor.expression("VIA", "SELECT", ",")
+            cursor.expression_tokens("VIA", "SELECT", ",")
     return ApplyTarget(groups, consumer, tuple(filters))
 
 
 def _case(cursor: TptCursor) -> tuple[DmlGroup, ...]:
     branches: list[tuple[Expression, tuple[DmlGroup, ...]]] = []
     while cursor.accept("WHEN"):
-        condition = cursor.expression("THEN")
+        condition = cursor.expression_tokens("THEN")
         cursor.expect("THEN")
         branches.append((condition, _groups(cursor)))
     if not branches:
-        raise cursor.error("`WHEN`")
+        cursor.fail("`WHEN`")
     if cursor.accept("ELSE"):
         branches.append(((), _groups(cursor)))
     cursor.expect("END")
@@ -71,12 +71,12 @@ def _case(cursor: TptCursor) -> tuple[DmlGroup, ...]:
 
 
 def _groups(cursor: TptCursor) -> tuple[DmlGroup, ...]:
-    return cursor.separated(lambda: _group(cursor))
+    return tuple(cursor.separated(lambda: _group(cursor)))
 
 
 def _group(cursor: TptCursor) -> DmlGroup:
     if cursor.at("("):
-        statements = cursor.bracketed(lambda: _statement(cursor))
+        statements = cursor.item_list(lambda: _statement(cursor))
     else:
         statements = (_statement(cursor),)
     return DmlGroup(statements, read_dml_options(cursor))
@@ -86,7 +86,7 @@ def _statement(cursor: TptCursor) -> Text | GeneratedInsert:
     line = cursor.line
     if not cursor.accept("$INSERT"):
         return cursor.text()
-    names_table = cursor.peek().kind is TokenKind.STRING
+    names_table = cursor.token().kind is TokenKind.STRING
     return GeneratedInsert(cursor.text().value.strip() if names_table else None, line)
 
 
@@ -101,28 +101,28 @@ def _operator(cursor: TptCursor) -> OperatorUse:
     if cursor.accept("["):
         instances = cursor.text().value
         cursor.expect("]")
-    attributes = cursor.attributes() if cursor.accept("ATTRIBUTES", "ATTR") else ()
+    attributes = cursor.attributes() if cursor.accept_phrase("ATTRIBUTES", "ATTR") else ()
     cursor.expect(")")
     return OperatorUse(name, line, schema, instances, attributes)
 
 
 def _select(cursor: TptCursor) -> Select:
     cursor.expect("SELECT")
-    if cursor.peek(1).key == "FROM":
+    if cursor.peek() == "FROM":
         cursor.unfold()
-    items = () if cursor.accept("*") else cursor.separated(lambda: _select_item(cursor))
-    cursor.expect("FROM OPERATOR")
+    items = () if cursor.accept("*") else tuple(cursor.separated(lambda: _select_item(cursor)))
+    cursor.expect("FROM", "OPERATOR")
     producer = _operator(cursor)
     where: Expression = ()
     if cursor.accept("WHERE"):
-        if cursor.peek(1).key in (";", "UNION", ")"):
+        if cursor.peek() in (";", "UNION", ")"):
             cursor.unfold()
-        where = cursor.expression("UNION")
+        where = cursor.expression_tokens("UNION")
     return Select(items, producer, where)
 
 
 def _select_item(cursor: TptCursor) -> SelectItem:
-    expression = cursor.expression(",", "AS", "FROM")
+    expression = cursor.expression_tokens(",", "AS", "FROM")
     if cursor.accept("AS"):
         return SelectItem(expression, cursor.label("the column's name"))
     if len(expression) > 1 or expression[0].kind not in (TokenKind.WORD, TokenKind.QUOTED):

@@ -12,7 +12,7 @@ from converters.tpt.producers import ApplySelect, copied_name, item_sql, selecte
 from converters.transfer_steps import ExportStep, QuerySource, Utility
 from converters.utilities.codes import UtilityCode
 from converters.utilities.conditions import condition_sql
-from converters.utilities.cursor import Cursor, unsupported
+from converters.utilities.cursor import UtilityCursor, unsupported
 from converters.utilities.fields import Field
 from converters.utilities.script_state import ScriptState
 
@@ -80,14 +80,14 @@ def _reshaped(
 
 
 def _without_order(query: str, line: int, state: ScriptState) -> str:
-    cursor = Cursor(code_tokens(query, line), line)
+    cursor = UtilityCursor(code_tokens(query, line), line)
     depth, picks_rows = 0, False
-    while not cursor.done and (depth or not cursor.at("ORDER BY")):
+    while not cursor.at_end and (depth or not cursor.at("ORDER", "BY")):
         key = cursor.take().key
         depth += (key == "(") - (key == ")")
         picks_rows |= key == "TOP" and not depth
-    if cursor.done:
+    if cursor.at_end:
         return query
     message = "the export's ORDER BY is not kept, because the APPLY filters or reshapes its rows"
     state.report(UtilityCode.UTILITY_BEHAVIOUR_DIFFERS, line, message)
-    return query if picks_rows else query[: cursor.peek().start]
+    return query if picks_rows else query[: cursor.token().start]

@@ -35,16 +35,16 @@ class JobParser:
     def parse(self) -> Script:
         cursor = self._cursor
         character_set = None
-        if cursor.accept("USING CHARACTER SET", "USING CHAR SET"):
+        if cursor.accept_phrase("USING CHARACTER SET", "USING CHAR SET"):
             character_set = cursor.take().value
-        cursor.expect("DEFINE JOB")
+        cursor.expect("DEFINE", "JOB")
         cursor.take()
         description = self._description()
         self._body(step=None)
-        while cursor.accept(";", ")"):
+        while cursor.accept_phrase(";", ")"):
             pass
-        if not cursor.done:
-            raise cursor.error("nothing after the job's closing bracket")
+        if not cursor.at_end:
+            cursor.fail("nothing after the job's closing bracket")
         if not self._applies:
             raise invalid("the job has no APPLY statement", cursor.line)
         applies = tuple(self._applies)
@@ -58,10 +58,10 @@ class JobParser:
         cursor.expect("(")
         while not cursor.accept(")"):
             cursor.unfold()
-            if cursor.accept("DEFINE SCHEMA"):
+            if cursor.accept("DEFINE", "SCHEMA"):
                 name = cursor.label("the schema's name")
                 self._schemas[name.lower()] = self._schema()
-            elif cursor.accept("DEFINE OPERATOR"):
+            elif cursor.accept("DEFINE", "OPERATOR"):
                 name = cursor.label("the operator's name")
                 self._operators[name.lower()] = self._operator()
             elif cursor.at("APPLY"):
@@ -71,23 +71,23 @@ class JobParser:
                 self._description()
                 self._body(name)
             elif not cursor.accept(";"):
-                raise cursor.error("DEFINE SCHEMA, DEFINE OPERATOR, STEP, APPLY or `)`")
+                cursor.fail("DEFINE SCHEMA, DEFINE OPERATOR, STEP, APPLY or `)`")
 
     def _schema(self) -> SchemaDefinition:
         cursor = self._cursor
         self._description()
-        if cursor.accept("FROM SELECT"):
+        if cursor.accept("FROM", "SELECT"):
             cursor.accept("DELIMITED")
-            if cursor.accept("OF OPERATOR"):
+            if cursor.accept("OF", "OPERATOR"):
                 cursor.label("the operator's name")
             else:
                 cursor.text()
             return QuerySchema()
-        if cursor.peek().value.lstrip().startswith("("):
+        if cursor.token().value.lstrip().startswith("("):
             cursor.unfold()
-            return ListedSchema(cursor.bracketed(self._field))
+            return ListedSchema(cursor.item_list(self._field))
         delimited = bool(cursor.accept("DELIMITED"))
-        cursor.accept("FROM TABLE")
+        cursor.accept("FROM", "TABLE")
         delimited |= bool(cursor.accept("DELIMITED"))
         return TableSchema(cursor.text().value.strip(), delimited)
 
@@ -103,7 +103,7 @@ class JobParser:
         self._description()
         cursor.expect("TYPE")
         words = [cursor.label("the operator's type").upper()]
-        while cursor.peek().kind is TokenKind.WORD and not self._at_clause():
+        while cursor.token().kind is TokenKind.WORD and not self._at_clause():
             words.append(cursor.take().key)
         schema = None
         attributes: list[Attribute] = []
@@ -121,4 +121,4 @@ class JobParser:
         return OperatorDefinition(" ".join(words), schema, tuple(attributes))
 
     def _at_clause(self) -> bool:
-        return self._cursor.peek().key in (*_OPERATOR_CLAUSES, *_RUNTIME_CLAUSES)
+        return self._cursor.word in (*_OPERATOR_CLAUSES, *_RUNTIME_CLAUSES)

@@ -9,7 +9,6 @@ from converters.lexing.tokens import Token, TokenKind, placeholder, quote_name, 
 from converters.tpt.data_connector import file_source, record_format
 from converters.tpt.operators import Operator, OperatorKind
 from converters.tpt.syntax import ListedSchema, Select, SelectItem, TableSchema
-from converters.tpt.vardate import date_pattern
 from converters.transfer_steps import (
     DateReformat,
     FileSource,
@@ -22,6 +21,7 @@ from converters.utilities.cursor import invalid, unsupported
 from converters.utilities.fields import Field, table_fields
 from converters.utilities.records import schema_of
 from converters.utilities.script_state import ScriptState
+from lz_core.date_formats import DateFormat, FormatError
 from lz_core.layouts import Delimited
 from lz_core.names import column_name
 from lz_core.types import TEXT
@@ -165,9 +165,21 @@ def _reformats(branch: ApplySelect) -> list[DateReformat]:
     return [
         DateReformat(
             column_name(field.name),
-            date_pattern(field.date_formats[0], line, reading=True),
-            date_pattern(field.date_formats[1], line, reading=False),
+            _date_pattern(field.date_formats[0], line, reading=True),
+            _date_pattern(field.date_formats[1], line, reading=False),
         )
         for field in branch.fields
         if field.date_formats
     ]
+
+
+def _date_pattern(pattern: str, line: int, *, reading: bool) -> str:
+    """A VARDATE's FORMATIN or FORMATOUT in GoogleSQL's format elements."""
+    refusal = unsupported(f"the VARDATE format {pattern}: reformat the value in the DML", line)
+    try:
+        form = DateFormat.parse(pattern)
+    except FormatError:
+        raise refusal from None
+    if any(part == "%z" or part.isalpha() for part in form.parts):
+        raise refusal  # a column's FORMAT has zones and letters, and a VARDATE has neither
+    return form.strftime.replace("%S", "%E*S") if reading and form.fraction else form.bigquery

@@ -25,7 +25,7 @@ from converters.tpt.syntax import (
 from converters.tpt.variables import JobVariables
 from converters.utilities.codes import UtilityCode
 from converters.utilities.conditions import report_case_rule
-from converters.utilities.cursor import Cursor, invalid, unsupported, whole_number
+from converters.utilities.cursor import UtilityCursor, invalid, unsupported, whole_number
 from converters.utilities.fields import Field
 from converters.utilities.script_state import ScriptState
 from lz_core.names import DEFAULT_DATASET
@@ -143,7 +143,9 @@ class StepWriter:
         if consumer.kind not in LOADERS:
             return None
         if self._variables.has("SourceTable"):
-            value = Cursor(self._variables.value("SourceTable", consumer.line), consumer.line)
+            value = UtilityCursor(
+                self._variables.value("SourceTable", consumer.line), consumer.line
+            )
             return TableSchema(value.take().value, delimited=False)
         statements = [statement for group in target.groups for statement in group.statements]
         named = [s.table for s in statements if isinstance(s, GeneratedInsert) and s.table]

@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from converters.findings import UntranslatableError
 from converters.lexing.tokens import Token, TokenKind, code_tokens, placeholder, quote_string
+from converters.tpt.cursor import TptCursor
 from converters.utilities.codes import UtilityCode
-from converters.utilities.cursor import Cursor
+from converters.utilities.cursor import UtilityCursor
+from converters.utilities.script_state import ScriptState
 
 MAX_DEPTH = 16
 MAX_SUBSTITUTED_CHARACTERS = 2_000_000
@@ -26,18 +28,18 @@ class JobVariables:
         self._substituted = 0
 
     def read_file(self, text: str) -> None:
-        cursor = Cursor(code_tokens(text), 1)
+        cursor = UtilityCursor(code_tokens(text), 1)
         values: dict[str, Value] = {}
-        while not cursor.done:
-            if not cursor.accept(",", ";"):
-                if cursor.peek(1).key != "=":
+        while not cursor.at_end:
+            if not cursor.accept_phrase(",", ";"):
+                if cursor.peek() != "=":
                     cursor.accept("SET")
                 name, value = _assignment(cursor)
                 values[name.lower()] = value
                 self._spellings[name.lower()] = name
         self._given = values | self._given
 
-    def read_set(self, cursor: Cursor) -> None:
+    def read_set(self, cursor: UtilityCursor) -> None:
         """Take the assignments that follow SET, with their values as they are now."""
         for name, value in cursor.separated(lambda: _assignment(cursor)):
             self._set[name.lower()] = tuple(self._expand(value, depth=1))
@@ -55,7 +57,7 @@ class JobVariables:
     def has(self, name: str) -> bool:
         return name.lower() in self._spellings
 
-    def cite(self, cursor: Cursor, depth: int = 0) -> list[Token]:
+    def cite(self, cursor: UtilityCursor, depth: int = 0) -> list[Token]:
         """The value of the variable whose name is next, after its `@`."""
         line = cursor.line
         name = cursor.name("a job variable's name")
@@ -75,8 +77,8 @@ class JobVariables:
         return list(self._expand(placed, depth + 1))
 
     def _expand(self, tokens: Sequence[Token], depth: int) -> Iterator[Token]:
-        cursor = Cursor(tokens, 1)
-        while not cursor.done:
+        cursor = UtilityCursor(tokens, 1)
+        while not cursor.at_end:
             token = cursor.take()
             if token.key == "@":
                 yield from self.cite(cursor, depth)
@@ -98,10 +100,10 @@ def _typed_value(text: str) -> Value:
     return (Token(TokenKind.STRING, quote_string(text), 1),)
 
 
-def _assignment(cursor: Cursor) -> tuple[str, Value]:
+def _assignment(cursor: UtilityCursor) -> tuple[str, Value]:
     name = cursor.name("a job variable's name")
     cursor.expect("=")
-    start = cursor.index
+    start = cursor.position
     if cursor.accept("["):
         while not cursor.accept("]"):
             cursor.take()
@@ -109,11 +111,50 @@ def _assignment(cursor: Cursor) -> tuple[str, Value]:
         _skip_operand(cursor)
         while cursor.accept("||"):
             _skip_operand(cursor)
-    return name, tuple(cursor.tokens[start : cursor.index])
+    return name, tuple(cursor.tokens[start : cursor.position])
 
 
-def _skip_operand(cursor: Cursor) -> None:
-    cursor.accept("@", "-")
-    if cursor.peek().kind in (TokenKind.SYMBOL, TokenKind.END):
-        raise cursor.error("a value")
+def _skip_operand(cursor: UtilityCursor) -> None:
+    cursor.accept_phrase("@", "-")
+    if cursor.token().kind in (TokenKind.SYMBOL, TokenKind.END):
+        cursor.fail("a value")
     cursor.take()
+
+
+def preprocess(
+    tokens: list[Token], variables: JobVariables, state: ScriptState, within: tuple[str, ...] = ()
+) -> list[Token]:
+    """The tokens with included files and variables' values in place, as TPT parses them."""
+    cursor = UtilityCursor(tokens, 1)
+    result: list[Token] = []
+    while not cursor.at_end:
+        line = cursor.line
+        if cursor.at("SET") and cursor.peek(2) == "=":
+            cursor.take()
+            variables.read_set(cursor)
+        elif cursor.at("INCLUDE") and _starts_text(cursor.token(1)):
+            name = _included_name(cursor, variables)
+            text = state.include(name, line, within) or ""
+            included = [replace(token, line=line) for token in code_tokens(text)]
+            result += preprocess(included, variables, state, (*within, name))
+        elif cursor.accept("@"):
+            result += variables.cite(cursor)
+        elif cursor.accept_phrase("$JOBID", "$$JOBID"):
+            result += variables.value("JOBID", line)
+        else:
+            result.append(cursor.take())
+    return result
+
+
+def _starts_text(token: Token) -> bool:
+    return token.kind is TokenKind.STRING or token.key == "@"
+
+
+def _included_name(cursor: UtilityCursor, variables: JobVariables) -> str:
+    line = cursor.take().line
+    parts: list[Token] = []
+    while not parts or cursor.at("||"):
+        parts += [cursor.take()] if parts else []
+        parts += variables.cite(cursor) if cursor.accept("@") else [cursor.take()]
+    cursor.accept(";")
+    return TptCursor(parts, line).text().value

@@ -7,7 +7,7 @@ from converters.job import FailureRule, Request, Statement
 from converters.lexing.tokens import TokenKind
 from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import SQL, SQL_VERBS, Command
-from converters.utilities.cursor import Cursor, invalid
+from converters.utilities.cursor import UtilityCursor, invalid
 from converters.utilities.records import FileFormat
 from converters.utilities.script_state import ScriptState
 
@@ -21,10 +21,10 @@ _TUNING_WITH_WORD = ("AMPCHECK", "ARRAYSUPPORT", "DATAENCRYPTION", "MACRODB", "R
 _TUNING_ALONE = ("NOATOMICUPSERT", "NOMONITOR", "NOSPOOL ONLY", "NOSPOOL", "PACKMAXIMUM", "SPOOL")
 
 
-def refuse_module(cursor: Cursor) -> None:
+def refuse_module(cursor: UtilityCursor) -> None:
     line = cursor.line
-    if kind := cursor.accept(*_MODULE_WORK):
-        raise module_error(kind, cursor.peek().value, line)
+    if kind := cursor.accept_phrase(*_MODULE_WORK):
+        raise module_error(kind, cursor.token().value, line)
 
 
 def module_error(kind: str, name: str, line: int) -> UntranslatableError:
@@ -32,31 +32,33 @@ def module_error(kind: str, name: str, line: int) -> UntranslatableError:
     return UntranslatableError(UtilityCode.UTILITY_CUSTOM_MODULE, message, line)
 
 
-def skip_tuning(cursor: Cursor, state: ScriptState) -> None:
+def skip_tuning(cursor: UtilityCursor, state: ScriptState) -> None:
     """Step over one option that is about speed, restarts or notices, and not about rows."""
     line = cursor.line
-    if cursor.accept(*_TUNING_WITH_NUMBERS, "BLOCKSIZE"):
+    if cursor.accept_phrase(*_TUNING_WITH_NUMBERS, "BLOCKSIZE"):
         while (
-            cursor.peek().kind is TokenKind.NUMBER or cursor.at("*") or "${" in cursor.peek().text
+            cursor.token().kind is TokenKind.NUMBER or cursor.at("*") or "${" in cursor.token().text
         ):
             cursor.take()
-    elif cursor.accept(*_TUNING_WITH_WORD):
+    elif cursor.accept_phrase(*_TUNING_WITH_WORD):
         cursor.take()
     elif cursor.accept("NOTIFY"):
         skip_notify(cursor, state)
-    elif kept := cursor.accept("NODROP", "QUEUETABLE"):
+    elif kept := cursor.accept_phrase("NODROP", "QUEUETABLE"):
         message = f"{kept} is not kept: an error table is a plain one, and is dropped if empty"
         state.report(UtilityCode.UTILITY_BEHAVIOUR_DIFFERS, line, message)
-    elif not cursor.accept(*_TUNING_ALONE, "APPEND"):  # TPump's error table is always appended to
-        raise cursor.error("one of the command's options")
+    elif not cursor.accept_phrase(
+        *_TUNING_ALONE, "APPEND"
+    ):  # TPump's error table is always appended to
+        cursor.fail("one of the command's options")
 
 
-def skip_notify(cursor: Cursor, state: ScriptState) -> None:
+def skip_notify(cursor: UtilityCursor, state: ScriptState) -> None:
     line = cursor.line
     cursor.take()
-    while clause := cursor.accept("EXIT", "EXIT64", "EXITEON", "MSG", "TEXT", "QUEUE"):
+    while clause := cursor.accept_phrase("EXIT", "EXIT64", "EXITEON", "MSG", "TEXT", "QUEUE"):
         cursor.accept("=")
-        while cursor.take() and cursor.accept(".", "/"):
+        while cursor.take() and cursor.accept_phrase(".", "/"):
             pass
         if clause.startswith("EXIT"):
             message = "NOTIFY's exit routine is not called: watch the ledger instead"
@@ -79,7 +81,7 @@ def sql_text(command: Command) -> str:
     """The statement, if it is one. Unknown text is never passed on, as it may be a password."""
     for token in command.tokens:
         if token.kind is TokenKind.UNCLOSED:
-            raise Cursor([token], token.line).error("SQL")
+            UtilityCursor([token], token.line).fail("SQL")
     is_sql = command.verb in SQL_VERBS or command.verb.startswith(("${", "("))
     if command.name != SQL or not is_sql:
         raise invalid("this is not a command of the utility, nor a SQL statement", command.line)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from converters.lexing.tokens import Token, TokenKind, quote_string, scan
-from converters.utilities.cursor import Cursor
+from converters.utilities.cursor import UtilityCursor
 
 SQL = "SQL"
 CREDENTIAL_COMMANDS = frozenset(["LOGON", "LOGDATA", "LOGMECH", "CONNECTSTRING"])
@@ -61,8 +61,8 @@ class Command:
     def verb(self) -> str:
         return self.tokens[0].key if self.tokens else ""
 
-    def cursor(self) -> Cursor:
-        return Cursor(self.tokens, self.line)
+    def cursor(self) -> UtilityCursor:
+        return UtilityCursor(self.tokens, self.line)
 
 
 def split_commands(text: str, line: int = 1, *, fastload: bool = False) -> Iterator[Command]:

@@ -1,14 +1,14 @@
-"""Write the expressions that a utility evaluates on each record as Teradata SQL."""
+"""The expressions that a utility evaluates on each record, written as Teradata SQL."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
 from converters.job import Step
+from converters.lexing.operators import COMPARISONS
 from converters.lexing.tokens import Token, TokenKind, quote_name, scan
 from converters.transfer_steps import DerivedField, ExportStep, LoadStep
 from converters.utilities.codes import UtilityCode
-from converters.utilities.constants import WORD_OPERATORS
 from converters.utilities.fields import Field
 from converters.utilities.script_state import ScriptState
 from lz_core.names import column_name
@@ -65,7 +65,7 @@ def _render(tokens: Sequence[Token], fields: Sequence[Field], prefix: str, compa
         if field:
             word, is_text = prefix + quote_name(field.name), field.type.is_text
         else:
-            word = WORD_OPERATORS.get(token.key, token.text)
+            word = COMPARISONS.get(token.key, token.text)
             # Without the fields' types, or in a simple CASE, only the literal can carry it.
             is_literal = token.kind is TokenKind.STRING and before not in _LITERAL_PREFIXES
             is_text = is_literal and (not fields or (before, after) == ("WHEN", "THEN"))

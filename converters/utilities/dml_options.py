@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from converters.lexing.tokens import code_tokens
 from converters.transfer_steps import Dml
-from converters.utilities.cursor import Cursor, invalid, unsupported
+from converters.utilities.cursor import UtilityCursor, invalid, unsupported
 
 UPSERT = "INSERT FOR MISSING UPDATE"
 _UPSERT_SPELLINGS = ("INSERT FOR MISSING UPDATE ROWS", "INSERT FOR ROWS")
@@ -18,26 +18,26 @@ _FAULTS = (
 )
 
 
-def read_dml_options(cursor: Cursor) -> tuple[str, ...]:
+def read_dml_options(cursor: UtilityCursor) -> tuple[str, ...]:
     """Each option in full: IGNORE MISSING ROWS is "IGNORE MISSING UPDATE" and "... DELETE"."""
     options: list[str] = []
     while True:
         cursor.accept("DO")
-        if cursor.accept(*_UPSERT_SPELLINGS):
+        if cursor.accept_phrase(*_UPSERT_SPELLINGS):
             options.append(UPSERT)
-        elif action := cursor.accept("MARK", "IGNORE"):
+        elif action := cursor.accept_phrase("MARK", "IGNORE"):
             options += [f"{action} {fault}" for fault in _faults(action, cursor)]
         elif cursor.accept("USE"):
-            options += [f"USE {token.value.lower()}" for token in cursor.bracketed(cursor.take)]
+            options += [f"USE {token.value.lower()}" for token in cursor.item_list(cursor.take)]
         elif not _skip_tuning(cursor):
             return tuple(options)
 
 
-def _faults(action: str, cursor: Cursor) -> list[str]:
+def _faults(action: str, cursor: UtilityCursor) -> list[str]:
     line = cursor.line
     words = {
-        cursor.accept("DUPLICATE", "MISSING", "EXTRA"),
-        cursor.accept("INSERT", "UPDATE", "DELETE"),
+        cursor.accept_phrase("DUPLICATE", "MISSING", "EXTRA"),
+        cursor.accept_phrase("INSERT", "UPDATE", "DELETE"),
     }
     cursor.expect("ROWS")
     if "EXTRA" in words:
@@ -50,13 +50,13 @@ def _faults(action: str, cursor: Cursor) -> list[str]:
     return faults
 
 
-def _skip_tuning(cursor: Cursor) -> bool:
+def _skip_tuning(cursor: UtilityCursor) -> bool:
     """Step over an option for speed or ordering: records always apply in input order."""
-    if cursor.accept("SERIALIZE ON", "SERIALIZEON"):
+    if cursor.accept_phrase("SERIALIZE ON", "SERIALIZEON"):
         if cursor.at("("):
-            cursor.bracketed(cursor.take)
+            cursor.item_list(cursor.take)
         return True
-    if cursor.accept("SERIALIZE", "ARRAY SUPPORT", "ARRAYSUPPORT", "PARTITION"):
+    if cursor.accept_phrase("SERIALIZE", "ARRAY SUPPORT", "ARRAYSUPPORT", "PARTITION"):
         cursor.take()
         return True
     return False

@@ -9,7 +9,7 @@ from converters.transfer_steps import ExportStep, Utility
 from converters.utilities.clauses import refuse_module, skip_tuning, sql_request, sql_text
 from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import Command
-from converters.utilities.cursor import Cursor, invalid, unsupported
+from converters.utilities.cursor import UtilityCursor, invalid, unsupported
 from converters.utilities.multiload import GO_ON
 from converters.utilities.records import FileFormat, read_format, record_layout
 from converters.utilities.script_state import ScriptState
@@ -72,27 +72,27 @@ class ExportTasks:
             self._task.queries.append(sql_text(command))
         return None
 
-    def _begin(self, cursor: Cursor) -> None:
+    def _begin(self, cursor: UtilityCursor) -> None:
         line = cursor.line
         self.finish()
         self._task = _Task(line)
         cursor.expect("EXPORT")
-        while not cursor.done:
+        while not cursor.at_end:
             if not cursor.accept("DECIMALDIGITS"):
                 skip_tuning(cursor, self._state)
             elif cursor.integer("DECIMALDIGITS") != _WIDEST_DECIMAL:
                 message = "DECIMALDIGITS is not kept: decimals keep their digits"
                 self._state.report(UtilityCode.UTILITY_BEHAVIOUR_DIFFERS, line, message)
 
-    def _export(self, cursor: Cursor, task_line: int) -> ExportStep:
+    def _export(self, cursor: UtilityCursor, task_line: int) -> ExportStep:
         line, state = cursor.line, self._state
         path, file_format, indicators, limit = None, FileFormat(), True, None
-        while not cursor.done:
+        while not cursor.at_end:
             refuse_module(cursor)
             if cursor.accept("OUTFILE"):
                 path = cursor.string("the file's name")
             elif cursor.accept("MODE"):
-                indicators = cursor.expect("INDICATOR", "RECORD") == "INDICATOR"
+                indicators = cursor.expect_phrase("INDICATOR", "RECORD") == "INDICATOR"
             elif cursor.accept("FORMAT"):
                 file_format = read_format(cursor)
             elif cursor.accept("OUTLIMIT"):

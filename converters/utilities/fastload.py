@@ -29,7 +29,7 @@ from converters.utilities.clauses import (
 from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import SQL, Command
 from converters.utilities.conditions import condition_sql, null_if
-from converters.utilities.cursor import Cursor, invalid, unsupported
+from converters.utilities.cursor import UtilityCursor, invalid, unsupported
 from converters.utilities.fields import Field, read_field_type, table_fields
 from converters.utilities.records import FileFormat, read_format, record_layout, require_varying
 from converters.utilities.script_state import ScriptState
@@ -67,7 +67,7 @@ class FastLoadTasks:
     def read(self, command: Command) -> Step | None:
         cursor = command.cursor()
         match command.name:
-            case "SET" | "SQL" if cursor.accept("SET RECORD", "RECORD"):
+            case "SET" | "SQL" if cursor.accept_phrase("SET RECORD", "RECORD"):
                 self._format = read_format(cursor)
                 report_error_file(self._format, command.line, self._state)
             case "RECORD":
@@ -83,7 +83,7 @@ class FastLoadTasks:
             case "NOTIFY":
                 skip_notify(cursor, self._state)
             case "AXSMOD":
-                raise module_error("AXSMOD", cursor.peek().value, command.line)
+                raise module_error("AXSMOD", cursor.token().value, command.line)
             case "BEGIN":
                 self._begin(cursor)
             case "END":
@@ -112,17 +112,17 @@ class FastLoadTasks:
         tolerated = frozenset([_NO_SUCH_TABLE] if verb == "DROP" else [])
         return sql_request(command, FailureRule(_FATAL, tolerated), self._state)
 
-    def _define(self, cursor: Cursor) -> None:
-        while not cursor.done:
-            if cursor.peek(1).key == "(":
+    def _define(self, cursor: UtilityCursor) -> None:
+        while not cursor.at_end:
+            if cursor.peek() == "(":
                 self._define_field(cursor)
-            elif cursor.accept("FILE", "DDNAME"):
+            elif cursor.accept_phrase("FILE", "DDNAME"):
                 self._path = cursor.string("the file's name")
             elif not cursor.accept(","):
                 refuse_module(cursor)
-                raise cursor.error("a field with its type in brackets, or FILE")
+                cursor.fail("a field with its type in brackets, or FILE")
 
-    def _define_field(self, cursor: Cursor) -> None:
+    def _define_field(self, cursor: UtilityCursor) -> None:
         if self._fields_are_used:
             self._fields, self._null_ifs, self._fields_are_used = [], [], False
         name = cursor.take()
@@ -135,22 +135,22 @@ class FastLoadTasks:
             self._null_ifs.append(null_if(name.value, condition_sql(test, self._fields)))
         cursor.expect(")")
 
-    def _null_value(self, cursor: Cursor) -> tuple[Token, ...]:
+    def _null_value(self, cursor: UtilityCursor) -> tuple[Token, ...]:
         """FastLoad takes a text field's value in either quotes, or in none."""
-        tokens = cursor.expression()
+        tokens = cursor.expression_tokens()
         if not self._fields[-1].type.is_text or tokens[0].kind is TokenKind.STRING:
             return tokens
         text = "".join(token.value for token in tokens).replace("'", "''")
         return (Token(TokenKind.STRING, f"'{text}'", cursor.line),)
 
-    def _begin(self, cursor: Cursor) -> None:
+    def _begin(self, cursor: UtilityCursor) -> None:
         line = cursor.line
         cursor.expect("LOADING")
         loading = _Loading(line, cursor.table(), ErrorTables(), indicators=False)
         previous, self._loading = self._loading, loading
         if previous:
             raise invalid(f"the load begun on line {previous.line} has not ended", line)
-        while not cursor.done:
+        while not cursor.at_end:
             if cursor.accept("ERRORFILES"):
                 first = cursor.table()
                 cursor.accept(",")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from converters.findings import UntranslatableError
 from converters.statements.column_grammar import read_type
 from converters.utilities.codes import UtilityCode
-from converters.utilities.cursor import Cursor, invalid, unsupported
+from converters.utilities.cursor import UtilityCursor, invalid, unsupported
 from lz_core.schema import Column, Schema
 from lz_core.types import ColumnType, TypeKind
 
@@ -28,9 +28,9 @@ class Field:
     is_file_name: bool = False  # TPT's METADATA(FileName), which the record does not hold
 
 
-def read_field_type(cursor: Cursor, name: str) -> Field:
+def read_field_type(cursor: UtilityCursor, name: str) -> Field:
     line = cursor.line
-    if date := cursor.accept("INTDATE", "ANSIDATE"):
+    if date := cursor.accept_phrase("INTDATE", "ANSIDATE"):
         return Field(name, ColumnType(TypeKind.DATE), ansi_date=date == "ANSIDATE")
     first = cursor.name(f"the type of {name}").upper()
     try:
@@ -39,10 +39,10 @@ def read_field_type(cursor: Cursor, name: str) -> Field:
         if isinstance(error.code, UtilityCode):
             raise
         raise invalid(f"the type of the field {name} is not valid", line) from None
-    if cursor.at("AS DEFERRED"):
+    if cursor.at("AS", "DEFERRED"):
         raise unsupported(f"{name} is read from a file for each row: put its value inline", line)
     if cursor.accept("METADATA"):
-        if [token.key for token in cursor.bracketed(cursor.take)] != ["FILENAME"]:
+        if [token.key for token in cursor.item_list(cursor.take)] != ["FILENAME"]:
             raise unsupported(f"only FileName is known as METADATA: select a value as {name}", line)
         return Field(name, field_type, is_file_name=True)
     if first == "VARDATE":
@@ -51,17 +51,17 @@ def read_field_type(cursor: Cursor, name: str) -> Field:
     return Field(name, field_type)
 
 
-def _rest_of_type(cursor: Cursor) -> list[str]:
+def _rest_of_type(cursor: UtilityCursor) -> list[str]:
     words: list[str] = []
     depth = 0
-    while depth or cursor.at("(") or cursor.peek().key in _TYPE_WORDS:
+    while depth or cursor.at("(") or cursor.word in _TYPE_WORDS:
         token = cursor.take()
         depth += (token.key == "(") - (token.key == ")")
         words.append(token.value)
     return words
 
 
-def _date_format(cursor: Cursor, keyword: str) -> str:
+def _date_format(cursor: UtilityCursor, keyword: str) -> str:
     cursor.expect(keyword)
     bracketed = cursor.accept("(")
     pattern = cursor.string("a date format")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from converters.lexing.tokens import Token, TokenKind, quote_name
 from converters.transfer_steps import DerivedField, FileSource
 from converters.utilities.conditions import condition_sql, derived_field, value_sql
-from converters.utilities.cursor import Cursor, invalid, unsupported
+from converters.utilities.cursor import UtilityCursor, invalid, unsupported
 from converters.utilities.fields import Field, read_field_type, table_fields
 from converters.utilities.records import FileFormat, record_layout, require_varying
 from converters.utilities.script_state import ScriptState
@@ -35,31 +35,31 @@ class LayoutReader:
         self._fillers: set[str] = set()
         self._joined_after: list[tuple[int, str]] = []  # how many parts come before each
 
-    def add_table(self, cursor: Cursor) -> None:
+    def add_table(self, cursor: UtilityCursor) -> None:
         self._parts.append(cursor.table())
 
-    def add_filler(self, cursor: Cursor) -> None:
+    def add_filler(self, cursor: UtilityCursor) -> None:
         unnamed = _at_position(cursor)
         name = f"filler_{len(self._parts) + 1}" if unnamed else cursor.name("the filler's name")
         self._parts.append(_placed_field(cursor, name))
         self._fillers.add(name)
 
-    def add_field(self, cursor: Cursor) -> None:
+    def add_field(self, cursor: UtilityCursor) -> None:
         name = cursor.name("the field's name")
         value: tuple[Token, ...] = ()
         if _at_position(cursor):
             self._parts.append(_placed_field(cursor, name))
         else:
-            value = cursor.expression(*_FIELD_OPTIONS)
+            value = cursor.expression_tokens(*_FIELD_OPTIONS)
             self._joined_after.append((len(self._parts), name))
         null_if: tuple[Token, ...] = ()
         drops = []
-        while option := cursor.accept(*_FIELD_OPTIONS, "AND"):
+        while option := cursor.accept_phrase(*_FIELD_OPTIONS, "AND"):
             if option == "NULLIF":
-                null_if = cursor.expression("DROP", "KEY")
+                null_if = cursor.expression_tokens("DROP", "KEY")
             elif option != "KEY":
-                end = cursor.expect("LEADING", "TRAILING")
-                drops.append((end, _DROPPED[cursor.expect(*_DROPPED)]))
+                end = cursor.expect_phrase("LEADING", "TRAILING")
+                drops.append((end, _DROPPED[cursor.expect_phrase(*_DROPPED)]))
         if value or null_if or drops:
             self._derivations.append(_Derivation(name, value, null_if, tuple(drops)))
 
@@ -114,11 +114,11 @@ class LayoutReader:
         return tuple(Field(d.name, TEXT) for d in self._derivations if d.value)
 
 
-def _at_position(cursor: Cursor) -> bool:
-    return cursor.at("*") or cursor.peek().kind is TokenKind.NUMBER
+def _at_position(cursor: UtilityCursor) -> bool:
+    return cursor.at("*") or cursor.token().kind is TokenKind.NUMBER
 
 
-def _placed_field(cursor: Cursor, name: str) -> Field:
+def _placed_field(cursor: UtilityCursor, name: str) -> Field:
     start = None if cursor.accept("*") else cursor.integer(f"the start of {name}")
     if start == 0:
         raise invalid(f"the start of {name} counts from 1", cursor.line)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from converters.job import FailureRule, Step
-from converters.lexing.tokens import unset_variable
+from converters.lexing.tokens import code_tokens, quote_name, unset_variable
+from converters.statements.record import column_definition
 from converters.transfer_steps import (
     Apply,
     DeleteTask,
@@ -26,13 +29,13 @@ from converters.utilities.clauses import (
 )
 from converters.utilities.commands import Command
 from converters.utilities.conditions import condition_sql
-from converters.utilities.cursor import Cursor, invalid, needs_value, unsupported
+from converters.utilities.cursor import UtilityCursor, invalid, needs_value, unsupported
 from converters.utilities.dml_options import dml_with_options, read_dml_options
 from converters.utilities.fields import Field
 from converters.utilities.layout import LayoutReader
-from converters.utilities.macros import without_macro
 from converters.utilities.records import FileFormat, read_format
 from converters.utilities.script_state import ScriptState
+from lz_core.names import column_name
 
 # SQL outside a task only sets &SYSRC when it fails.
 GO_ON = FailureRule(exit_code=0)
@@ -53,7 +56,7 @@ class _Label:
 
     def dml(self, fields: list[str], state: ScriptState) -> Dml:
         used = [name for name in fields if f"USE {name.lower()}" in self.options] or fields
-        statements = [without_macro(text, used, self.line, state) for text in self.statements]
+        statements = [_without_macro(text, used, self.line, state) for text in self.statements]
         return dml_with_options(statements, self.options, self.name, self.line)
 
 
@@ -93,7 +96,7 @@ class ImportTasks:
             case "IMPORT":
                 self._import(cursor, self._open_task(line))
             case "END":
-                cursor.expect("MLOAD", "LOAD")
+                cursor.expect_phrase("MLOAD", "LOAD")
                 return self._end(line)
             case _:
                 return self._sql(command)
@@ -120,17 +123,19 @@ class ImportTasks:
         self._task.labels[-1].statements.append(text)
         return None
 
-    def _begin(self, cursor: Cursor) -> None:
+    def _begin(self, cursor: UtilityCursor) -> None:
         line = cursor.line
         self.finish()
-        kind = cursor.expect("IMPORT MLOAD", "DELETE MLOAD", "MLOAD", "LOAD")
+        kind = cursor.expect_phrase("IMPORT MLOAD", "DELETE MLOAD", "MLOAD", "LOAD")
         step = LoadStep(line, Utility.TPUMP if kind == "LOAD" else Utility.MULTILOAD, ())
         task = self._task = _Task(step, deletes=kind == "DELETE MLOAD")
-        targets = cursor.separated(cursor.table) if cursor.accept("TABLES", "TABLE") else ()
-        while not cursor.done:
+        targets = (
+            tuple(cursor.separated(cursor.table)) if cursor.accept_phrase("TABLES", "TABLE") else ()
+        )
+        while not cursor.at_end:
             if cursor.accept("WORKTABLES"):
                 cursor.separated(cursor.table)
-            elif cursor.accept("ERRORTABLES", "ERRORTABLE"):
+            elif cursor.accept_phrase("ERRORTABLES", "ERRORTABLE"):
                 task.step = replace(task.step, error_tables=_error_tables(cursor, targets))
             elif cursor.accept("ERRLIMIT"):
                 limit = cursor.integer("ERRLIMIT") or None
@@ -139,14 +144,14 @@ class ImportTasks:
             else:
                 skip_tuning(cursor, self._state)
 
-    def _begin_layout(self, cursor: Cursor) -> None:
+    def _begin_layout(self, cursor: UtilityCursor) -> None:
         name = cursor.name("the layout's name")
         indicators = bool(cursor.accept("INDICATORS"))
         self._layout = self._layouts[name.lower()] = LayoutReader(self._state, indicators)
         if cursor.at("CONTINUEIF"):
             raise unsupported("CONTINUEIF joins records: join them before the load", cursor.line)
 
-    def _extend_layout(self, name: str, cursor: Cursor) -> None:
+    def _extend_layout(self, name: str, cursor: UtilityCursor) -> None:
         if self._layout is None:
             raise invalid(f".{name} needs a .LAYOUT before it", cursor.line)
         if name == "FIELD":
@@ -156,10 +161,10 @@ class ImportTasks:
         else:
             self._layout.add_table(cursor)
 
-    def _import(self, cursor: Cursor, task: _Task) -> None:
+    def _import(self, cursor: UtilityCursor, task: _Task) -> None:
         line = cursor.line
         clauses = _ImportClauses()
-        while not cursor.done and not cursor.at("APPLY"):
+        while not cursor.at_end and not cursor.at("APPLY"):
             clauses.read(cursor)
         if clauses.path is None or clauses.layout.lower() not in self._layouts:
             raise invalid(".IMPORT needs an INFILE, and a LAYOUT that is defined above", line)
@@ -193,9 +198,11 @@ class _ImportClauses:
     last: int | None = None
     count: int | None = None
 
-    def read(self, cursor: Cursor) -> None:
+    def read(self, cursor: UtilityCursor) -> None:
         refuse_module(cursor)
-        match cursor.expect("INFILE", "FROM", "FOR", "THRU", "FORMAT", "LAYOUT", "FREE", "HOLD"):
+        match cursor.expect_phrase(
+            "INFILE", "FROM", "FOR", "THRU", "FORMAT", "LAYOUT", "FREE", "HOLD"
+        ):
             case "INFILE":
                 self.path = cursor.string("the file's name")
             case "FROM":
@@ -214,11 +221,11 @@ class _ImportClauses:
         return record_range(self.first, last, line)
 
 
-def _more_operands(cursor: Cursor) -> bool:
-    return not (cursor.done or cursor.at(",") or cursor.peek().key in _BEGIN_OPTIONS)
+def _more_operands(cursor: UtilityCursor) -> bool:
+    return not (cursor.at_end or cursor.at(",") or cursor.word in _BEGIN_OPTIONS)
 
 
-def _error_tables(cursor: Cursor, targets: tuple[str, ...]) -> tuple[ErrorTables, ...]:
+def _error_tables(cursor: UtilityCursor, targets: tuple[str, ...]) -> tuple[ErrorTables, ...]:
     """Two names for each target in turn, with or without commas between them."""
     names: list[str | None] = [cursor.table()]
     while cursor.accept(",") or _more_operands(cursor):
@@ -231,7 +238,7 @@ def _error_tables(cursor: Cursor, targets: tuple[str, ...]) -> tuple[ErrorTables
 
 
 def _chosen_labels(
-    cursor: Cursor, task: _Task, fields: tuple[Field, ...]
+    cursor: UtilityCursor, task: _Task, fields: tuple[Field, ...]
 ) -> list[tuple[_Label, str | None]]:
     labels = {(label.name or "").lower(): label for label in task.labels}
     chosen: list[tuple[_Label, str | None]] = []
@@ -239,7 +246,7 @@ def _chosen_labels(
         line, name = cursor.line, cursor.name("a label's name")
         if name.lower() not in labels:
             raise invalid(f"no .DML LABEL above is named {name}", line)
-        where = cursor.expression("APPLY") if cursor.accept("WHERE") else ()
+        where = cursor.expression_tokens("APPLY") if cursor.accept("WHERE") else ()
         chosen.append((labels[name.lower()], condition_sql(where, fields) or None))
     if not chosen and not task.deletes:
         if len(labels) != 1:
@@ -257,3 +264,30 @@ def _delete_task(task: _Task) -> DeleteTask:
         raise unsupported("NULLIF, joined fields or WHERE on a delete task's record", line)
     sources = [one.source for one in task.inputs if isinstance(one.source, FileSource)]
     return DeleteTask(line, Utility.MULTILOAD, statements[0], sources[0] if sources else None)
+
+
+def _without_macro(statement: str, fields: Sequence[str], line: int, state: ScriptState) -> str:
+    """For TPump's EXECUTE, the macro's statement with each parameter as the field in its place."""
+    cursor = UtilityCursor(code_tokens(statement, line), line)
+    if not cursor.accept_phrase("EXECUTE", "EXEC"):
+        return statement
+    name = cursor.table()
+    cursor.expect_phrase("INSERT", "INS", "UPDATE", "UPD", "DELETE", "DEL", "UPSERT", "UPS")
+    cursor.expect_end()
+    macro = state.routine(name)
+    if macro is None:
+        raise unsupported(f"convert the definition of the macro {name} with the script", line)
+    if macro.change is None:
+        raise invalid(f"{name} is not a macro of one INSERT, UPDATE, DELETE or upsert", line)
+    if len(macro.parameters) != len(fields):
+        message = f"{name} takes {len(macro.parameters)} values, and gets {len(fields)} fields"
+        raise invalid(message, line)
+    values = {
+        each.column.name.lower(): f"CAST(:{quote_name(field)} AS {column_definition(each.column)})"
+        for each, field in zip(macro.parameters, fields, strict=True)
+    }
+    text = macro.change
+    for colon, word in reversed(list(pairwise(code_tokens(text)))):
+        if colon.key == ":" and (value := values.get(column_name(word.value).lower())):
+            text = text[: colon.start] + value + text[word.end :]
+    return text

@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+import re
+
 from converters.job import Job, ScriptKind
 from converters.session import ReadContext
-from converters.utilities.detect import utility_kind
+from converters.utilities.commands import split_commands
 from converters.utilities.fastexport import ExportTasks
 from converters.utilities.fastload import FastLoadTasks
 from converters.utilities.multiload import ImportTasks
 from converters.utilities.script_state import ScriptState
 from converters.utilities.support import Interpreter, Tasks
+
+# Only text with such a phrase is worth dividing into commands.
+_HINT = re.compile(r"BEGIN\s+(?:LOAD|MLOAD|IMPORT|DELETE\s+MLOAD|EXPORT)", re.IGNORECASE)
+_LOG_TABLE = re.compile(r"^[ \t]*\.LOGTABLE\b", re.IGNORECASE | re.MULTILINE)
+_BEGINNINGS = {
+    "LOADING": ScriptKind.FASTLOAD,
+    "MLOAD": ScriptKind.MULTILOAD,
+    "IMPORT MLOAD": ScriptKind.MULTILOAD,
+    "DELETE MLOAD": ScriptKind.MULTILOAD,
+    "LOAD": ScriptKind.TPUMP,
+    "EXPORT": ScriptKind.FASTEXPORT,
+}
 
 
 def read_utility(text: str, context: ReadContext) -> Job:
@@ -23,3 +37,12 @@ def _tasks(kind: ScriptKind, state: ScriptState) -> Tasks:
     if kind is ScriptKind.FASTLOAD:
         return FastLoadTasks(state)
     return ExportTasks(state) if kind is ScriptKind.FASTEXPORT else ImportTasks(state)
+
+
+def utility_kind(text: str) -> ScriptKind | None:
+    for fastload in (True, False) if _HINT.search(text) else ():
+        for command in split_commands(text, fastload=fastload):
+            if command.name == "BEGIN" and (words := command.cursor().accept_phrase(*_BEGINNINGS)):
+                return _BEGINNINGS[words]
+    # A script may only run SQL, such as RELEASE MLOAD. The three that keep a log do that alike.
+    return ScriptKind.MULTILOAD if _LOG_TABLE.search(text) else None

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from converters.lexing.tokens import TokenKind, unset_variable
-from converters.utilities.cursor import Cursor, invalid, needs_value, unsupported
+from converters.utilities.cursor import UtilityCursor, invalid, needs_value, unsupported
 from converters.utilities.fields import Field
 from lz_core.errors import LzError
 from lz_core.layouts import (
@@ -67,17 +67,17 @@ def record_encoding(character_set: str) -> str:
     return "utf-16-le" if codec == "utf-16" else codec
 
 
-def read_format(cursor: Cursor) -> FileFormat:
+def read_format(cursor: UtilityCursor) -> FileFormat:
     """The words after SET RECORD or FORMAT."""
     line = cursor.line
-    name = cursor.expect("VARTEXT", *FORMATS)
+    name = cursor.expect_phrase("VARTEXT", *FORMATS)
     if name != "VARTEXT":
         return FileFormat(FORMATS[name])
     with layout_errors_at(line):
         return _read_vartext(cursor)
 
 
-def _read_vartext(cursor: Cursor) -> FileFormat:
+def _read_vartext(cursor: UtilityCursor) -> FileFormat:
     cursor.accept("DELIMITER")
     records = Delimited(delimiter=_mark(cursor) or "|", ignore_extra_fields=True)
     stop, error_file = True, None
@@ -87,7 +87,7 @@ def _read_vartext(cursor: Cursor) -> FileFormat:
         elif cursor.accept("EFILE"):
             error_file = cursor.string("the error file")
         elif cursor.accept("QUOTE"):
-            choice = cursor.expect("YES", "OPTIONAL", "NO")
+            choice = cursor.expect_phrase("YES", "OPTIONAL", "NO")
             quoting = {"YES": Quoting.ALWAYS, "OPTIONAL": Quoting.OPTIONAL, "NO": Quoting.NONE}
             opening = _mark(cursor) or '"'
             closing = _mark(cursor) or opening
@@ -95,21 +95,21 @@ def _read_vartext(cursor: Cursor) -> FileFormat:
                 records, quoting=quoting[choice], open_quote=opening, close_quote=closing
             )
         elif cursor.accept("TRIM"):
-            trim = Trim(cursor.expect("NONE", "LEADING", "TRAILING", "BOTH").lower())
+            trim = Trim(cursor.expect_phrase("NONE", "LEADING", "TRAILING", "BOTH").lower())
             records = replace(records, trim=trim, trim_character=_mark(cursor) or " ")
-        elif not cursor.accept("DISPLAY_ERRORS", "DISPLAY ERRORS"):
+        elif not cursor.accept_phrase("DISPLAY_ERRORS", "DISPLAY ERRORS"):
             return FileFormat(records, stop, error_file)
 
 
-def _mark(cursor: Cursor) -> str | None:
+def _mark(cursor: UtilityCursor) -> str | None:
     """A delimiter or quote mark, if one comes next: '|', "|" or '09'XC."""
     line = cursor.line
-    if cursor.peek().kind not in (TokenKind.STRING, TokenKind.QUOTED):
+    if cursor.token().kind not in (TokenKind.STRING, TokenKind.QUOTED):
         return None
     text = cursor.take().value
     if not text:
         raise invalid("a delimiter or quote mark cannot be empty", line)
-    return hex_text(text, "latin-1", line) if cursor.accept("XC", "XB", "X") else text
+    return hex_text(text, "latin-1", line) if cursor.accept_phrase("XC", "XB", "X") else text
 
 
 def hex_text(digits: str, encoding: str, line: int) -> str:

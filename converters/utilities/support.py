@@ -6,19 +6,33 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Protocol
 
+from converters.client_expressions import ConditionReader, evaluate
 from converters.findings import UntranslatableError
 from converters.job import Blocked, Comment, Exit, OsCommand, Remark, Request, SetSession, Step
-from converters.lexing.tokens import Token, TokenKind, code_tokens, placeholder, unset_variable
+from converters.lexing.tokens import (
+    Token,
+    TokenKind,
+    code_tokens,
+    placeholder,
+    quote_string,
+    unset_variable,
+)
 from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import CREDENTIAL_COMMANDS, SQL, Command, split_commands
 from converters.utilities.conditions import report_case_rule
-from converters.utilities.constants import STATUS_VARIABLES, decide, evaluate
-from converters.utilities.cursor import Cursor, invalid, needs_value, unsupported, whole_number
+from converters.utilities.cursor import (
+    UtilityCursor,
+    invalid,
+    needs_value,
+    unsupported,
+    whole_number,
+)
 from converters.utilities.flow import Flow
 from converters.utilities.records import encoding_of
 from converters.utilities.script_state import ScriptState
-from converters.utilities.variables import Variables
+from converters.utilities.variables import STATUS_VARIABLES, Variables
 
+_CONDITIONS = ConditionReader(STATUS_VARIABLES, computes=True)
 _WITHOUT_EFFECT = CREDENTIAL_COMMANDS | {
     *("LOGTABLE", "NAME", "PARTITION", "RELEASE", "ROUTE", "SESSIONS", "SLEEP", "TENACITY"),
     *("SHOW", "VERSION"),
@@ -113,15 +127,17 @@ class Interpreter:
         try:
             if not self._flow.is_skipping:
                 cursor = self._substituted(command).cursor()
-                tokens = cursor.expression("THEN")
+                tokens = cursor.expression_tokens("THEN")
                 _require_values(tokens, "this .IF")
-                condition = decide(tokens, command.line)
+                condition = _CONDITIONS.read(_expression(tokens), _unreadable(command.line))
         finally:
             self._flow.open(condition, command.line)
 
     def _step(self, command: Command) -> Step | None:
         cursor, line = command.cursor(), command.line
-        if command.name in ("SET", SQL) and cursor.accept("SET SESSION CHARSET", "SESSION CHARSET"):
+        if command.name in ("SET", SQL) and cursor.accept_phrase(
+            "SET SESSION CHARSET", "SESSION CHARSET"
+        ):
             self._state.encoding = encoding_of(cursor.take().value, line)
             return None
         match command.name:
@@ -134,7 +150,7 @@ class Interpreter:
                 self._accept(cursor)
             case "DATEFORM":
                 ansi = self._state.ansi_dates = (
-                    cursor.expect("ANSIDATE", "INTEGERDATE") == "ANSIDATE"
+                    cursor.expect_phrase("ANSIDATE", "INTEGERDATE") == "ANSIDATE"
                 )
                 return SetSession(line, date_form="ansidate" if ansi else "integerdate")
             case "DISPLAY":
@@ -149,25 +165,25 @@ class Interpreter:
                 return step
         return None
 
-    def _exit(self, cursor: Cursor) -> Exit | None:
+    def _exit(self, cursor: UtilityCursor) -> Exit | None:
         line = cursor.line
-        if cursor.done:
+        if cursor.at_end:
             return None if self._logged_off else Exit(line)
         if cursor.accept("&"):
-            return Exit(line, STATUS_VARIABLES[cursor.expect(*STATUS_VARIABLES)])
-        if variable := unset_variable(cursor.peek().text):
+            return Exit(line, STATUS_VARIABLES[cursor.expect_phrase(*STATUS_VARIABLES)])
+        if variable := unset_variable(cursor.token().text):
             return Exit(line, placeholder(variable))
-        if cursor.peek().kind is TokenKind.WORD and self._logged_off:
+        if cursor.token().kind is TokenKind.WORD and self._logged_off:
             return None  # no semicolon, then stray text
         return Exit(
-            line, whole_number(str(evaluate(cursor.expression(), line)), "LOGOFF's code", line)
+            line, whole_number(_evaluated(cursor.expression_tokens(), line), "LOGOFF's code", line)
         )
 
-    def _set(self, cursor: Cursor) -> None:
+    def _set(self, cursor: UtilityCursor) -> None:
         line = cursor.line
         name = cursor.name("a variable's name")
-        cursor.accept("TO", "=")
-        tokens = cursor.expression()
+        cursor.accept_phrase("TO", "=")
+        tokens = cursor.expression_tokens()
         if self._flow.depends_on_run:
             value = None
         elif len(tokens) == 2 and tokens[0].key == "&":
@@ -175,15 +191,15 @@ class Interpreter:
         else:
             if any(token.kind is not TokenKind.STRING and token.key != "||" for token in tokens):
                 _require_values(tokens, "this .SET")
-            value = str(evaluate(tokens, line))
+            value = _evaluated(tokens, line)
         self._variables.assign(name, value, line)
 
-    def _accept(self, cursor: Cursor) -> None:
+    def _accept(self, cursor: UtilityCursor) -> None:
         line = cursor.line
         names = cursor.separated(lambda: cursor.name("a variable's name"))
         cursor.accept("FROM")
-        if cursor.accept("ENVIRONMENT", "ENV"):
-            cursor.accept("VARIABLE", "VAR")
+        if cursor.accept_phrase("ENVIRONMENT", "ENV"):
+            cursor.accept_phrase("VARIABLE", "VAR")
             source = cursor.take().value
             values = [self._variables.given.get(source.upper(), placeholder(source))]
         else:
@@ -193,7 +209,7 @@ class Interpreter:
             found = values[index] if index < len(values) else placeholder(name)
             self._variables.assign(name, self._variables.given.get(name.upper(), found), line)
 
-    def _accepted_values(self, cursor: Cursor) -> list[str]:
+    def _accepted_values(self, cursor: UtilityCursor) -> list[str]:
         line = cursor.line
         name = cursor.string("the file's name")
         text = self._state.context.read_file(name)
@@ -211,17 +227,17 @@ class Interpreter:
             end = token.end
         return values
 
-    def _display(self, cursor: Cursor) -> Remark:
+    def _display(self, cursor: UtilityCursor) -> Remark:
         line = cursor.line
         text = cursor.string("the text")
-        if cursor.accept("TO FILE", "FILE") and cursor.peek().value != "*":
-            message = f".DISPLAY prints its text, and does not write {cursor.peek().value}"
+        if cursor.accept_phrase("TO FILE", "FILE") and cursor.token().value != "*":
+            message = f".DISPLAY prints its text, and does not write {cursor.token().value}"
             self._state.report(UtilityCode.UTILITY_BEHAVIOUR_DIFFERS, line, message)
         return Remark(line, text)
 
     def _run_file(self, command: Command, within: tuple[str, ...]) -> None:
         cursor = command.cursor()
-        cursor.accept("FILE", "DDNAME")
+        cursor.accept_phrase("FILE", "DDNAME")
         name = cursor.string("the file's name")
         ignored = _ignored_positions(cursor)
         cursor.expect_end()
@@ -237,20 +253,35 @@ def _moved(command: Command, line: int) -> Command:
     return replace(command, line=line, tokens=tokens)
 
 
-def _ignored_positions(cursor: Cursor) -> slice:
+def _ignored_positions(cursor: UtilityCursor) -> slice:
     """IGNORE m, m THRU, THRU n or m THRU n."""
     if not cursor.accept("IGNORE"):
         return slice(0)
     first = 1 if cursor.at("THRU") else max(cursor.integer("IGNORE's position"), 1)
     if not cursor.accept("THRU"):
         return slice(first - 1, first)
-    return slice(first - 1, None if cursor.done else cursor.integer("IGNORE's position"))
+    return slice(first - 1, None if cursor.at_end else cursor.integer("IGNORE's position"))
 
 
 def _without(positions: slice, record: str) -> str:
     characters = list(record)
     del characters[positions]
     return "".join(characters)
+
+
+def _evaluated(tokens: tuple[Token, ...], line: int) -> str:
+    return str(evaluate(_expression(tokens), _unreadable(line)))
+
+
+def _expression(tokens: tuple[Token, ...]) -> str:
+    """The text as SQL spells it: a status has no &, and double quotes hold a string."""
+    code = (token for token in tokens if token.key != "&")
+    return " ".join(quote_string(t.value) if t.kind is TokenKind.QUOTED else t.text for t in code)
+
+
+def _unreadable(line: int) -> UntranslatableError:
+    message = "only numbers and strings with arithmetic, ||, comparisons and logic work here"
+    return invalid(message, line)
 
 
 def _require_values(tokens: tuple[Token, ...], purpose: str) -> None:

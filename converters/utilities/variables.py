@@ -6,13 +6,23 @@ import re
 from collections.abc import Mapping
 
 from converters.findings import UntranslatableError
+from converters.job import StatusValue
 from converters.lexing.tokens import TokenKind, placeholder, quote_string, scan
 from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import SQL, Command
-from converters.utilities.constants import STATUS_VARIABLES
 from converters.utilities.cursor import unsupported
 
 MAX_VALUE_LENGTH = 10_000
+STATUS_VARIABLES = {
+    "SYSRC": StatusValue.ERRORCODE,
+    "SYSRCDCNT": StatusValue.RECORDS_READ,
+    "SYSRJCTCNT": StatusValue.RECORDS_REJECTED,
+    "SYSINSCNT": StatusValue.ROWS_INSERTED,
+    "SYSUPDCNT": StatusValue.ROWS_UPDATED,
+    "SYSDELCNT": StatusValue.ROWS_DELETED,
+    "SYSETCNT": StatusValue.FIRST_ERRORS,
+    "SYSUVCNT": StatusValue.SECOND_ERRORS,
+}
 _REFERENCE = re.compile(r"&&|&([A-Za-z_][\w#]*)\.?")
 _CREDENTIALS = re.compile(r"(?:LOGON[^,;]{0,200},\s*|LOGDATA)([^,;\n]*)", re.IGNORECASE)
 _PLAIN_VALUE = re.compile(r"-?[0-9]+(\.[0-9]+)?|&\w+")

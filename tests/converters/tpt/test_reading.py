@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import pytest
 
 from converters.job import Blocked, Comment, OsCommand
@@ -126,3 +128,26 @@ def test_credentials_stay_out_of_comments():
     read = repr(read_tpt(script, ReadContext()))
     assert "expires" in read
     assert "hunter" not in read
+
+
+def vardate(formatin, formatout="YYYY-MM-DD"):
+    field = f"VARDATE(30) FORMATIN '{formatin}' FORMATOUT '{formatout}'"
+    return only_step(job(SCHEMA.replace("VARCHAR(20)", field), reader(), writer(), apply()))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "read", "written"),
+    [
+        ("YYYY-DDD", "%Y-%j", "%Y-%j"),
+        ("y4d3", "%Y%j", "%Y%j"),
+        ("DD/M3/YYBHH:MI:SSDS(2)BT", "%d/%b/%y %I:%M:%E*S %p", "%d/%b/%y %I:%M:%E2S %p"),
+    ],
+)
+def test_a_vardate_has_the_elements_of_a_columns_format(pattern, read, written):
+    (reformat,) = vardate(pattern, pattern).inputs[0].reformats
+    assert astuple(reformat) == ("name", read, written)
+
+
+@pytest.mark.parametrize("pattern", ["YYYY-QQ", "HH:MIZ", "YYYY-M"])
+def test_a_vardate_with_another_element_is_blocked(pattern):
+    assert f"the VARDATE format {pattern}" in vardate(pattern).message

@@ -7,8 +7,7 @@ import pytest
 
 from converters.session import ReadContext
 from converters.tpt.reader import looks_like_tpt, read_tpt
-from converters.utilities.detect import utility_kind
-from converters.utilities.reader import read_utility
+from converters.utilities.reader import read_utility, utility_kind
 from tests.converters.tpt import jobs
 from tests.converters.utilities.site import STOCK
 from tests.converters.utilities.test_fastload import DEFINE, LOAD

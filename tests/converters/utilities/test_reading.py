@@ -2,8 +2,7 @@ import pytest
 
 from converters.job import Blocked, ScriptKind, walk
 from converters.session import ReadContext
-from converters.utilities.detect import utility_kind
-from converters.utilities.reader import read_utility
+from converters.utilities.reader import read_utility, utility_kind
 from tests.converters.utilities.test_fastload import DEFINE, LOAD
 from tests.converters.utilities.test_multiload import TASK
 
