@@ -20,6 +20,7 @@ from converters.findings import (
     UntranslatableError,
     findings_moved_to,
     internal_errors_as_findings,
+    variables_of,
 )
 from converters.googlesql import protocol
 from converters.googlesql.placeholders import unset_variables
@@ -122,7 +123,7 @@ def convert_source(source: ScriptFile, options: ConvertOptions, catalog: Catalog
         findings = [*session.findings, *_unset_variables(script.text, files)]
         integers = sorted(PLACEHOLDER.findall(" ".join(session.integer_variables)))
         marks = {
-            protocol.NEEDS_MARK: _variables_of(findings, SqlCode.VALUE_NEEDED),
+            protocol.NEEDS_MARK: variables_of(findings, SqlCode.VALUE_NEEDED),
             protocol.INTEGERS_MARK: integers,
             **_name_marks(session, files),
         }
@@ -152,10 +153,9 @@ def convert_source(source: ScriptFile, options: ConvertOptions, catalog: Catalog
     else:
         before = catalog.copy()
         outputs = convert_file(catalog, types_variables=False)
-        if _variables_of(outputs.findings, SqlCode.UNTYPED_VARIABLE):
+        if variables_of(outputs.findings, SqlCode.UNTYPED_VARIABLE):
             outputs = _typed_if_possible(outputs, convert_file(before, types_variables=True))
-    found = dict.fromkeys(outputs.findings)
-    findings = (replace(each, message=_one_line(secrets.hide(each.message))) for each in found)
+    findings = (_fit_to_show(each, secrets) for each in dict.fromkeys(outputs.findings))
     in_order = tuple(sorted(findings, key=lambda finding: finding.line))
     return ConvertedFile(source.name, kind, in_order, outputs.files, frozenset(outputs.support))
 
@@ -275,7 +275,7 @@ def read_job(
             else:
                 job = READERS[kind](own.fill(text), context)
     except UntranslatableError as error:
-        job = Job(kind, (Blocked(error.line or 1, error.code, str(error)),))
+        job = Job(kind, (Blocked.of(error, 1),))
     return replace(job, findings=(*own.findings, *variables.findings, *job.findings))
 
 
@@ -322,24 +322,27 @@ def _typed_if_possible(untyped: Outputs, typed: Outputs) -> Outputs:
         if (each.code, each.line) not in known
         and (each.code in _SIGNS_OF_NO_NUMBER or each.code.severity is not Severity.NOTE)
     ]
-    if not doubts or _variables_of(untyped.findings, SqlCode.VALUE_NEEDED):
+    if not doubts or variables_of(untyped.findings, SqlCode.VALUE_NEEDED):
         return untyped if doubts else typed
     needs = [each for each in doubts if each.code is SqlCode.VALUE_NEEDED] or [
-        Finding(SqlCode.VALUE_NEEDED, doubts[0].line, f"${{{name}}} may be no whole number")
-        for name in _variables_of(untyped.findings, SqlCode.UNTYPED_VARIABLE)
+        Finding(
+            SqlCode.VALUE_NEEDED, doubts[0].line, f"${{{name}}} may be no whole number", (name,)
+        )
+        for name in variables_of(untyped.findings, SqlCode.UNTYPED_VARIABLE)
     ]
-    marks = {protocol.NEEDS_MARK: _variables_of(needs, SqlCode.VALUE_NEEDED)}
+    marks = {protocol.NEEDS_MARK: variables_of(needs, SqlCode.VALUE_NEEDED)}
     files = protocol.with_marks(untyped.files, marks)
     return replace(untyped, files=files, findings=[*untyped.findings, *needs])
 
 
-def _variables_of(findings: Iterable[Finding], code: SqlCode) -> list[str]:
-    messages = " ".join(each.message for each in findings if each.code is code)
-    return sorted(set(PLACEHOLDER.findall(messages)))
+def _fit_to_show(finding: Finding, secrets: Secrets) -> Finding:
+    """Its texts quote the script, so they lose its passwords and line breaks."""
 
+    def shown(text: str) -> str:
+        return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", secrets.hide(text))
 
-def _one_line(message: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", message)
+    feature = finding.feature and shown(finding.feature)
+    return replace(finding, message=shown(finding.message), feature=feature)
 
 
 def _with_plain_line_ends(text: str) -> str:
@@ -350,4 +353,4 @@ def _unset_variables(text: str, outputs: Mapping[str, str]) -> Iterable[Finding]
     for name in unset_variables(outputs):
         use = re.search(rf"[${{@&] *{name}\b", text)
         line = text.count("\n", 0, use.start()) + 1 if use else 1
-        yield Finding(ScriptCode.VARIABLE_UNSET, line, f"${{{name}}} has no value")
+        yield Finding(ScriptCode.VARIABLE_UNSET, line, f"${{{name}}} has no value", (name,))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum
@@ -77,6 +77,10 @@ class Finding:
     table: TableName | None = None  # or routine, whose definition is missing or at fault
     feature: str | None = None  # what has no translation
     teradata_code: int | None = None  # of the error with which Teradata fails the statement
+
+
+def variables_of(findings: Iterable[Finding], code: FindingCode) -> list[str]:
+    return sorted({name for each in findings if each.code is code for name in each.variables})
 
 
 class UntranslatableError(Exception):

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from converters.findings import Finding, FindingCode, Severity
 
-_NAMES_A_FEATURE = " has no translation"
 _Key = tuple[FindingCode, str]
 
 
@@ -49,7 +48,6 @@ def ranked_causes(findings: Mapping[str, Sequence[Finding]], severity: Severity)
 
 def _key(finding: Finding) -> _Key:
     """Each missing feature is a piece of work of its own, though many share a code."""
-    if not finding.message.endswith(_NAMES_A_FEATURE):
-        return finding.code, finding.code.meaning
-    feature = finding.message.rpartition(": ")[2]
-    return finding.code, f"{feature[0].upper()}{feature[1:]}."
+    if feature := finding.feature:
+        return finding.code, f"{feature[0].upper()}{feature[1:]} has no translation."
+    return finding.code, finding.code.meaning

@@ -20,7 +20,7 @@ from converters.assessment.results import AssessedFile, Missing
 from converters.catalog import Catalog
 from converters.codes import ScriptCode
 from converters.convert import ConvertedFile, FileStatus
-from converters.findings import Severity, Topic
+from converters.findings import Severity, Topic, variables_of
 from converters.job import Blocked, Request, walk
 from converters.lineage.data import node_id
 from converters.lineage.flows import CHANGES, Action, NodeKind, table_node
@@ -55,10 +55,9 @@ def assess_estate(
         reviews=ranked_causes(findings, Severity.REVIEW),
         missing_ddl=estate.tables_lacking((Action.CREATE, Action.VIEW, Action.REJECT)),
         unset_variables=_ranked(
-            finding.message.partition(" ")[0]
+            f"${{{name}}}"
             for one in converted
-            for finding in one.findings
-            if finding.code is ScriptCode.VARIABLE_UNSET
+            for name in variables_of(one.findings, ScriptCode.VARIABLE_UNSET)
         ),
         unwritten_tables=estate.tables_lacking((*CHANGES, Action.VIEW), must_be_read=True),
         topics=[

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from converters.bteq.reader import looks_like_bteq
-from converters.findings import Finding
+from converters.findings import Finding, no_translation
 from converters.shell.codes import ShellCode
 from converters.shell.expansion import Assignments
 from converters.shell.syntax import ASSIGNMENT, Command, ShellScript, Word
@@ -56,10 +56,11 @@ def find_calls(script: ShellScript, assignments: Assignments) -> Iterator[Call |
         elif _is_handed_a_utility(command, words):
             texts = [word.text for word in words]
         if mention := _MENTION.search(" ".join(texts)):
-            message = f"{mention[1]} is started through `{words[0].text}`"
+            code, line = ShellCode.CALL_UNSUPPORTED, script.line(command.start)
             if program == "tdload":
-                message = "tdload has no translation"
-            yield Finding(ShellCode.CALL_UNSUPPORTED, script.line(command.start), message)
+                yield no_translation(code, program).finding(line)
+            else:
+                yield Finding(code, line, f"{mention[1]} is started through `{words[0].text}`")
         elif (
             program != "cat"
             and (given := command.input)

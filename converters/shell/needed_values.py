@@ -5,29 +5,32 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from string import digits
 
 from converters.catalog import Catalog
 from converters.codes import ScriptCode
-from converters.findings import Finding, Severity
+from converters.findings import Finding, Severity, variables_of
 from converters.googlesql.placeholders import (
     as_spliced,
     fill_placeholders,
     unset_variables,
 )
 from converters.googlesql.protocol import INTEGERS_MARK
-from converters.routine_codes import RoutineCode
+from converters.lexing.statement_end import COMMENT
 from converters.shell.expansion import Assignments
 from converters.shell.inputs import InputPiece, KnownOnlyWhenRunError
 from converters.sql.codes import SqlCode
-from converters.statements.codes import StatementCode
 from lz_core.errors import LzError
 from lz_core.names import PLACEHOLDER
+from lz_core.script_text import ScriptText, placeholder_uses
 
 _SAMPLE = "1234567"  # too large for the small integers, and no date
-_WITHOUT_DDL = (SqlCode.UNTYPED_TABLE, StatementCode.TARGET_UNKNOWN, RoutineCode.ROUTINE_UNKNOWN)
-_QUOTED_OR_VARIABLE = re.compile(rf"--.*|'(?:\\.|[^'\n])*'|{PLACEHOLDER.pattern}")
+_VIEW_NOT_UPDATABLE = 3823
+_QUOTED_OR_VARIABLE = re.compile(rf"{COMMENT}|'[^'\n]*'|{PLACEHOLDER.pattern}", re.DOTALL)
+# Up to a semicolon that ends a line, or to the next command.
+_STATEMENT = re.compile(rf"(?:{COMMENT}|'[^']*'|(?!;[ \t]*\n|\n[ \t]*\.).)*+", re.DOTALL)
+_TEXT_OR_NAME = re.compile(rf"{COMMENT}|('[^']*'|[\w.${{}}]+)", re.DOTALL)
 _INTEGERS_MARK = re.compile(rf"^{INTEGERS_MARK}.*", re.MULTILINE)
-_TABLE = re.compile(r"\S*\$\{\w+\}\S*(?= ha(?:s|ve) )")
 
 
 def refuse_needed_values(
@@ -41,8 +44,8 @@ def refuse_needed_values(
     deferred = {name.lower(): written for name, written in piece.expansion.deferred.items()}
     blockers = [each for each in findings if each.code.severity is Severity.BLOCKED]
     for finding in blockers or findings:
-        names = [name for name in PLACEHOLDER.findall(finding.message) if name.lower() in deferred]
-        if names and (role := _role(finding, catalog)):
+        variables, role = _dependence(finding, piece.text, catalog)
+        if names := [name for name in variables if name.lower() in deferred]:
             raise KnownOnlyWhenRunError(f"{deferred[names[-1].lower()]} {role}")
     if blockers:
         return
@@ -73,15 +76,16 @@ def refuse_typed_numbers(
     """A placeholder will do only where a number is converted to that very number."""
     names = _expressions(piece, findings)
     for path, text in outputs.items():
-        filled, expected = _sampled(_INTEGERS_MARK.sub("", text), names), sampled.get(path, "")
+        sample = _sampled_sql if path.endswith(".sql") else _sampled
+        filled, expected = sample(_INTEGERS_MARK.sub("", text), names), sampled.get(path, "")
         if "".join(filled.split()) != "".join(expected.split()):
             written = piece.expansion.deferred[names[0]]
             raise KnownOnlyWhenRunError(f"the translation depends on the value of {written}")
 
 
 def _expressions(piece: InputPiece, findings: Sequence[Finding]) -> list[str]:
-    messages = " ".join(f.message for f in findings if f.code is SqlCode.UNTYPED_VARIABLE)
-    return [name for name in PLACEHOLDER.findall(messages) if name in piece.expansion.deferred]
+    names = variables_of(findings, SqlCode.UNTYPED_VARIABLE)
+    return [name for name in names if name in piece.expansion.deferred]
 
 
 def _sampled(text: str, names: Sequence[str]) -> str:
@@ -89,17 +93,33 @@ def _sampled(text: str, names: Sequence[str]) -> str:
     return _QUOTED_OR_VARIABLE.sub(lambda found: _SAMPLE if found[1] in names else found[0], text)
 
 
-def _role(finding: Finding, catalog: Catalog) -> str | None:
-    if finding.code.severity is Severity.BLOCKED or finding.code is ScriptCode.VARIABLE_STATEMENT:
-        return "holds part of a statement"
-    if finding.code is SqlCode.VALUE_NEEDED:
-        return "decides a type"
-    if finding.code in _WITHOUT_DDL and (table := _TABLE.search(finding.message)):
-        parts = PLACEHOLDER.split(table[0].rpartition(".")[2])[::2]
-        name = re.compile(".*".join(map(re.escape, parts)))
-        known = [each.name for each in catalog] + [each.name for each in catalog.routines]
-        if any(name.fullmatch(each.name) and "${" not in str(each) for each in known):
-            return "decides which definition applies"
-    if finding.code is StatementCode.FAILS_IN_TERADATA and "3823" in finding.message:
-        return "decides which table is changed through a view"
-    return None
+def _sampled_sql(sql: str, names: Sequence[str]) -> str:
+    uses = (use for use, token in placeholder_uses(sql) if token.kind != "string")
+    return ScriptText(sql).edited([(*use.span(), _SAMPLE) for use in uses if use[1] in names])
+
+
+def _dependence(finding: Finding, script: str, catalog: Catalog) -> tuple[Sequence[str], str]:
+    """The variables whose values could remove the finding, and what they do."""
+    if finding.code.severity is Severity.BLOCKED:
+        at_fault = finding.feature or _text_at_fault(finding, script)
+        return PLACEHOLDER.findall(at_fault), "holds part of a statement"
+    if finding.code is ScriptCode.VARIABLE_STATEMENT:
+        return finding.variables, "holds part of a statement"
+    if finding.table is None:
+        return finding.variables if finding.code is SqlCode.VALUE_NEEDED else (), "decides a type"
+    names = PLACEHOLDER.findall(str(finding.table))
+    if finding.teradata_code == _VIEW_NOT_UPDATABLE:
+        return names, "decides which table is changed through a view"
+    pattern = re.compile(".*".join(map(re.escape, PLACEHOLDER.split(finding.table.name)[::2])))
+    known = [each.name for each in catalog] + [each.name for each in catalog.routines]
+    may_be_known = any(pattern.fullmatch(each.name) and "${" not in str(each) for each in known)
+    return names if may_be_known else (), "decides which definition applies"
+
+
+def _text_at_fault(blocker: Finding, script: str) -> str:
+    """The statement or command from the blocker's line, less the variables that cannot matter."""
+    statement = _STATEMENT.match(script.split("\n", blocker.line - 1)[-1])
+    words = _TEXT_OR_NAME.findall(statement[0] if statement else "")
+    if blocker.code is SqlCode.SQL_SYNTAX:  # which no part of a name or a string can mend
+        return " ".join(word for word in words if PLACEHOLDER.fullmatch(word.lstrip(digits + ".")))
+    return " ".join(word if "'" in word else word.rpartition(".")[2] for word in words)

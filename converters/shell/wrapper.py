@@ -12,7 +12,7 @@ from converters.catalog import Catalog
 from converters.codes import ScriptCode
 from converters.findings import Finding, Severity, UntranslatableError, findings_moved_to
 from converters.googlesql import protocol
-from converters.googlesql.job_file import SUFFIX
+from converters.googlesql.job_file import SUFFIX, Shell, Transfer, read_job_file
 from converters.googlesql.placeholders import unset_variables
 from converters.secrets import Secrets
 from converters.shell.calls import Call, find_calls
@@ -132,8 +132,8 @@ class Wrapper:
         spliced = [name for name in used if name in deferred]
         used += PLACEHOLDER.findall(" ".join([job_file, *outputs.assumed]))
         values = {name: deferred[name] for name in used if name in deferred}
-        options = ["--script-paths"] * ('"do": "transfer"' in job_file)
-        options += ["--os run"] * ('"do": "os"' in job_file)
+        kinds = set(map(type, read_job_file(job_file, first).steps)) if job_file else set()
+        options = ["--script-paths"] * (Transfer in kinds) + ["--os run"] * (Shell in kinds)
         if not is_shared:
             fixed = self._fixed(piece)
             values |= {name: f"${{{name}-}}" for name in fixed if name not in deferred}
@@ -215,9 +215,9 @@ def refuse_other_languages(name: str, text: str) -> None:
 
 def unreadable_wrapper(name: str, stem: PurePosixPath, error: UntranslatableError) -> Outputs:
     """None of its text is copied, since its passwords could not be found."""
-    line = error.line or 1
-    files = {_path(name, stem): with_heading("#!/bin/sh\n", name, stem, [line])}
-    return Outputs(files, [Finding(error.code, line, str(error))])
+    finding = error.finding(1)
+    refusal = with_heading("#!/bin/sh\n", name, stem, [finding.line])
+    return Outputs({_path(name, stem): refusal}, [finding])
 
 
 def _path(name: str, stem: PurePosixPath) -> str:
@@ -232,5 +232,4 @@ def _if_set(name: str, written: str) -> str:
 
 def _is_unset(finding: Finding, deferred: Mapping[str, str]) -> bool:
     """Whether the finding is of a variable that the wrapper will supply."""
-    names = PLACEHOLDER.findall(finding.message)
-    return finding.code is ScriptCode.VARIABLE_UNSET and names[0] in deferred
+    return finding.code is ScriptCode.VARIABLE_UNSET and finding.variables[0] in deferred
