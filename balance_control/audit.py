@@ -34,13 +34,10 @@ def recorded_audit(ledger: Ledger, run: Run) -> list[Damage]:
     damages = audit(ledger)
     if damages:
         states = sorted(each.write.receipt.key if each.write else uuid4().hex for each in damages)
-        identity = (
-            f"audit-{sha256(' '.join(states).encode()).hexdigest()}",
-            ProcessKind.AUDIT,
-            _NAME,
-        )
+        identity = f"audit-{sha256(' '.join(states).encode()).hexdigest()}"
         message = "; ".join(each.problem for each in damages)
-        ledger.record(run, [Process(*identity, Status.FAILED, now(), message=message)])
+        failure = Process.failed(ProcessKind.AUDIT, _NAME, now(), message)
+        ledger.record(run, [replace(failure, process_id=identity)])
     return damages
 
 
@@ -53,7 +50,6 @@ def accept_damage(ledger: Ledger, reason: str) -> None:
         ledger.restore_views()
     accepted = [
         Process(
-            uuid4().hex,
             ProcessKind.AUDIT,
             _NAME,
             Status.SUCCEEDED,

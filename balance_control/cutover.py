@@ -10,8 +10,7 @@ from itertools import islice
 from typing import Protocol
 
 from balance_control.events import Process, ProcessKind, Status
-from balance_control.movement import changed_inputs
-from balance_control.recorded import RecordedComparison
+from balance_control.recorded import RecordedComparison, changed_inputs
 from lz_core.wording import counted
 
 DAYS_SHOWN = 10
@@ -40,7 +39,7 @@ class DayState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Waiver:
-    """Accepts differences that a comparison of every row found, and nothing else."""
+    """A sign-off for differences that a comparison of every row found, and for nothing else."""
 
     table: str
     owner: str
@@ -59,7 +58,7 @@ class Waiver:
 
 
 class Witness(Protocol):
-    """Holds a table and its exports, as they are now, against what validations saw."""
+    """A check of a table and its exports, as they are now, against what validations saw."""
 
     def table_change(self, result: Process) -> str | None: ...
 
@@ -119,6 +118,8 @@ class Day:
 
 @dataclass(frozen=True, slots=True)
 class Standing:
+    """One table's progress through its gate."""
+
     gate: Gate
     days: tuple[Day, ...]  # newest first
     baselines: tuple[Process, ...]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
@@ -11,6 +12,10 @@ from enum import StrEnum
 
 def now() -> dt.datetime:
     return dt.datetime.now(dt.UTC)
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
 
 
 class ProcessKind(StrEnum):
@@ -60,7 +65,7 @@ class Run:
 
     command: str
     business_date: dt.date | None = None
-    run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    run_id: str = field(default_factory=new_id)
     started_at: dt.datetime = field(default_factory=now)
 
 
@@ -95,9 +100,8 @@ class Evidence:
 
 @dataclass(frozen=True, slots=True)
 class Process:
-    """What became of one attempt. Recording the same `process_id` again changes nothing."""
+    """The outcome of one attempt. Recording the same `process_id` again changes nothing."""
 
-    process_id: str
     kind: ProcessKind
     name: str  # the feed, job or table
     status: Status
@@ -111,6 +115,7 @@ class Process:
     totals: tuple[ControlTotal, ...] = ()
     revision: str | None = None  # a digest of what a job ran, or of a validation's settings
     evidence: Evidence = Evidence()
+    process_id: str = field(default_factory=new_id, kw_only=True)
 
     @classmethod
     def failed(
@@ -122,5 +127,15 @@ class Process:
         business_date: dt.date | None = None,
     ) -> Process:
         """An attempt that an error stopped before it had a result of its own."""
-        identity = uuid.uuid4().hex, kind, name
-        return cls(*identity, Status.FAILED, started_at, now(), business_date, message=message)
+        return cls(kind, name, Status.FAILED, started_at, now(), business_date, message=message)
+
+    def began_during(self, job: Process) -> bool:
+        """By which a load or export is known to be that job's."""
+        return job.started_at <= self.started_at <= job.ended_at
+
+
+def in_force(landings: Sequence[Process]) -> list[Process]:
+    """Those that balanced, and that none of the others has superseded."""
+    good = [each for each in landings if each.status.is_good]
+    hidden = {name for each in good for name in each.supersedes}
+    return [each for each in good if each.snapshot not in hidden]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-class Finding(NamedTuple):
+class FindingRow(NamedTuple):
     """One example of a difference. `rows` counts all of its kind, column and cause."""
 
     table: str
@@ -30,17 +30,17 @@ class Finding(NamedTuple):
     written_at: str | None = None
 
 
-def findings_frame(rows: Iterable[Finding]) -> pd.DataFrame:
+def findings_frame(rows: Iterable[FindingRow]) -> pd.DataFrame:
     require_extra("pandas", "pandas")
     import pandas as pd
 
-    return pd.DataFrame(list(rows), columns=Finding._fields).astype({"rows": "Int64"})
+    return pd.DataFrame(list(rows), columns=FindingRow._fields).astype({"rows": "Int64"})
 
 
-def findings_csv(rows: Iterable[Finding]) -> str:
+def findings_csv(rows: Iterable[FindingRow]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(Finding._fields)
+    writer.writerow(FindingRow._fields)
     writer.writerows(map(_cell, row) for row in rows)
     return text.getvalue()
 

@@ -6,15 +6,22 @@ import datetime as dt
 import getpass
 import os
 import platform
-import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from decimal import Decimal
 from functools import cache
 from typing import Any, NamedTuple
 
-from balance_control.events import ControlTotal, Evidence, Process, ProcessKind, Run, Status, now
+from balance_control.events import (
+    ControlTotal,
+    Evidence,
+    Process,
+    ProcessKind,
+    Run,
+    Status,
+    new_id,
+    now,
+)
 from balance_control.ledger_rows import ROWS_PER_INSERT, Row, Write, literal
 from balance_control.ledger_schema import (
     CONTROL_TOTALS,
@@ -30,6 +37,7 @@ from balance_control.ledger_schema import (
 )
 from balance_control.receipts import Receipts, ReceiptStore
 from lz_core.errors import DataError, LzError, require_version
+from lz_core.totals import exact_number, plain_digits
 from lz_warehouse.interface import Warehouse
 
 LONGEST_MESSAGE = 2000
@@ -116,12 +124,13 @@ class Ledger:
         name: str | None = None,
         run_id: str | None = None,
         since: dt.date | None = None,
+        day: dt.date | None = None,
     ) -> list[Process]:
         """The matching processes with their totals, oldest first.
 
         `since` leaves out those of earlier business dates.
         """
-        condition = _matching(kind=kind, name=name, run_id=run_id)
+        condition = _matching(kind=kind, name=name, run_id=run_id, business_date=day)
         if since:
             condition += f" AND (business_date IS NULL OR business_date >= {literal(since)})"
         # Processes are read first: whatever is written meanwhile, theirs are complete.
@@ -273,9 +282,9 @@ class Ledger:
             "SELECT process_id, measure, value, measured_by, column_name, expected, expected_by "
             f"FROM {DATASET}.totals WHERE {condition} ORDER BY position"
         ):
-            figure = None if expected is None else _number(expected)
+            figure = None if expected is None else exact_number(expected)
             totals[process_id].append(
-                ControlTotal(measure, _number(value), measured_by, column, figure, expected_by)
+                ControlTotal(measure, exact_number(value), measured_by, column, figure, expected_by)
             )
         return totals
 
@@ -291,7 +300,7 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def _write(run: Run, is_held: bool, processes: Sequence[Process]) -> Write:
-    write_id = uuid.uuid4().hex
+    write_id = new_id()
     shared: Row = {
         "write_id": write_id,
         "recorded_at": now(),
@@ -361,7 +370,6 @@ def _process(row: tuple[Any, ...], totals: dict[str, list[ControlTotal]]) -> Pro
     if kind not in ProcessKind.__members__.values() or status not in Status.__members__.values():
         raise DataError(f"the ledger's row {process_id} is altered: it has a {kind} that {status}")
     return Process(
-        process_id,
         ProcessKind(kind),
         name,
         Status(status),
@@ -375,12 +383,5 @@ def _process(row: tuple[Any, ...], totals: dict[str, list[ControlTotal]]) -> Pro
         tuple(totals.get(process_id, ())),
         revision,
         Evidence(*evidence),
+        process_id=process_id,
     )
-
-
-def plain_digits(number: int | Decimal) -> str:
-    return format(Decimal(number), "f")
-
-
-def _number(digits: str) -> int | Decimal:
-    return Decimal(digits) if "." in digits else int(digits)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from balance_control.ledger_schema import CONTROL_TOTALS, PROCESS_HISTORY, RUN_CONTROL, LedgerTable
 from balance_control.receipts import Receipt
 from lz_core.names import string_literal
+from lz_core.wording import first_few
 
 # BigQuery takes 1,024k characters in a query. This keeps an INSERT far below that.
 ROWS_PER_INSERT = 250
@@ -54,8 +55,7 @@ class Write:
             f"the {row['kind']} {row['name']}{_of_date(row)} ({row['status']})"
             for row in self.processes
         ] or [f"a run of lz {row['command']}{_of_date(row)}" for row in self.runs]
-        more = f" and {len(named) - _SUBJECTS_NAMED} more" if named[_SUBJECTS_NAMED:] else ""
-        return ", ".join(named[:_SUBJECTS_NAMED]) + more or "control totals"
+        return first_few(named, _SUBJECTS_NAMED) or "control totals"
 
 
 def literal(value: Value) -> str:

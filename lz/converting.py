@@ -146,7 +146,9 @@ def script_options(
     texts = (*as_names(job_values), *map(read_text, as_paths(job_variables)))
     file = workspace.current_project
     site = ConvertOptions(file.site, file.names) if file else ConvertOptions()
-    return replace(site, variables=dict(var or {}), job_variables=texts, character_set=character_set)
+    return replace(
+        site, variables=dict(var or {}), job_variables=texts, character_set=character_set
+    )
 
 
 def _estate_options(
@@ -159,7 +161,7 @@ def _estate_options(
     options = script_options(workspace, var, job_variables, character_set)
     if (file := workspace.current_project) is None:
         return options
-    from pipelines.scripts.project_estate import with_project
+    from pipelines.scripts.job_scripts import with_project
 
     try:
         return with_project(options, file, workspace.in_current_project())

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from balance_control.events import Process, Run
-from balance_control.ledger import plain_digits
 from lz.calls import (
     COULD_NOT_WORK,
     AnyPath,
@@ -24,6 +23,7 @@ from lz.calls import (
 )
 from lz.projects import opened, with_project_file
 from lz_core.errors import LzError
+from lz_core.totals import plain_digits
 from pipelines.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -126,6 +126,6 @@ class BuildContext(Result):
 @public
 def template(folder: AnyPath) -> BuildContext:
     """Write to a new folder what builds the image for Dataflow's Flex Template and workers."""
-    from pipelines.dataflow.template import write_build_context
+    from pipelines.dataflow.package import write_build_context
 
     return BuildContext(Path(folder), write_build_context(Path(folder)))

@@ -22,15 +22,15 @@ _QUOTED_PATH = re.compile(r"""["'](/[^"'\n]*)["']""")
 
 
 class LzError(Exception):
-    """The command could not do its work."""
+    """An error that stops a command, with a message for the user."""
 
 
 class DataError(LzError):
-    """The user's data or scripts are at fault."""
+    """An error for which the user's data or scripts are at fault."""
 
 
 class ShortageError(LzError):
-    """The disk is full, or memory has run out."""
+    """An error from a full disk, or from a lack of memory."""
 
 
 def cause_of(error: BaseException) -> str:

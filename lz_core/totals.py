@@ -20,3 +20,11 @@ class Totals:
         for name, value in other.sums.items():
             sums[name] = EXACT.add(sums.get(name, 0), value)
         return Totals(self.rows + other.rows, self.checksum + other.checksum, sums)
+
+
+def plain_digits(number: int | Decimal) -> str:
+    return format(Decimal(number), "f")
+
+
+def exact_number(digits: str) -> int | Decimal:
+    return Decimal(digits) if "." in digits else int(digits)

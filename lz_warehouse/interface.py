@@ -32,11 +32,11 @@ class StatementError(LzError):
 
 
 class QueryError(StatementError, DataError):
-    """BigQuery fails this statement too, with this message. A script's handler can catch it."""
+    """A failure that BigQuery gives too, with this message. A script's handler can catch it."""
 
 
 class NotSupportedError(StatementError):
-    """The warehouse cannot give BigQuery's answer here. No handler catches it."""
+    """A refusal, where the warehouse cannot give BigQuery's answer. No handler catches it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +141,7 @@ class ObjectState:
 
 
 class Session(Protocol):
-    """Temporary tables, top-level variables and an open transaction last from script to script."""
+    """A session, whose temporary tables, variables and transaction last between scripts."""
 
     @property
     def id(self) -> str | None:

@@ -1,4 +1,4 @@
-"""GoogleSQL that tells whether a text fits a type, which it does only if its value is unchanged."""
+"""GoogleSQL that casts text to a type, and that tests whether the cast keeps the value."""
 
 from __future__ import annotations
 

@@ -11,6 +11,7 @@ from lz_core.schema import Column
 from lz_core.types import TypeKind
 from lz_warehouse.interface import Field
 
+DUCKDB_DIGITS = 38
 INT64_DIGITS = 19
 MICROSECONDS = 6
 NANOSECONDS = 9

@@ -15,7 +15,6 @@ from balance_control.compare.matching import match_rows
 from balance_control.compare.notes import advice, misfit_notes, padding_notes, unmeasured_notes
 from balance_control.compare.options import CompareOptions, Level
 from balance_control.compare.pairs import Which
-from balance_control.compare.plain_text import with_plain_text_typed
 from balance_control.compare.plan import ComparisonPlan, RowFilter, plan_comparison
 from balance_control.compare.remote import RemoteSide
 from balance_control.compare.remote_tables import RemoteTables, fetch, obstacles, remote_sides
@@ -23,10 +22,10 @@ from balance_control.compare.results import Comparison
 from balance_control.compare.scratch import Scratch, open_scratch
 from balance_control.compare.sides import DatabaseRows, ParquetFile, Side
 from balance_control.compare.slices import Narrowing, slice_column
-from balance_control.compare.staging import stage
+from balance_control.compare.staging import stage, with_plain_text_typed
 from balance_control.compare.tables import Tables
 from balance_control.compare.totals import compare_groups, compare_totals
-from balance_control.compare.warehouse_tables import fetch_differing_rows, in_one_warehouse
+from balance_control.compare.warehouse_side import fetch_differing_rows, in_one_warehouse
 from lz_core.errors import LzError
 from lz_core.progress import Progress, silent
 

@@ -26,6 +26,7 @@ from balance_control.compare.scratch import Scratch
 from balance_control.compare.tables import Measure, Statistic, Tables
 from balance_control.compare.text_functions import SECOND
 from lz_core.wording import counted
+from lz_warehouse.results import decimal_text
 
 PAIRED = "copies_left IS NOT NULL AND copies_right IS NOT NULL"
 OFFSETS_NAMED = 3
@@ -73,7 +74,10 @@ class Explainer:
                 FROM (SELECT *, CAST({gap} AS BIGNUM) AS gap FROM differences
                       WHERE {PAIRED} AND {difference.exists} AND {difference.tolerated})""")
             largest, net = (
-                size and (MASK if pair.is_sensitive else _plain(size, places) + unit)
+                size
+                and (
+                    MASK if pair.is_sensitive else decimal_text(Decimal(f"{size}E-{places}")) + unit
+                )
                 for size in sizes
             )
             shown = self._shown(pair, examples)
@@ -149,8 +153,3 @@ class Explainer:
             )
             for *key, left, right in (rows or ())[: self.plan.options.examples]
         )
-
-
-def _plain(units: str, places: int) -> str:
-    whole, _, fraction = format(Decimal(f"{units}E-{places}"), "f").partition(".")
-    return f"{whole}.{fraction.rstrip('0')}".rstrip(".")

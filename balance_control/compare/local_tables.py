@@ -9,11 +9,10 @@ from typing import Any
 from balance_control.compare.columns import Family
 from balance_control.compare.pairs import Pair, Which
 from balance_control.compare.plan import ComparisonPlan
-from balance_control.compare.results import Values
+from balance_control.compare.results import Figure, Values
 from balance_control.compare.scratch import Scratch
 from balance_control.compare.tables import (
     MOST_GROUPS,
-    Figure,
     Measure,
     Statistic,
     filter_value,
@@ -26,7 +25,7 @@ SUMMABLE_DIGITS = 26
 
 
 class LocalTables:
-    """Makes left_rows and right_rows, with a column for each pair, of the staged sides."""
+    """The staged sides as the views left_rows and right_rows, with a column for each pair."""
 
     def __init__(
         self, scratch: Scratch, plan: ComparisonPlan, sides: Iterable[Which] = Which

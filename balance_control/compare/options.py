@@ -87,7 +87,7 @@ class Tolerance:
 
 @dataclass(frozen=True, slots=True)
 class Filter:
-    """Keep the rows whose column stands in this relation to the value."""
+    """A condition that the compared rows must meet: a column, an operator and a value."""
 
     column: str
     operator: str
@@ -119,7 +119,7 @@ class Filter:
 
 @dataclass(frozen=True, slots=True)
 class CompareOptions:
-    """A column may be named as either side names it, in any letter case."""
+    """A comparison's options. A column may be named as either side names it, in any case."""
 
     keys: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
-from balance_control.compare.columns import Family, SideColumn
+from balance_control.compare.columns import DUCKDB_DIGITS, Family, SideColumn
 from balance_control.compare.options import Tolerance
 from balance_control.compare.results import MASK
 from balance_control.compare.scratch import literal
-from balance_control.compare.staging import DUCKDB_DIGITS
 
 _NATIVE_TYPES = {
     Family.FLOAT: "DOUBLE",

@@ -14,6 +14,7 @@ from balance_control.compare.pairs import Pair, Which
 from balance_control.compare.results import MASK, SchemaDifference, SchemaIssue
 from balance_control.compare.sides import Side
 from lz_core.errors import LzError
+from lz_core.wording import first_few
 
 # A column's position on the left and on the right; None where that side lacks it.
 Slot = tuple[int | None, int | None]
@@ -205,8 +206,7 @@ def _position(side: Side, name: str) -> int:
 
 
 def _listed(side: Side, most: int = 12) -> str:
-    names = [repr(column.name) for column in side.columns]
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+    return first_few([repr(column.name) for column in side.columns], most)
 
 
 def _schema_differences(

@@ -13,9 +13,9 @@ import pyarrow as pa
 from balance_control.compare.columns import Family
 from balance_control.compare.pairs import Pair, Which
 from balance_control.compare.plan import RowFilter
-from balance_control.compare.results import Values
+from balance_control.compare.results import Figure, Values
 from balance_control.compare.sides import Side
-from balance_control.compare.tables import Figure, Measure, Statistic
+from balance_control.compare.tables import Measure, Statistic
 from balance_control.compare.text_functions import without_exponent
 from lz_core.errors import LzError
 

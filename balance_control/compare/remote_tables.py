@@ -13,11 +13,11 @@ from balance_control.compare.local_tables import SUMMABLE_DIGITS
 from balance_control.compare.pairs import Pair, Which
 from balance_control.compare.plan import ComparisonPlan
 from balance_control.compare.remote import RemoteSide
-from balance_control.compare.results import Values
+from balance_control.compare.results import Figure, Values
 from balance_control.compare.scratch import Scratch
 from balance_control.compare.sides import Batches, DatabaseRows, WarehouseRows
 from balance_control.compare.staging import stage
-from balance_control.compare.tables import Figure, Measure, Statistic, filter_value
+from balance_control.compare.tables import Measure, Statistic, filter_value
 from balance_control.compare.warehouse_side import WarehouseSide
 
 

@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from balance_control.compare.options import Cause, Level
-from balance_control.findings import Finding, findings_frame
+from balance_control.findings import FindingRow, findings_frame
 from balance_control.visible import figure_text, named_values
 from lz_core.wording import counted
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MASK = "(masked)"
+Figure = int | Decimal | str | None  # a total; text where it is masked, or no number
 Values = tuple[str | None, ...]
 
 
@@ -238,8 +239,8 @@ class Comparison:
         """One row for each finding and example: the same table as the CSV report."""
         return findings_frame(self.findings())
 
-    def findings(self) -> Iterator[Finding]:
-        finding = partial(Finding, self.name, str(self.business_date or "") or None)
+    def findings(self) -> Iterator[FindingRow]:
+        finding = partial(FindingRow, self.name, str(self.business_date or "") or None)
         verdict = f"equal_{self.level}" if self.equal else "different"
         yield finding("verdict", cause=verdict, left=self.left, right=self.right)
         for each in self.schema:
@@ -260,7 +261,7 @@ class Comparison:
                 if count and not rows:
                     yield finding(f"only_{side}", rows=count)
 
-    def _total_findings(self, finding: partial[Finding]) -> Iterator[Finding]:
+    def _total_findings(self, finding: partial[FindingRow]) -> Iterator[FindingRow]:
         of_groups = [
             (named_values(self.groups.columns, each.group), each.totals)
             for each in (self.groups.examples if self.groups else ())
@@ -273,7 +274,7 @@ class Comparison:
                     kind = "group" if group else "total"
                     yield finding(kind, total.column, total.measure, None, group, *figures)
 
-    def _value_findings(self, finding: partial[Finding]) -> Iterator[Finding]:
+    def _value_findings(self, finding: partial[FindingRow]) -> Iterator[FindingRow]:
         changed = [
             (
                 finding(

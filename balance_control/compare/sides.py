@@ -21,7 +21,7 @@ _LITERAL = re.compile(r"""['"$].*['"$]|(?<![\w.])\.?\d[\w.]*""")
 
 
 class UnreadableRowError(LzError):
-    """Its reason may quote the row, and its place never does."""
+    """A row that cannot be read. The reason may quote it, and the place never does."""
 
     def __init__(self, place: str, reason: str) -> None:
         super().__init__(f"{place}: {reason}. Nothing was compared")
@@ -72,7 +72,7 @@ class WarehouseRows:
 
 @dataclass(frozen=True, slots=True)
 class DatabaseRows:
-    """Of a database that speaks standard SQL. A condition is such SQL, or empty."""
+    """The rows of a database that speaks standard SQL. A condition is such SQL, or empty."""
 
     values: tuple[str, ...]  # each column, in SQL
     opaque: frozenset[int]  # the positions of those that can only be counted there

@@ -17,8 +17,8 @@ from balance_control.compare.database_side import ORDERED
 from balance_control.compare.pairs import Pair
 from balance_control.compare.remote import RemoteSide
 from balance_control.compare.remote_tables import RemoteTables
-from balance_control.compare.results import Slices
-from balance_control.compare.tables import Figure, Measure, Statistic
+from balance_control.compare.results import Figure, Slices
+from balance_control.compare.tables import Measure, Statistic
 from balance_control.compare.totals import column_measures
 from lz_core.errors import LzError
 
@@ -31,7 +31,7 @@ _NULLS = "-1"
 
 @dataclass(frozen=True, slots=True)
 class Slice:
-    """From `low` to `last`, in whole numbers, days or seconds. None is the slice of NULLs."""
+    """A range of one column, in whole numbers, days or seconds. With no span, its NULLs."""
 
     span: tuple[int, int] | None
     rows: int  # on the larger side

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from enum import StrEnum
 from typing import Protocol
 
 from balance_control.compare.columns import Family
 from balance_control.compare.pairs import Pair, Which
 from balance_control.compare.plan import RowFilter
-from balance_control.compare.results import Values
+from balance_control.compare.results import Figure, Values
 from balance_control.compare.scratch import Scratch, literal
 from lz_core.errors import LzError
 
-Figure = int | Decimal | str | None
 MOST_GROUPS = 100_000
 
 

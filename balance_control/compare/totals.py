@@ -8,8 +8,8 @@ from decimal import Decimal
 from balance_control.compare.columns import Family
 from balance_control.compare.pairs import Pair, Which
 from balance_control.compare.plan import ComparisonPlan
-from balance_control.compare.results import MASK, GroupDifference, Groups, Total, Values
-from balance_control.compare.tables import MOST_GROUPS, Figure, Measure, Statistic, Tables
+from balance_control.compare.results import MASK, Figure, GroupDifference, Groups, Total, Values
+from balance_control.compare.tables import MOST_GROUPS, Measure, Statistic, Tables
 from lz_core.errors import LzError
 
 GROUPS_SHOWN = 20

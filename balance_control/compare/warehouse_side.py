@@ -1,18 +1,24 @@
-"""A table or query of the warehouse, in GoogleSQL."""
+"""A side in the warehouse, which totals it and finds two such sides' differing rows.
+
+Only those rows are fetched, to be paired and explained like any others.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from balance_control.compare.columns import Family, SideColumn
+from balance_control.compare.columns import Family, SideColumn, text_file_column
 from balance_control.compare.pairs import Pair, Which
-from balance_control.compare.plan import RowFilter
+from balance_control.compare.plan import ComparisonPlan, RowFilter
 from balance_control.compare.remote import Filters, RemoteSide, weighted_fields
-from balance_control.compare.sides import Side, WarehouseRows
+from balance_control.compare.scratch import Scratch
+from balance_control.compare.sides import Batches, Side, WarehouseRows
+from balance_control.compare.staging import stage
 from balance_control.compare.tables import MOST_GROUPS, Measure, Statistic
 from lz_core.names import identifier, string_literal
 from lz_core.types import NUMERIC_MAX_SCALE, NUMERIC_MAX_WHOLE_DIGITS
@@ -21,7 +27,7 @@ LOW_DIGITS = 18
 
 
 class WarehouseSide(RemoteSide):
-    """Its SQL calls the table `side`."""
+    """A table or query of the warehouse, which its SQL calls `side`."""
 
     def __init__(self, side: Side, source: WarehouseRows, which: Which, filters: Filters) -> None:
         self.warehouse, self._relation = source.warehouse, source.relation
@@ -120,3 +126,64 @@ def _sum(value: str, column: SideColumn) -> str:
         return f"SUM(CAST({value} AS BIGNUMERIC))"
     high, low = (f"CAST(SUM({f}({value}, {10**LOW_DIGITS})) AS STRING)" for f in ("DIV", "MOD"))
     return f"CONCAT({high}, 'E{LOW_DIGITS} ', {low})"
+
+
+def in_one_warehouse(plan: ComparisonPlan, remotes: Sequence[RemoteSide]) -> list[WarehouseSide]:
+    """Both sides, if one warehouse has them and compares their columns exactly as we do."""
+    sides = [
+        side
+        for side in remotes
+        if isinstance(side, WarehouseSide)
+        and side.applies_every_filter
+        and all(map(side.can_match, plan.pairs))
+    ]
+    return sides if sides[1:] and sides[0].warehouse is sides[1].warehouse else []
+
+
+def fetch_differing_rows(
+    scratch: Scratch, plan: ComparisonPlan, sides: Sequence[WarehouseSide]
+) -> None:
+    """Create left_rows and right_rows, without the keys whose rows are the same on both sides."""
+    pairs = plan.pairs
+    names = [*(pair.alias for pair in pairs), "copies_left", "copies_right"]
+    rows = Batches(partial(sides[0].stream, _differing_rows_query(plan, sides)))
+    stage(scratch, "fetched", Side("", tuple(map(text_file_column, names)), rows))
+    values = ", ".join(
+        f"{_fetched_value(pair, f'c{position}')} AS {pair.alias}"
+        for position, pair in enumerate(pairs)
+    )
+    for which in Which:
+        scratch.run(
+            f"CREATE VIEW {which.word}_rows AS SELECT {values} FROM "
+            f"(SELECT *, unnest(range(CAST(c{len(pairs) + which} AS BIGINT))) FROM fetched)"
+        )
+
+
+def _differing_rows_query(plan: ComparisonPlan, sides: Sequence[WarehouseSide]) -> str:
+    """The distinct rows of each key that differs, and how often each side has them."""
+    aliases = ", ".join(pair.alias for pair in plan.pairs)
+    selects = [
+        f"SELECT {', '.join(f'{side.value(pair)} AS {pair.alias}' for pair in plan.pairs)}, "
+        f"{side.which.value} AS which {side.source(side.where())}"
+        for side in sides
+    ]
+    counted = (
+        f"SELECT {aliases}, COUNTIF(which = 0) AS copies_left, "
+        f"COUNTIF(which = 1) AS copies_right FROM ({' UNION ALL '.join(selects)}) "
+        f"GROUP BY {aliases}"
+    )
+    differs = "copies_left != copies_right"
+    if not plan.keys:
+        return f"SELECT * FROM ({counted}) WHERE {differs}"
+    # BigQuery partitions by no float.
+    keys = ", ".join(
+        f"CAST({key.alias} + 0 AS STRING)" if key.family is Family.FLOAT else key.alias
+        for key in plan.keys
+    )
+    return f"SELECT * FROM ({counted}) QUALIFY LOGICAL_OR({differs}) OVER (PARTITION BY {keys})"
+
+
+def _fetched_value(pair: Pair, fetched: str) -> str:
+    if pair.native_type is None:  # numbers that are too wide for DuckDB
+        return f"lz_number(CAST({fetched} AS VARCHAR))"
+    return f"CAST({fetched} AS {pair.native_type})"

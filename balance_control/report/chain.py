@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from balance_control.compare.results import Comparison
+from balance_control.compare.results import Comparison, Figure
 from balance_control.events import Process
 
-Figure = int | Decimal | str | None
 Loaded = Mapping[str | None, int | Decimal]  # each column's sum, and under None the rows
 
 

@@ -16,8 +16,11 @@ from balance_control.compare.results import (
     UnmatchedRow,
 )
 from balance_control.cutover import Standing
+from balance_control.report.chain import Link, Stage
+from balance_control.report.report import Report
 from balance_control.visible import figure_text
 
+JSON_FORMAT_VERSION = 1
 Json = dict[str, object]
 
 
@@ -148,4 +151,38 @@ def _absorbed(absorbed: Absorbed, keys: Sequence[str]) -> Json:
         "largest": absorbed.largest,
         "net": absorbed.net,
         "examples": [_example(example, keys) for example in absorbed.examples],
+    }
+
+
+def report_json(report: Report) -> Json:
+    return {
+        "format_version": JSON_FORMAT_VERSION,
+        "title": report.title,
+        "passed": report.passed,
+        "outcome": report.outcome,
+        "verdict": report.verdict,
+        "uncompared": list(report.uncompared),
+        "notes": list(report.notes),
+        "comparisons": list(map(comparison_json, report.comparisons)),
+        "steps": [
+            {"kind": s.kind, "name": s.name, "status": s.status, "message": report.message(s)}
+            for s in report.steps
+        ],
+        "chain": [_link(report, stage, link) for stage in report.chain for link in stage.links],
+        "tables": list(map(standing_json, report.standings)),
+        "waves": [
+            {"wave": name, "ready": all(each.is_ready for each in tables)}
+            for name, tables in report.waves.items()
+        ],
+    }
+
+
+def _link(report: Report, stage: Stage, link: Link) -> Json:
+    figures = map(figure_text, report.figures(link))
+    return {
+        "kind": stage.kind,
+        "name": stage.name,
+        "total": link.title,
+        **dict(zip(("source", "landed", "loaded", "teradata"), figures, strict=True)),
+        "balanced": link.is_balanced,
     }

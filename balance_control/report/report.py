@@ -9,13 +9,13 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from balance_control.compare.options import Level
-from balance_control.compare.results import MASK, Comparison
+from balance_control.compare.results import MASK, Comparison, Figure
 from balance_control.cutover import DAYS_SHOWN, DayState, Standing
 from balance_control.events import Process, ProcessKind, Status, now
-from balance_control.findings import Finding, findings_frame
+from balance_control.findings import FindingRow, findings_frame
 from balance_control.recorded import RecordedComparison
-from balance_control.report.chain import Figure, Link, Stage
-from lz_core.wording import counted
+from balance_control.report.chain import Link, Stage
+from lz_core.wording import counted, first_few
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -120,11 +120,9 @@ class Report:
             verdict = f"{steps} still to do, from {self.unfinished[0]}"
         if self.skipped:
             verdict += f". Skipped: {', '.join(self.skipped)}"
-        if not (names := self.uncompared):
-            return verdict
-        more = f" and {len(names) - TABLES_NAMED} more" if names[TABLES_NAMED:] else ""
-        named = ", ".join(names[:TABLES_NAMED]) + more
-        return f"{verdict}. Written by the jobs, but never compared: {named}"
+        if names := first_few(self.uncompared, TABLES_NAMED):
+            verdict += f". Written by the jobs, but never compared: {names}"
+        return verdict
 
     @property
     def waves(self) -> dict[str, list[Standing]]:
@@ -152,22 +150,24 @@ class Report:
         """The table of the CSV report."""
         return findings_frame(self.findings())
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[FindingRow]:
         """A faulty step's message, and what a table's date showed, stand under `left`."""
         for step in self.faulty_steps:
             day = str(step.business_date or "") or None
-            yield Finding(
+            yield FindingRow(
                 step.name, day, step.kind.value, None, step.status.value, left=self.message(step)
             )
         for stage in self.broken_feeds:
-            yield Finding(stage.name, None, "chain", cause="out_of_balance")
+            yield FindingRow(stage.name, None, "chain", cause="out_of_balance")
         for found in self.comparisons:
             yield from found.findings()
         for each in self.standings if self.is_gate else ():
             table, verdict = each.gate.table, "ready" if each.is_ready else "not_ready"
-            yield Finding(table, None, "cutover", cause=verdict, left=each.summary)
+            yield FindingRow(table, None, "cutover", cause=verdict, left=each.summary)
             for one in each.days:
-                yield Finding(table, str(one.date), "day", cause=one.state.value, left=one.detail)
+                yield FindingRow(
+                    table, str(one.date), "day", cause=one.state.value, left=one.detail
+                )
 
     @property
     def _earlier_comparisons(self) -> list[RecordedComparison]:

@@ -9,14 +9,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from balance_control.findings import findings_csv
-from balance_control.report.chain import Link, Stage
-from balance_control.report.data import Json, comparison_json, standing_json
+from balance_control.report.data import report_json
 from balance_control.report.page import html_page
 from balance_control.report.report import Report
-from balance_control.visible import figure_text, printable
+from balance_control.visible import printable
 from lz_core.errors import LzError
-
-JSON_FORMAT_VERSION = 1
 
 
 def write_report(path: Path, report: Report) -> None:
@@ -37,40 +34,6 @@ def report_writer(path: Path) -> Callable[[Report], str]:
             # Without the byte order mark, Excel misreads UTF-8.
             return lambda report: "\ufeff" + findings_csv(report.findings())
     raise LzError(f"{path}: a report's name ends in .html, .json, .xml (JUnit) or .csv")
-
-
-def report_json(report: Report) -> Json:
-    return {
-        "format_version": JSON_FORMAT_VERSION,
-        "title": report.title,
-        "passed": report.passed,
-        "outcome": report.outcome,
-        "verdict": report.verdict,
-        "uncompared": list(report.uncompared),
-        "notes": list(report.notes),
-        "comparisons": list(map(comparison_json, report.comparisons)),
-        "steps": [
-            {"kind": s.kind, "name": s.name, "status": s.status, "message": report.message(s)}
-            for s in report.steps
-        ],
-        "chain": [_link(report, stage, link) for stage in report.chain for link in stage.links],
-        "tables": list(map(standing_json, report.standings)),
-        "waves": [
-            {"wave": name, "ready": all(each.is_ready for each in tables)}
-            for name, tables in report.waves.items()
-        ],
-    }
-
-
-def _link(report: Report, stage: Stage, link: Link) -> Json:
-    figures = map(figure_text, report.figures(link))
-    return {
-        "kind": stage.kind,
-        "name": stage.name,
-        "total": link.title,
-        **dict(zip(("source", "landed", "loaded", "teradata"), figures, strict=True)),
-        "balanced": link.is_balanced,
-    }
 
 
 def junit_xml(report: Report) -> str:

@@ -80,7 +80,7 @@ def _counts(step: Process) -> dict[str, int]:
 
 
 def _step_json(step: Process) -> dict[str, object]:
-    from balance_control.ledger import plain_digits
+    from lz_core.totals import plain_digits
 
     totals = [
         {"measure": each.measure, "column": each.column, "value": plain_digits(each.value)}

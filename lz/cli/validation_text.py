@@ -7,8 +7,8 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from balance_control.report.data import report_json
 from balance_control.report.report import Report
-from balance_control.report.writing import report_json
 from lz.cli.output import print_table, visible
 from lz_core.wording import counted
 from pipelines.validation.rebaseline import Baseline

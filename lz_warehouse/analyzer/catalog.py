@@ -19,7 +19,7 @@ def object_key(path: Iterable[str]) -> str:
 
 
 class AnalyzerCatalog:
-    """A dropped table stays: a script may skip its DROP, and files come in any order."""
+    """The analyzer's catalog. A dropped table stays: a DROP may be skipped, or come first."""
 
     def __init__(self, language: Proto) -> None:
         self._language = language

@@ -13,8 +13,7 @@ from zetasql.wasi._pb2.zetasql.local_service import local_service_pb2 as rpc
 from zetasql.wasi._pb2.zetasql.public import function_pb2, type_pb2
 
 from lz_warehouse.analyzer.catalog import AnalyzerCatalog, object_key
-from lz_warehouse.analyzer.engine import Engine, RejectedError
-from lz_warehouse.analyzer.language import analyzer_options
+from lz_warehouse.analyzer.engine import Engine, RejectedError, analyzer_options
 from lz_warehouse.analyzer.nodes import Proto, children, descendants, field_of, kind, unwrap
 
 _CONDITION = {"condition": type_pb2.TYPE_BOOL}
@@ -42,7 +41,7 @@ class Problem:
 
 
 class Checker:
-    """Checks scripts one after another, remembering the permanent objects that they create."""
+    """A checker of scripts in turn, which remembers the permanent objects that they create."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine

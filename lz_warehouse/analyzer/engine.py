@@ -6,6 +6,7 @@ import ctypes
 import os
 import platform
 import re
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from importlib.metadata import version
 from importlib.resources import files
@@ -17,21 +18,38 @@ from filelock import FileLock
 from google._upb._message import SetAllowOversizeProtos
 from google.protobuf.empty_pb2 import Empty
 from zetasql.wasi._pb2.zetasql.local_service import local_service_pb2 as rpc
+from zetasql.wasi._pb2.zetasql.proto import options_pb2
+from zetasql.wasi._pb2.zetasql.public import options_pb2 as enums
+from zetasql.wasi._pb2.zetasql.public import type_pb2
 
 from lz_core.progress import Progress, silent
-from lz_warehouse.analyzer.language import bigquery_language
 from lz_warehouse.analyzer.nodes import Proto
 
 _CATALOGS_KEPT = 12
 _ANSWERS_KEPT = 4096
+_ENABLED = """
+    COLLATION_SUPPORT COLLATION_IN_WITH_RECURSIVE COLLATION_IN_EXPLICIT_CAST CREATE_TABLE_CLONE
+    ALTER_COLUMN_SET_DATA_TYPE CREATE_VIEWS_WITH_COLUMN_OPTIONS INVERSE_TRIG_FUNCTIONS
+    CREATE_EXTERNAL_TABLE_WITH_PARTITION_COLUMNS LIKE_ANY_SOME_ALL_ARRAY
+"""
+_DISABLED = """
+    IMPLICIT_COERCION_STRING_LITERAL_TO_BYTES CHECK_CONSTRAINT DML_RETURNING FOR_UPDATE
+    INSERT_ON_CONFLICT_CLAUSE LATERAL_JOIN TIMESTAMP_NANOS TIMESTAMP_PICOS TIMESTAMP_PRECISION
+    LIMIT_OFFSET_EXPRESSIONS ARRAY_EQUALITY ARRAY_ORDERING UUID_TYPE GENERATED_COLUMNS
+    IDENTITY_COLUMNS NULLIFZERO_ZEROIFNULL PI_FUNCTIONS
+"""
+_TEXT_VARIABLES = """
+    error.message error.statement_text error.formatted_stack_trace script.job_id current_job_id
+    last_job_id project_id dataset_id time_zone query_label
+"""
 
 
 class RejectedError(Exception):
-    """GoogleSQL refused the request."""
+    """A request that GoogleSQL refused."""
 
 
 class Engine:
-    """Not thread-safe."""
+    """One instance of the service. It is not thread-safe."""
 
     def __init__(self, progress: Progress = silent) -> None:
         SetAllowOversizeProtos(True)  # or 30 chained || exceed protobuf's depth limit
@@ -130,3 +148,30 @@ def _compiled_module(engine: wasmtime.Engine, progress: Progress) -> wasmtime.Mo
         partial.write_bytes(module.serialize())
         partial.replace(path)
         return module
+
+
+def bigquery_language(call: Callable[[str, Proto, Proto], Proto]) -> Proto:
+    """Language options as near to BigQuery's as the public build allows."""
+    request = rpc.LanguageOptionsRequest(maximum_features=True)
+    language = call("GetLanguageOptions", request, options_pb2.LanguageOptionsProto)
+    features = {*language.enabled_language_features, *_features(_ENABLED)} - _features(_DISABLED)
+    language.enabled_language_features[:] = sorted(features)
+    language.product_mode = enums.PRODUCT_EXTERNAL
+    language.ClearField("supported_statement_kinds")  # empty means all
+    return language
+
+
+def analyzer_options(language: Proto) -> Proto:
+    options = options_pb2.AnalyzerOptionsProto(language_options=language)
+    options.allow_undeclared_parameters = True
+    options.error_message_mode = enums.ERROR_MESSAGE_ONE_LINE  # which gives the position
+    options.system_variables.add(name_path=["row_count"], type={"type_kind": type_pb2.TYPE_INT64})
+    for name in _TEXT_VARIABLES.split():
+        options.system_variables.add(
+            name_path=name.split("."), type={"type_kind": type_pb2.TYPE_STRING}
+        )
+    return options
+
+
+def _features(names: str) -> set[int]:
+    return {enums.LanguageFeature.Value(f"FEATURE_{name}") for name in names.split()}

@@ -44,7 +44,7 @@ def uri_batches(uris: Sequence[str]) -> list[Sequence[str]]:
 
 
 class Loader:
-    """With `empty_parquet`, which gives the URI of a file without rows, new tables are external."""
+    """A loader of Parquet. With `empty_parquet`, a file without rows, tables are external."""
 
     def __init__(
         self, jobs: Jobs, metadata: Metadata, empty_parquet: Callable[[], str] | None

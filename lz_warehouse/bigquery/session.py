@@ -24,7 +24,7 @@ from lz_warehouse.interface import Field, QueryError, ResultSet
 
 
 class BigQuerySession:
-    """Unless it `lasts`, each script stands alone, which saves two jobs."""
+    """A session on BigQuery. Unless it `lasts`, each script stands alone, to save two jobs."""
 
     def __init__(
         self, jobs: Jobs, metadata: Metadata, current_date: dt.date | None, lasts: bool

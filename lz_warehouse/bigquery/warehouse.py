@@ -16,7 +16,7 @@ from lz_warehouse.interface import Field, ObjectName, ObjectState, ResultSet, Ro
 
 
 class BigQueryWarehouse:
-    """With `empty_parquet`, the URI of a file without rows, Parquet stays where it is."""
+    """The warehouse. With `empty_parquet`, the URI of a file without rows, Parquet stays put."""
 
     def __init__(
         self,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import pyarrow as pa
 
@@ -13,6 +13,7 @@ from landing_zone.parts import FileWork, WrittenPart
 from landing_zone.store import Store
 
 
+@runtime_checkable  # Beam checks the types of a function's arguments
 class BatchEncoder(Protocol):
     """An export's format, as far as a worker needs it."""
 
@@ -41,7 +42,7 @@ class Task:
 
 @dataclass(frozen=True, slots=True)
 class TaskOutcome:
-    """Written once, by a pipeline's last step: what a retried bundle left is not in it."""
+    """What a pipeline's last step writes, once. What a retried bundle left is not in it."""
 
     parts: tuple[WrittenPart, ...] = ()
     shards: tuple[str, ...] = ()  # the keys of their bytes

@@ -23,8 +23,8 @@ from pipelines.beam.launch import landing_tasks
 from pipelines.beam.tasks import Shard, Task
 from pipelines.capture.push import DropLanding
 from pipelines.dataflow.plan import JobPlan, staging_store
-from pipelines.dataflow.submit import Submission, file_sources, transfers
-from pipelines.jobs.values import RunOptions
+from pipelines.dataflow.submit import Submission, file_sources
+from pipelines.jobs.values import RunOptions, transfers
 from pipelines.landing.land import as_requested
 from pipelines.landing.schema_file import read_schema
 from pipelines.landing.store import snapshot_store

@@ -11,7 +11,7 @@ from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOpt
 
 from landing_zone.gcs_store import GcsStore
 from lz_core.errors import LzError
-from pipelines.beam.graph import add_task
+from pipelines.beam.launch import add_task
 from pipelines.dataflow.package import code_digest
 from pipelines.dataflow.plan import OUTCOME, TASK, WORKER_CODE
 

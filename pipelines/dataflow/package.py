@@ -26,10 +26,12 @@ _PACKAGES = (
     "balance_control",
     "converters",
     "landing_zone",
+    "lz",
     "lz_core",
     "lz_warehouse",
     "pipelines",
 )
+_NOT_FOR_WORKERS = ("lz/cli/", "lz/examples/")
 _EXTRAS = (None, "formats")  # Beam's image has Google's clients
 _REQUIREMENT = re.compile(r"([\w.-]+)(\[.*?\])?[^;]*(?:;.*extra == .(\w+).)?")
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: lz\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -68,7 +70,8 @@ def _code() -> dict[str, bytes]:
     return {
         name.as_posix(): path.read_bytes()
         for name, path in found.items()
-        if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in name.parts)
+        if path.is_file() and not name.as_posix().startswith(_NOT_FOR_WORKERS)
+        if not any(part.startswith((".", "__pycache__")) for part in name.parts)
     }
 
 

@@ -16,7 +16,7 @@ from google.cloud import dataflow_v1beta3 as api
 from landing_zone.attempt import identity_of
 from landing_zone.gcs_store import GcsStore
 from lz_core.errors import LzError
-from pipelines.beam.graph import add_task
+from pipelines.beam.launch import add_task
 from pipelines.beam.tasks import Task
 from pipelines.dataflow.package import code_digest, write_wheel
 from pipelines.project.targets import GcpTarget

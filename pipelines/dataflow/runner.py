@@ -24,7 +24,7 @@ from pipelines.beam.tasks import Task, TaskOutcome
 from pipelines.beam.transforms import METRICS
 from pipelines.dataflow.package import container_spec
 from pipelines.dataflow.plan import OUTCOME, SPEC, TASK, JobPlan, staging_store
-from pipelines.dataflow.service import PASSING_FAILURES, RETRY, DataflowService, Job
+from pipelines.dataflow.service import PASSING_FAILURES, RETRY, DataflowJob, DataflowService
 from pipelines.project.targets import GcpTarget
 from pipelines.workspace import Workspace
 
@@ -76,7 +76,7 @@ class DataflowRunner:
                 self.workspace.progress(f"{task.file_name} on Dataflow: {counts}")
         return outcome
 
-    def _find_or_start(self, plan: JobPlan, service: DataflowService) -> Job:
+    def _find_or_start(self, plan: JobPlan, service: DataflowService) -> DataflowJob:
         """No request is sent again before Dataflow has been asked whether it took effect."""
         earlier = service.named(plan.name)
         has_outcome = bool(plan.store.keys(OUTCOME))
@@ -86,7 +86,7 @@ class DataflowRunner:
             return standing
         is_first_try = True
 
-        def start() -> Job:
+        def start() -> DataflowJob:
             nonlocal is_first_try
             found, is_first_try = [] if is_first_try else service.named(plan.name), False
             if started := next((job for job in found if job.id not in spent), None):
@@ -101,12 +101,12 @@ class DataflowRunner:
                 raise LzError(f"{error} `lz doctor --target gcp` says what is missing.") from None
 
         with reaching("Dataflow"):
-            job: Job = RETRY(start)()
+            job: DataflowJob = RETRY(start)()
         return job
 
-    def _start(self, plan: JobPlan, service: DataflowService) -> Job:
+    def _start(self, plan: JobPlan, service: DataflowService) -> DataflowJob:
         if not self.flex:
-            return Job(plan.run_beam(**service.beam_options).job_id(), "PENDING")
+            return DataflowJob(plan.run_beam(**service.beam_options).job_id(), "PENDING")
         plan.validated()  # here a fault shows at once, and in the launcher after minutes
         spec = json.dumps(container_spec(str(self.target.dataflow.image))).encode()
         plan.store.delete(SPEC)  # an earlier try may have named another image
@@ -115,7 +115,7 @@ class DataflowRunner:
                 stream.write(data)
         return service.launch(plan.flex_request())
 
-    def _follow(self, plan: JobPlan, service: DataflowService, job: Job) -> Job:
+    def _follow(self, plan: JobPlan, service: DataflowService, job: DataflowJob) -> DataflowJob:
         progress, region = self.workspace.progress, self.target.region
         progress(
             f"{plan.subject}: https://console.cloud.google.com/dataflow/jobs/"
@@ -130,7 +130,7 @@ class DataflowRunner:
                     advice, shown = _NEEDS_A_PERSON.get(job.state, ""), job.state
                     progress(f"Dataflow job {job.id}: {_words(job)}{advice}")
                 if job.state == "UPDATED" and job.replaced_by:
-                    return self._follow(plan, service, Job(job.replaced_by, "PENDING"))
+                    return self._follow(plan, service, DataflowJob(job.replaced_by, "PENDING"))
                 if job.has_ended:
                     return job
                 sleep(POLL_SECONDS)
@@ -141,7 +141,7 @@ class DataflowRunner:
             )
             raise
 
-    def _failure(self, plan: JobPlan, service: DataflowService, job: Job) -> LzError:
+    def _failure(self, plan: JobPlan, service: DataflowService, job: DataflowJob) -> LzError:
         causes = ["it handed nothing back"] if job.state == "DONE" else []
         with suppress(LzError):
             causes += service.errors(job.id)[:ERRORS_SHOWN]
@@ -155,14 +155,13 @@ class DataflowRunner:
     def _record(
         self,
         plan: JobPlan,
-        job: Job,
+        job: DataflowJob,
         status: Status,
         reason: str = "",
         totals: tuple[ControlTotal, ...] = (),
     ) -> None:
         files = plan.task.files
         process = Process(
-            f"dataflow-{job.id}-{status}",
             ProcessKind.DATAFLOW,
             job.id,
             status,
@@ -171,18 +170,19 @@ class DataflowRunner:
             snapshot=files[0].job.destination.snapshot if files else None,
             message=f"{plan.name} in {self.target.region}",
             totals=totals,
+            process_id=f"dataflow-{job.id}-{status}",
         )
         if status is not Status.SUBMITTED:
             process = replace(process, message=f"{process.message}: {_words(job)}{reason}")
             self.jobs.append(FollowedJob(job.id, plan.name, _words(job), totals))
         self.workspace.ledger.record(self.ledger_run, [process])
 
-    def _submitted_at(self, job: Job) -> dt.datetime:
+    def _submitted_at(self, job: DataflowJob) -> dt.datetime:
         recorded = self.workspace.ledger.processes(ProcessKind.DATAFLOW, job.id)
         return recorded[0].started_at if recorded else now()
 
 
-def _words(job: Job) -> str:
+def _words(job: DataflowJob) -> str:
     return job.state.lower().replace("_", " ")
 
 

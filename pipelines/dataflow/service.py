@@ -32,13 +32,13 @@ _SECONDS = 120
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class DataflowJob:
     id: str
     state: str  # without JOB_STATE_
     replaced_by: str = ""
 
     @classmethod
-    def of(cls, reply: Any) -> Job:
+    def of(cls, reply: Any) -> DataflowJob:
         with warnings.catch_warnings(action="ignore"):  # of a state that the library lacks
             state = getattr(reply.current_state, "name", "UNKNOWN")
         return cls(reply.id, state.removeprefix("JOB_STATE_"), reply.replaced_by_job_id)
@@ -73,24 +73,26 @@ class DataflowService:
         with reaching("Dataflow"):
             self._jobs.list_jobs({**self._where, "page_size": 1}, **self._call)
 
-    def named(self, name: str) -> list[Job]:
+    def named(self, name: str) -> list[DataflowJob]:
         request = {**self._where, "name": name, "filter": "ALL"}
         with reaching("Dataflow"):
             # A page after the first is asked for while the list is read.
             found = self._retry(self._every_job)(request)
-        return [Job.of(each) for each in found if each.name == name]
+        return [DataflowJob.of(each) for each in found if each.name == name]
 
-    def job(self, job_id: str) -> Job:
+    def job(self, job_id: str) -> DataflowJob:
         request = {**self._where, "job_id": job_id, "view": "JOB_VIEW_SUMMARY"}
         # A job that was just created can be unknown for a moment.
         until_found = Retry(if_exception_type(exceptions.NotFound), timeout=60)
         with reaching("Dataflow"):
-            return Job.of(until_found(self._jobs.get_job)(request, **self._call))
+            return DataflowJob.of(until_found(self._jobs.get_job)(request, **self._call))
 
-    def launch(self, request: Any) -> Job:
+    def launch(self, request: Any) -> DataflowJob:
         """Sent once: the request has no id by which Dataflow could tell a repeat."""
         client = api.FlexTemplatesServiceClient(**self._connection)
-        return Job.of(client.launch_flex_template(request, retry=None, timeout=_SECONDS).job)
+        return DataflowJob.of(
+            client.launch_flex_template(request, retry=None, timeout=_SECONDS).job
+        )
 
     def errors(self, job_id: str) -> list[str]:
         """The last line of each error, which in a traceback names the cause."""

@@ -12,9 +12,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from balance_control.events import ProcessKind, Run, Status
-from converters.googlesql.job_file import Transfer
 from converters.loads.beam_pipeline import landing_pipeline_text
-from converters.loads.specs import LoadSpec, Spec, read_spec
+from converters.loads.specs import LoadSpec, Spec
 from converters.transfer_steps import FileSource
 from landing_zone.attempt import identity_of
 from landing_zone.file_delivery import digest_of
@@ -28,7 +27,7 @@ from pipelines.dataflow.runner import DataflowRunner, FollowedJob
 from pipelines.feeds.feed_list import list_feeds
 from pipelines.jobs.execute import Show, run_jobs
 from pipelines.jobs.outputs import read_output
-from pipelines.jobs.values import RunnableJob, RunOptions, RunResult
+from pipelines.jobs.values import RunnableJob, RunOptions, RunResult, transfers
 from pipelines.landing.store import snapshot_store
 from pipelines.locks import lock
 from pipelines.project.feeds import Feed
@@ -136,11 +135,6 @@ class Submission:
                                 f"{job.name} has loaded other bytes than {path} for "
                                 f"{run.business_date}: give --again to run it anew"
                             )
-
-
-def transfers(job: RunnableJob, options: RunOptions) -> list[Spec]:
-    names = [step.spec for step in job.steps if isinstance(step, Transfer)]
-    return [read_spec(job.files[name], name, options.variables) for name in names]
 
 
 def file_sources(spec: Spec) -> Iterator[tuple[str, FileSource]]:

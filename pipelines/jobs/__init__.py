@@ -1,1 +1,1 @@
-"""Run converted jobs. Nothing here converts: it works on outputs, edited or not."""
+"""Run jobs: convert scripts or read converted outputs, drive them, and keep restore points."""

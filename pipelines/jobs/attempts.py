@@ -1,4 +1,4 @@
-"""One run of a job. Its start and its end are ledger rows with one name and starting time."""
+"""Attempts: single runs of a job, each with a start and an end in the ledger, and a lock."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where a job had got to, so that a resumed run neither doubles rows nor undoes a load."""
+"""Checkpoints: where a job had got to, so that resuming neither doubles nor undoes a load."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _CREATE = (
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    """Written just before a load or export, and again before other work that leaves a trace."""
+    """A job's position, written before a load or export, or other work that leaves a trace."""
 
     job_id: str  # under which the loads keep their receipts
     spec: str | None  # None is the job's top

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from balance_control.events import Evidence, Process, ProcessKind, Run, Status, now
+from balance_control.events import Evidence, Process, ProcessKind, Run, Status, new_id, now
 from balance_control.ledger_guard import refuse_ledger_changes
 from lz_core.errors import LzError, cause_of
 from lz_core.names import is_own_dataset
@@ -101,7 +100,8 @@ def run_jobs(
             results.append(JobResult(job.name, done.exit_code or 0, (), ()))
             continue
         if job.assumed:
-            from pipelines.jobs.assumptions import refuse_other_tables  # which loads the converter
+            # Not at the top, since it loads the converter.
+            from pipelines.scripts.warehouse_catalog import refuse_other_tables
 
             refuse_other_tables(job.name, job.assumed, workspace.warehouse)
         if job.support not in installed:
@@ -135,7 +135,6 @@ def _run_job(
     workspace.progress(f"Running {job.name}")
     started_at = now()
     start = Process(
-        uuid.uuid4().hex,
         ProcessKind.JOB,
         job.name,
         Status.STARTED,
@@ -145,7 +144,7 @@ def _run_job(
         revision=job.revision,
         evidence=Evidence(makers_revision=options.inputs_revision),
     )
-    attempt = replace(start, process_id=uuid.uuid4().hex, status=Status.FAILED)
+    attempt = replace(start, process_id=new_id(), status=Status.FAILED)
     liveness = attempt_lock(job.name, started_at)
     with lock(workspace, liveness, f"Waiting to start {job.name}"):
         workspace.ledger.record(run, [start])

@@ -7,7 +7,6 @@ object's version is noted before and after the job, so that a later change by an
 from __future__ import annotations
 
 import datetime as dt
-import hashlib
 import json
 import os
 import shutil
@@ -19,14 +18,14 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from balance_control.events import Process
-from converters.googlesql.job_file import Transfer
-from converters.loads.specs import ExportSpec, read_spec
+from converters.loads.specs import ExportSpec
+from landing_zone.file_delivery import digest_of
 from lz_core.errors import LzError, require_version
 from lz_core.names import TableName, string_literal
 from lz_warehouse.interface import Namespace, ObjectName, ObjectState, QueryError, Session
 from lz_warehouse.targets import find_targets, stored_procedures
 from pipelines.jobs.attempts import attempt_key
-from pipelines.jobs.values import RunnableJob, RunOptions
+from pipelines.jobs.values import RunnableJob, RunOptions, transfers
 from pipelines.transfers.context import TransferFailedError
 from pipelines.transfers.files import output_file
 from pipelines.workspace import Workspace
@@ -40,7 +39,7 @@ _IDENTITIES = ObjectName(Namespace.TABLE, TableName(_SUPPORT_DATASET, "used_iden
 
 
 @dataclass(slots=True)
-class Kept:
+class KeptObject:
     """One object or file. A version of None means that it was not there."""
 
     name: ObjectName | str  # a file's path is relative to the project's folder
@@ -62,7 +61,7 @@ class RestorePoint:
     business_date: dt.date | None
     once: bool
     session: str | None
-    kept: list[Kept]
+    kept: list[KeptObject]
     identities: list[tuple[str, int | None]] | None  # the tables' rows of lz.used_identities
     has_unknown_target: bool
     is_ready: bool = False  # every copy is made, so the job may have begun
@@ -74,11 +73,11 @@ class RestorePoint:
     format: int = FORMAT_VERSION
 
     @property
-    def written(self) -> list[Kept]:
+    def written(self) -> list[KeptObject]:
         """What the job changed, or may have."""
         return [each for each in self.kept if not self.has_ended or each.after != each.before]
 
-    def copy_of(self, kept: Kept) -> TableName:
+    def copy_of(self, kept: KeptObject) -> TableName:
         return TableName(DATASET, f"t{self.attempt}_{self.kept.index(kept)}")
 
 
@@ -106,11 +105,11 @@ class RestorePoints:
         if isinstance(name, ObjectName):
             state = self._warehouse.state(name)
             return state.version if state else None
-        with suppress(FileNotFoundError), (self._project_folder / name).open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        with suppress(FileNotFoundError):
+            return digest_of(self._project_folder / name)
         return None
 
-    def has_copy(self, point: RestorePoint, kept: Kept) -> bool:
+    def has_copy(self, point: RestorePoint, kept: KeptObject) -> bool:
         if kept.before is None:
             return True
         if isinstance(kept.name, str):
@@ -126,7 +125,8 @@ class RestorePoints:
         names, is_complete = self._targets(job)
         states = {n: self._warehouse.state(n) for n in names if n.name.dataset != _SUPPORT_DATASET}
         kept = [
-            Kept(name, state.version if state else None, state) for name, state in states.items()
+            KeptObject(name, state.version if state else None, state)
+            for name, state in states.items()
         ]
         point = RestorePoint(
             attempt_key(attempt.name, attempt.started_at),
@@ -156,7 +156,7 @@ class RestorePoints:
     def save(self, point: RestorePoint) -> None:
         self._run([self._record(point)])
 
-    def restore(self, point: RestorePoint, set_aside: bool) -> list[Kept]:
+    def restore(self, point: RestorePoint, set_aside: bool) -> list[KeptObject]:
         """Gives what it put back. Doing so again after a kill is safe.
 
         With `set_aside`, the rows that are replaced are kept until the next date.
@@ -223,10 +223,9 @@ class RestorePoints:
                 found.objects.update(ObjectName(namespace, name) for name in names)
         return sorted(found.objects), found.is_complete
 
-    def _exports(self, job: RunnableJob, options: RunOptions) -> Iterator[Kept]:
+    def _exports(self, job: RunnableJob, options: RunOptions) -> Iterator[KeptObject]:
         only_appends: dict[Path, bool] = {}
-        for name in (step.spec for step in job.steps if isinstance(step, Transfer)):
-            spec = read_spec(job.files[name], name, options.variables)
+        for spec in transfers(job, options):
             if isinstance(spec, ExportSpec):
                 with suppress(TransferFailedError):  # the export will say so
                     file = output_file(spec.path, options.data_dir, options.script_paths)
@@ -234,9 +233,9 @@ class RestorePoints:
         for file, appends in only_appends.items():
             path = Path(os.path.relpath(file, self._project_folder)).as_posix()
             before = self.version(path)
-            yield Kept(path, before, size=file.stat().st_size if before and appends else None)
+            yield KeptObject(path, before, size=file.stat().st_size if before and appends else None)
 
-    def _identities(self, kept: Sequence[Kept]) -> list[tuple[str, int | None]]:
+    def _identities(self, kept: Sequence[KeptObject]) -> list[tuple[str, int | None]]:
         query = f"SELECT table_name, used FROM {_IDENTITIES.name.sql} WHERE {_of_tables(kept)}"
         return [(table, used) for table, used in self._warehouse.run(query)[0].rows]
 
@@ -250,7 +249,7 @@ class RestorePoints:
             insert = [f"INSERT INTO {table} (table_name, used) VALUES {rows}"] if rows else []
             self._run([f"DELETE FROM {table} WHERE {_of_tables(point.kept)}", *insert])
 
-    def _set_aside(self, point: RestorePoint, kept: Kept, table: TableName) -> None:
+    def _set_aside(self, point: RestorePoint, kept: KeptObject, table: TableName) -> None:
         aside = TableName(DATASET, f"{point.copy_of(kept).name}_replaced")
         if aside not in point.set_aside:
             point.set_aside.append(aside)
@@ -258,7 +257,7 @@ class RestorePoints:
         self._run([self._record(point), clone])
         self._workspace.progress(f"The rows of {table} stay in {aside} until the next date")
 
-    def _restore_table(self, table: TableName, copy: TableName, kept: Kept) -> None:
+    def _restore_table(self, table: TableName, copy: TableName, kept: KeptObject) -> None:
         """A COPY, since BigQuery limits how long a chain of clones may be."""
         description = kept.state and kept.state.description
         options = f" OPTIONS (description = {string_literal(description)})" if description else ""
@@ -270,7 +269,7 @@ class RestorePoints:
                 raise
             self._run([f"DROP TABLE {table.sql}", replace])  # it is partitioned otherwise now
 
-    def _define(self, kept: Sequence[Kept]) -> None:
+    def _define(self, kept: Sequence[KeptObject]) -> None:
         """Views and routines may use each other, so each is tried until none more can be made."""
         waiting = [each.state.ddl for each in kept if each.state and each.state.ddl]
         while waiting:
@@ -284,7 +283,7 @@ class RestorePoints:
                 raise LzError(f"a view or routine cannot be made again: {failures[waiting[0]]}")
             waiting = list(failures)
 
-    def _restore_file(self, file: Path, point: RestorePoint, kept: Kept) -> None:
+    def _restore_file(self, file: Path, point: RestorePoint, kept: KeptObject) -> None:
         if kept.before is None:
             file.unlink()
         elif kept.size is None:
@@ -297,7 +296,7 @@ class RestorePoints:
         tables = (point.copy_of(each) for each in point.kept if _is_table(each))
         return [f"DROP TABLE IF EXISTS {table.sql}" for table in tables]
 
-    def _file_copy(self, point: RestorePoint, kept: Kept) -> Path:
+    def _file_copy(self, point: RestorePoint, kept: KeptObject) -> Path:
         return self._workspace.folder / "rollback" / point.attempt / str(point.kept.index(kept))
 
     def _record(self, point: RestorePoint) -> str:
@@ -312,7 +311,7 @@ class RestorePoints:
 
 @dataclass(slots=True)
 class PointKeeper:
-    """Keeps a restore point while one job runs."""
+    """The keeper of one job's restore point, while the job runs."""
 
     points: RestorePoints
     once: bool
@@ -339,9 +338,9 @@ class PointKeeper:
             self.points.save(self._point)
 
 
-def _is_table(kept: Kept) -> bool:
+def _is_table(kept: KeptObject) -> bool:
     return kept.state is not None and kept.state.kind == "TABLE"
 
 
-def _of_tables(kept: Sequence[Kept]) -> str:
+def _of_tables(kept: Sequence[KeptObject]) -> str:
     return f"table_name IN ({', '.join(string_literal(each.label) for each in kept)})"

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from converters.googlesql.job_file import Shell, SqlPart, Transfer
 from converters.googlesql.protocol import HIGHEST_GOOD_EXIT
+from converters.loads.specs import Spec, read_spec
 from converters.name_mapping import NameMapping
 from lz_core.names import TableName
 from lz_warehouse.interface import ResultSet, Session
@@ -42,7 +43,7 @@ class RunnableJob:
 
 
 class Keeper(Protocol):
-    """Keeps what is needed to undo a job."""
+    """The keeper of what is needed to undo a job."""
 
     def keeping(
         self, job: RunnableJob, options: RunOptions, attempt: Process, session: Session
@@ -104,3 +105,9 @@ class RunResult:
     @property
     def results(self) -> tuple[ResultSet, ...]:
         return tuple(result for job in self.jobs for result in job.results)
+
+
+def transfers(job: RunnableJob, options: RunOptions) -> list[Spec]:
+    """The job's loads and exports."""
+    names = [step.spec for step in job.steps if isinstance(step, Transfer)]
+    return [read_spec(job.files[name], name, options.variables) for name in names]

@@ -6,9 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import replace
 
-from balance_control.balance import Balance
+from balance_control.balance import Balance, count_parquet, measure_parquet
 from balance_control.events import Process, ProcessKind, Status
-from balance_control.measure import count_parquet, measure_parquet
 from landing_zone.manifest import Committed, Manifest, Reading
 from landing_zone.parts import thread_pool
 from landing_zone.request import Controls

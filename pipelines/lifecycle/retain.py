@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -158,5 +157,5 @@ def _commit_purge(workspace: Workspace, step: Step, run: Run) -> None:
 
 
 def _record(workspace: Workspace, run: Run, feed: str, day: dt.date | None, message: str) -> None:
-    event = Process(uuid.uuid4().hex, ProcessKind.RETENTION, feed, Status.SUCCEEDED, now())
+    event = Process(ProcessKind.RETENTION, feed, Status.SUCCEEDED, now())
     workspace.ledger.record(run, [replace(event, business_date=day, message=message)])

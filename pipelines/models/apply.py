@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import uuid
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -19,7 +18,7 @@ from pipelines.models.batches import Batch, read_deliveries
 from pipelines.models.design import Design, design_model
 from pipelines.models.facts.assembling import assembled_source, fetch_facts
 from pipelines.models.facts.splitting import split_feed
-from pipelines.models.journal import Entry, Journal, read_entries, read_journal, record_sql
+from pipelines.models.journal import Journal, JournalEntry, read_entries, read_journal, record_sql
 from pipelines.models.nesting import nested_source
 from pipelines.models.patterns import Pattern
 from pipelines.models.plan import ModelPlan, Planner
@@ -180,10 +179,9 @@ class _Build:
     def _applied(self, script: Script) -> Process:
         table, batch = str(self._design.table), script.batch
         self._step += 1
-        identity = uuid.uuid4().hex, ProcessKind.APPLY, table
-        process = Process(*identity, Status.BALANCED, now(), message=script.note)
+        process = Process(ProcessKind.APPLY, table, Status.BALANCED, now(), message=script.note)
         was = self._design.definition
-        entry = Entry(table, self._build, self._step, batch.day, batch.inputs, was, process)
+        entry = JournalEntry(table, self._build, self._step, batch.day, batch.inputs, was, process)
         sql = script.text(self._target, self._build, record_sql(entry))
         try:
             with self._warehouse.session(batch.day) as session:

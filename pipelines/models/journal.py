@@ -8,12 +8,12 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 from balance_control.events import ControlTotal, Process, ProcessKind, Status
 from lz_core.errors import require_version
 from lz_core.names import TableName, string_literal
+from lz_core.totals import exact_number
 from lz_warehouse.interface import TableInfo, Warehouse
 from pipelines.project.models import FACTS
 
@@ -57,7 +57,7 @@ class Definition:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class JournalEntry:
     table: str
     build: int  # a table that is made anew has the next number, and so has applied nothing
     step: int
@@ -70,21 +70,21 @@ class Entry:
 @dataclass(frozen=True, slots=True)
 class Journal:
     table: TableInfo | None
-    entries: Sequence[Entry]  # of every build, oldest first
+    entries: Sequence[JournalEntry]  # of every build, oldest first
 
     @property
     def build(self) -> int:
         return int(self.table.labels.get(BUILD_LABEL, 0)) if self.table else 0
 
     @property
-    def own(self) -> list[Entry]:
+    def own(self) -> list[JournalEntry]:
         return [entry for entry in self.entries if entry.build == self.build]
 
     @property
-    def applied(self) -> dict[dt.date, Entry]:
+    def applied(self) -> dict[dt.date, JournalEntry]:
         if all(entry.definition.pattern == FACTS for entry in self.own):  # no date undoes another
             return {entry.day: entry for entry in self.own}
-        standing: list[Entry] = []
+        standing: list[JournalEntry] = []
         for entry in self.own:
             while standing and standing[-1].day >= entry.day:
                 standing.pop()
@@ -101,7 +101,7 @@ def read_journal(warehouse: Warehouse, table: TableName) -> Journal:
     return Journal(warehouse.describe(table), entries)
 
 
-def read_entries(warehouse: Warehouse, condition: str) -> list[Entry]:
+def read_entries(warehouse: Warehouse, condition: str) -> list[JournalEntry]:
     journal = warehouse.describe(JOURNAL)
     if journal is None:
         return []
@@ -110,7 +110,7 @@ def read_entries(warehouse: Warehouse, condition: str) -> list[Entry]:
     return [_entry(*row) for row in found.rows]
 
 
-def record_sql(entry: Entry) -> str:
+def record_sql(entry: JournalEntry) -> str:
     """For the end of the transaction, where `lz_totals` has the totals."""
     table, was, process = string_literal(entry.table), entry.definition, entry.process
     digests = ", ".join(map(_text, (was.structure, was.logic, was.dimensions, was.joined)))
@@ -137,11 +137,12 @@ def _texts(texts: Sequence[str]) -> str:
     return f"ARRAY<STRING>[{', '.join(map(string_literal, texts))}]"
 
 
-def _entry(table: str, build: int, step: int, day: dt.date, inputs: list[str], *rest: Any) -> Entry:
+def _entry(
+    table: str, build: int, step: int, day: dt.date, inputs: list[str], *rest: Any
+) -> JournalEntry:
     feed, pattern, key, keeps_history, structure, logic, dimensions, joined, *outcome = rest
     process_id, message, started_at, ended_at, totals = outcome
     process = Process(
-        process_id,
         ProcessKind.APPLY,
         table,
         Status.BALANCED,
@@ -151,14 +152,12 @@ def _entry(table: str, build: int, step: int, day: dt.date, inputs: list[str], *
         snapshot=inputs[0] if feed else None,
         message=message,
         totals=tuple(_total(**each) for each in totals),
+        process_id=process_id,
     )
     was = Definition(feed, pattern, tuple(key), keeps_history, structure, logic, dimensions, joined)
-    return Entry(table, build, step, day, tuple(inputs), was, process)
+    return JournalEntry(table, build, step, day, tuple(inputs), was, process)
 
 
 def _total(measure: str, column_name: str | None, value: str, expected: str | None) -> ControlTotal:
-    def number(digits: str) -> int | Decimal:
-        return Decimal(digits) if "." in digits else int(digits)
-
-    figure, by = (None, None) if expected is None else (number(expected), "input")
-    return ControlTotal(measure, number(value), "warehouse", column_name, figure, by)
+    figure, by = (None, None) if expected is None else (exact_number(expected), "input")
+    return ControlTotal(measure, exact_number(value), "warehouse", column_name, figure, by)

@@ -15,7 +15,7 @@ from pipelines.models.expressions import KEY_TYPES, any_null, name, names, pick,
 from pipelines.models.source import (
     InputCheck,
     ModelInput,
-    Total,
+    TotalCheck,
     landing_table,
     query_fields,
     table_fields,
@@ -172,15 +172,15 @@ def _checks(level: _Level) -> Iterator[InputCheck]:
         )
 
 
-def _totals(level: _Level) -> Iterator[Total]:
+def _totals(level: _Level) -> Iterator[TotalCheck]:
     """Counted by unnesting the result, against the flat input."""
     steps = (f", UNNEST(n{i}.{identifier(each)}) AS n{i + 1}" for i, each in enumerate(level.path))
     nested, alias = f"lz_rows AS n0{''.join(steps)}", f"n{len(level.path)}"
 
-    def total(measure: str, aggregate: str, *column: str) -> Total:
+    def total(measure: str, aggregate: str, *column: str) -> TotalCheck:
         value = f"(SELECT {aggregate} FROM {nested})"
         expected = f"(SELECT {aggregate} FROM {level.rows} AS {alias})"
-        return Total(measure, value, expected, ".".join((*level.path, *column)) or None)
+        return TotalCheck(measure, value, expected, ".".join((*level.path, *column)) or None)
 
     yield total("nested", "COUNT(*)")
     for field in (field for field in level.columns if field.type in _SUMMED and level.path):

@@ -1,4 +1,4 @@
-"""Patterns are Jinja templates: ours, and those in a project's folder `patterns`."""
+"""Load patterns, as Jinja templates: lz's own, and those in a project's folder `patterns`."""
 
 from __future__ import annotations
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lz_core.errors import LzError
+from lz_core.wording import first_few
 from pipelines.models.batches import Batch
 from pipelines.models.design import Design
 from pipelines.models.journal import BUILD_LABEL, Journal
@@ -125,8 +126,7 @@ class Planner:
 
     @staticmethod
     def _purge_advice(problem: str, purged: Sequence[str]) -> str:
-        others = f" and {len(purged) - 1} more" if len(purged) > 1 else ""
         return (
-            f"{problem} retention has purged {purged[0]}{others}. `lz replay` restores an "
+            f"{problem} retention has purged {first_few(purged, 1)}. `lz replay` restores an "
             "archived file; --rebuild makes the table from the snapshots that are left"
         )

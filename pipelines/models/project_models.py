@@ -1,4 +1,4 @@
-"""Apply a project's models, or write out their GoogleSQL."""
+"""A project's models: apply them, write out their GoogleSQL, and tell which have changed."""
 
 from __future__ import annotations
 
@@ -129,3 +129,39 @@ def model_sql(workspace: Workspace, task: Task) -> str:
     )
     script = Script(design, batches[-1], workspace.warehouse)
     return script.text(task.table, build, guard, f"{JOURNAL_DDL}{tables}") + "\n"
+
+
+def redefined_models(
+    workspace: Workspace, project: Project, tables: Collection[str]
+) -> Iterator[tuple[str, dt.date]]:
+    """Those that applied dates under another definition, each with the last such date.
+
+    Until the new definition is applied, that is any date.
+    """
+    listed = list_models(workspace, project)
+    for name in sorted(tables):
+        model = listed.models.get(name)
+        if name in listed.errors:
+            yield name, dt.date.max
+        elif model and model.pattern not in OWN_KEYS:
+            task = Task(TableName.parse(name), model, None, project.folder)
+            if day := _last_outdated(workspace, task):
+                yield name, day
+
+
+def _last_outdated(workspace: Workspace, task: Task) -> dt.date | None:
+    entries = read_journal(workspace.warehouse, task.table).entries
+    try:
+        prepared = prepare(workspace, task) if entries else None
+    except (LzError, OSError):
+        return dt.date.max
+    if prepared is None:
+        return None
+    now = prepared[0].definition
+    applied = {entry.day: entry.definition for entry in entries}
+    outdated = [
+        day
+        for day, was in applied.items()
+        if (was.structure, was.logic) != (now.structure, now.logic)
+    ]
+    return dt.date.max if entries[-1].day in outdated else max(outdated, default=None)

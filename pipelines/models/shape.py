@@ -23,7 +23,7 @@ Row = tuple[Path, tuple[int, ...], tuple[int, ...] | None, int, dict[str, Any]]
 
 @dataclass(slots=True)
 class Shape:
-    """Each list is a table, and every other value a column of the list that holds it."""
+    """The layout: each list is a table, and any other value a column of the list that holds it."""
 
     tables: dict[Path, str] = field(default_factory=lambda: {(): ""})  # the end of each one's name
     columns: dict[Path, dict[Path, str]] = field(default_factory=dict)  # by table

@@ -166,7 +166,6 @@ def _process(manifest: Manifest) -> Process:
         ControlTotal("values", int(manifest.state[_TOTALS]), "shredding"),
     )
     return Process(
-        identity_of("shredded", manifest.snapshot),
         ProcessKind.APPLY,
         f"{LANDING}.{manifest.feed}",
         Status.BALANCED,
@@ -175,4 +174,5 @@ def _process(manifest: Manifest) -> Process:
         manifest.business_date,
         snapshot=manifest.state[SHREDDED].partition(" ")[0],
         totals=totals,
+        process_id=identity_of("shredded", manifest.snapshot),
     )

@@ -25,7 +25,7 @@ _AUDIT = frozenset(column.name for column in AUDIT_COLUMNS)
 
 
 @dataclass(frozen=True, slots=True)
-class Total:
+class TotalCheck:
     """Two queries that must give the same number."""
 
     measure: str
@@ -52,7 +52,7 @@ class ModelInput:
     combines_rows: bool = False  # it aggregates its feed's rows, or ranks them
     open_rejects: int = 0  # of a nest's parent
     checks: Sequence[InputCheck] = ()
-    totals: Sequence[Total] = ()  # these may read `lz_rows`
+    totals: Sequence[TotalCheck] = ()  # these may read `lz_rows`
 
 
 def landing_table(feed: str) -> TableName:

@@ -95,8 +95,7 @@ class DayHistory:
         return [each.process for each in found if not each.has_ended]
 
     def unbalanced_transfer(self, job: Process) -> Process | None:
-        during = (p for p in self._unbalanced if job.started_at <= p.started_at <= job.ended_at)
-        return next(during, None)
+        return next((each for each in self._unbalanced if each.began_during(job)), None)
 
     def _read(self, entries: Iterable[RunEntry]) -> None:
         for held in (self._processes, self._attempts, self._unbalanced, self.last_work):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from balance_control.events import Process, ProcessKind, Status
+from balance_control.events import Process, ProcessKind, Status, in_force
 from landing_zone.file_delivery import digest_of
 from landing_zone.history import UnknownSnapshotError, find_snapshot
 from landing_zone.request import KEYS_SUFFIX
@@ -22,8 +22,7 @@ from pipelines.runbook.runner import Runner
 from pipelines.runbook.states import State, StepState
 from pipelines.runbook.steps import Plan, StepKind
 from pipelines.scripts.job_scripts import data_dir
-from pipelines.validation.chain import with_transfers
-from pipelines.validation.validate import Validated, Validation, reconciled
+from pipelines.validation.validate import Validated, Validation, reconciled, with_transfers
 
 _MOST_DAYS_SEARCHED = 366
 
@@ -42,7 +41,7 @@ class DayReport:
 
 def report_day(runner: Runner, states: Sequence[StepState]) -> DayReport:
     """Tables that an earlier run compared are shown as the ledger has them."""
-    history = _history(runner)
+    history = runner.workspace.ledger.processes(day=runner.plan.day)
     tables = [r.work for r in runner.results.values() if isinstance(r.work, Validated)]
     steps = [row for each in states for row in _rows(each, runner, history)]
     notes = list(_notes(runner, states, history))
@@ -51,12 +50,6 @@ def report_day(runner: Runner, states: Sequence[StepState]) -> DayReport:
     origins = runner.actions.origins
     found = reconciled(origins, runner.run, tables, steps, notes, unfinished, skipped)
     return DayReport(runner.plan, found, states, runner.results)
-
-
-def _history(runner: Runner) -> list[Process]:
-    day = runner.plan.day
-    found = runner.workspace.ledger.processes(since=day)
-    return [each for each in found if each.business_date == day]
 
 
 def _rows(state: StepState, runner: Runner, history: Sequence[Process]) -> list[Process]:
@@ -86,27 +79,15 @@ def _rows(state: StepState, runner: Runner, history: Sequence[Process]) -> list[
     if state.state.is_fault and all(each.status.is_good for each in rows):
         status = Status.HELD if state.state is State.HELD else Status.FAILED
         row = state.row
-        rows.append(
-            Process(
-                row.process_id,
-                ProcessKind.STEP,
-                step.id,
-                status,
-                row.started_at,
-                row.ended_at,
-                runner.plan.day,
-                message=state.detail,
-            )
-        )
+        fault = Process(ProcessKind.STEP, step.id, status, row.started_at, row.ended_at)
+        rows.append(replace(fault, business_date=runner.plan.day, message=state.detail))
     return rows
 
 
 def _landings(rows: Sequence[Process], state: StepState) -> list[Process]:
     """The snapshots in force, and what was refused since the last of them."""
-    hidden = {name for each in rows if each.status.is_good for name in each.supersedes}
-    current = [each for each in rows if each.status.is_good and each.snapshot not in hidden]
     refused = [each for each in rows if not each.status.is_good]
-    return [*current, *(refused[-1:] if state.state.is_fault else ())]
+    return [*in_force(rows), *(refused[-1:] if state.state.is_fault else ())]
 
 
 def _notes(
@@ -158,7 +139,7 @@ def with_changed_files(runner: Runner, states: Sequence[StepState]) -> list[Step
 
     It is not repeated unasked, since the file may be the next date's.
     """
-    history = _history(runner)
+    history = runner.workspace.ledger.processes(day=runner.plan.day)
     steps = runner.plan.steps.values()
     exported = {name for step in steps for name in step.changes}
 

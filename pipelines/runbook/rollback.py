@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeGuard
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
 from lz_core.errors import DataError
+from lz_core.wording import first_few
 from lz_warehouse.interface import Namespace, ObjectName
 from pipelines.jobs.attempts import attempt_key, attempt_lock, is_running
 from pipelines.jobs.checkpoints import may_have_written
@@ -30,11 +29,11 @@ class Restore(Enum):
 
 
 class HeldError(DataError):
-    """A job cannot safely run again, so a person must decide."""
+    """A refusal to run a job again, since that is not known to be safe. A person decides."""
 
 
 class Rollback:
-    """Clears the way for some jobs to run, by the history as it is now."""
+    """The undoing of jobs' work, so that they can run again, by the history as it is now."""
 
     def __init__(
         self, workspace: Workspace, plan: Plan, store: RestorePoints, history: DayHistory
@@ -263,13 +262,8 @@ class Rollback:
             return
         ledger, began = self._workspace.ledger, now()
         left = [each.process.name for each in attempts]
-
-        def row(name: str, status: Status, message: str | None = None) -> Process:
-            return Process(
-                uuid.uuid4().hex, ProcessKind.RESTORE, name, status, began, message=message
-            )
-
-        marks = [replace(row(each.id, Status.REOPENED), kind=ProcessKind.STEP) for each in readers]
+        row = partial(Process, ProcessKind.RESTORE, started_at=began)
+        marks = [Process(ProcessKind.STEP, each.id, Status.REOPENED, began) for each in readers]
         if how is not Restore.NOTHING:
             marks += (row(name, Status.STARTED) for name in dict.fromkeys(left))
         ledger.record(run, marks)
@@ -279,12 +273,11 @@ class Rollback:
             if point and how is not Restore.NOTHING:
                 set_aside = how is Restore.FORCED or not point.has_ended
                 labels = [each.label for each in self._store.restore(point, set_aside)]
-                more = f" and {len(labels) - _SHOWN} more" * (len(labels) > _SHOWN)
-                message = f"put back {', '.join(labels[:_SHOWN]) or 'nothing'}{more}"
+                message = f"put back {first_few(labels, _SHOWN) or 'nothing'}"
                 if labels:
                     self._workspace.progress(f"Undoing {name}: {message}")
             if name not in left:
-                ledger.record(run, [row(name, Status.SUCCEEDED, message)])
+                ledger.record(run, [row(name, Status.SUCCEEDED, message=message)])
             if point:
                 self._store.spend(point)
             remove_lock(self._workspace, attempt_lock(name, attempt.process.started_at))

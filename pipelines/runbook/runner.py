@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import uuid
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, ExitStack
 
@@ -210,9 +209,7 @@ class Runner:
     def _record(
         self, step: Step, status: Status, started_at: dt.datetime, message: str | None = None
     ) -> None:
-        row = Process(
-            uuid.uuid4().hex, ProcessKind.STEP, step.id, status, started_at, message=message
-        )
+        row = Process(ProcessKind.STEP, step.id, status, started_at, message=message)
         self.workspace.ledger.record(self.run, [row])
 
     def _judge(self) -> Judge:

@@ -64,6 +64,8 @@ class StepState:
 
 @dataclass(frozen=True, slots=True)
 class Judge:
+    """The rules that give a step its state, from the date's history."""
+
     workspace: Workspace
     revisions: Revisions
     history: DayHistory

@@ -58,7 +58,7 @@ class Step:
         return f"{self.kind}.{plain}" + f"-{digest}" * (plain != self.name)
 
 
-# Its name is none that a project can give. It shows the next date that this one is in the tables.
+# The gate that follows a date's models and jobs. Once it is passed, the next date's jobs may run.
 ALL_JOBS = Step(StepKind.GATE, "all-jobs")
 
 

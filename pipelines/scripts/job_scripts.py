@@ -12,13 +12,9 @@ from pathlib import Path
 from converters.catalog import Table
 from converters.convert import ConvertOptions, ScriptFile, estate_passwords
 from converters.secrets import EstatePasswords
-from landing_zone.parts import AUDIT_COLUMNS
 from lz_core.errors import LzError
 from lz_core.names import TableName
 from lz_core.schema import Schema
-from pipelines.feeds.feed_list import list_feeds
-from pipelines.landing.schema_file import read_schema
-from pipelines.landing.view import DATASET
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
 from pipelines.project.section import dated, dated_path
@@ -69,6 +65,12 @@ def read_scripts(
 
 def with_project(options: ConvertOptions, project: Project, workspace: Workspace) -> ConvertOptions:
     """Add the feeds' landing tables, and the variables that are the same on every day."""
+    # These load Arrow, which running a script does not need.
+    from landing_zone.parts import AUDIT_COLUMNS
+    from pipelines.feeds.feed_list import list_feeds
+    from pipelines.landing.schema_file import read_schema
+    from pipelines.landing.view import DATASET
+
     fixed = {name: value for name, value in project.variables.items() if "{date" not in value}
     listed = list_feeds(workspace, project)
     for mistake in listed.errors.values():

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from converters.assumed_tables import fingerprint
 from converters.catalog import Catalog, Table
 from converters.routines.signatures import read_routine
 from converters.statements.record import StoredColumn, read_table
+from lz_core.errors import LzError
 from lz_core.names import TableName
 from lz_warehouse.interface import TableInfo, Warehouse
 
@@ -33,3 +35,14 @@ def table_definition(info: TableInfo) -> Table:
     """A warehouse table with its Teradata types and rules."""
     columns = [StoredColumn(f.name, f.type, f.nullable, f.description) for f in info.fields]
     return read_table(info.name, columns, info.description, info.is_view)
+
+
+def refuse_other_tables(job: str, assumed: Mapping[TableName, str], warehouse: Warehouse) -> None:
+    """A table that is missing fails its own statement, as in Teradata."""
+    for name, expected in assumed.items():
+        info = warehouse.describe(name)
+        if info and fingerprint(table_definition(info)) != expected:
+            raise LzError(
+                f"{job} was converted for another definition of {name.name} than that of {name}:"
+                " convert its wrapper again with this table's DDL, or with --var for its database"
+            )

@@ -7,14 +7,12 @@ finds whatever a stopped one left.
 from __future__ import annotations
 
 import datetime as dt
-import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from balance_control.balance import measure_rows
 from balance_control.events import ControlTotal, Process, ProcessKind, Run, Status, TotalState, now
-from balance_control.ledger import plain_digits
-from balance_control.measure import measure_rows
 from landing_zone.history import History, newest_first
 from landing_zone.holds import read_holds
 from landing_zone.manifest import Manifest, feed_dates
@@ -22,7 +20,7 @@ from landing_zone.parts import read_rows
 from landing_zone.sinks.interface import RECORD, Sink
 from landing_zone.sinks.marks import CopyState, Mark
 from lz_core.errors import DataError, LzError
-from lz_core.totals import Totals
+from lz_core.totals import Totals, plain_digits
 from pipelines.landing.store import snapshot_store
 from pipelines.workspace import Workspace
 
@@ -243,7 +241,6 @@ class StoreCopy:
         totals: Sequence[ControlTotal] = (),
     ) -> None:
         process = Process(
-            uuid.uuid4().hex,
             ProcessKind.PUBLICATION,
             f"{self._store}.{self._feed}",
             status,

@@ -96,7 +96,7 @@ class TransferResult:
 
 
 class TransferFailedError(DataError):
-    """The utility would have stopped here, with this Teradata error code if there is one."""
+    """A failure that would stop the utility, with Teradata's error code if there is one."""
 
     def __init__(self, message: str, code: int | None = None) -> None:
         super().__init__(message)

@@ -28,7 +28,7 @@ _UNKNOWN_WIDTH = 20
 
 @dataclass(slots=True)
 class _Fetched:
-    """Counts the rows that the warehouse gives, up to the export's limit."""
+    """A count of the rows that the warehouse gives, up to the export's limit."""
 
     limit: int | None
     rows: int = 0

@@ -19,6 +19,7 @@ from pipelines.scripts.warehouse_catalog import table_definition
 from pipelines.transfers.context import TransferContext, TransferFailedError
 from pipelines.transfers.feed_files import FeedFiles, clear_records
 from pipelines.transfers.files import input_files
+from pipelines.transfers.odbc import extracted
 
 _REJECTS_SHOWN = 10
 _NO_SUCH_TABLE = 3807
@@ -101,8 +102,6 @@ def _land_source(
     feed_files: FeedFiles,
 ) -> Iterator[tuple[str, Landed, RecordLayout]]:
     if isinstance(source, OdbcSource):
-        from pipelines.transfers.odbc import extracted
-
         with extracted(source) as (path, layout):
             yield source.data_source, _land(path, layout, True, feed, spec, context), layout
         return

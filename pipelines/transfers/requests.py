@@ -1,20 +1,23 @@
-"""BTEQ sends records in requests of PACK records, and a request fails as a whole."""
+"""BTEQ's requests: packs of records, each of which succeeds or fails as a whole."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
+from balance_control.events import now
 from converters.loads.record_errors import MALFORMED_RECORD, describe_error
-from converters.loads.script import ANY_EARLIER_RECORD, OUTCOMES, RECORD, input_table
+from converters.loads.script import ANY_EARLIER_RECORD, OUTCOMES, RECORD, REQUEST, Part, input_table
 from converters.loads.specs import LoadSpec
-from lz_warehouse.interface import Field
+from lz_warehouse.interface import Field, QueryError, ResultSet
 from pipelines.transfers.context import TransferContext
 from pipelines.transfers.inputs import Inputs
+from pipelines.transfers.receipts import Receipt, write_receipt
 
 _FAILURES_SHOWN = 10
 _INPUT = input_table(1)
 _FAILED = "lz_failed_requests"
+_REQUESTS_BETWEEN_REPORTS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,3 +117,70 @@ WITH failures AS (
 SELECT request, {RECORD}, lz_error FROM failures
 WHERE {certain}
 QUALIFY ROW_NUMBER() OVER (PARTITION BY request ORDER BY lz_turn) = 1"""
+
+
+def apply_each_request(
+    spec: LoadSpec,
+    parts: Mapping[Part, str],
+    inputs: Inputs,
+    begun: Receipt | None,
+    context: TransferContext,
+) -> tuple[Receipt, list[ResultSet]]:
+    """For SQL that is not set-based: a transaction for each, from the last that was committed."""
+    requests = Requests.of(spec, inputs)
+    start = Receipt(started_at=now(), snapshots=inputs.snapshots, read=inputs.read)
+    receipt = begun or replace(start, is_complete=False)
+    results: list[ResultSet] = []
+    while receipt.tally.total < inputs.read and not (spec.stop_at_error and receipt.error_codes):
+        number = receipt.tally.total // spec.pack
+        receipt = _send(
+            parts[Part.APPLY], requests.records(number), receipt, results, inputs, context
+        )
+        if (number + 1) % _REQUESTS_BETWEEN_REPORTS == 0:
+            context.workspace.progress(f"{receipt.tally.total:,} of {inputs.read:,} records sent")
+    tally = replace(receipt.tally, filtered=inputs.read - receipt.tally.total)
+    receipt = replace(receipt, tally=tally, is_complete=True)
+    write_receipt(context, receipt)
+    return receipt, results
+
+
+def _send(
+    script: str,
+    records: range,
+    receipt: Receipt,
+    results: list[ResultSet],
+    inputs: Inputs,
+    context: TransferContext,
+) -> Receipt:
+    context.execute(
+        f"CREATE OR REPLACE TEMP TABLE {REQUEST} AS SELECT * FROM {input_table(1)} AS input\n"
+        f"WHERE {RECORD} BETWEEN {records[0]} AND {records[-1]}"
+    )
+    if context.count(REQUEST) < len(records):
+        return _refused(receipt, len(records), MALFORMED_RECORD)
+    try:
+        with context.transaction():
+            *answers, activity = context.execute(script)
+            tally = replace(receipt.tally, applied=receipt.tally.applied + len(records))
+            count = activity.rows[0][0]
+            if answers and not count:
+                count = len(answers[-1].rows)
+            sent = replace(receipt, tally=tally, error_code=0, activity_count=count)
+            write_receipt(context, sent)
+    except QueryError as error:
+        code = context.teradata_code(error)
+        cause = f"Teradata error {code}" if inputs.is_sensitive else error.message
+        context.workspace.progress(f"{inputs.place(records[0])}: {cause}")
+        return _refused(receipt, len(records), code)
+    results += answers
+    return sent
+
+
+def _refused(receipt: Receipt, records: int, code: int) -> Receipt:
+    return replace(
+        receipt,
+        tally=replace(receipt.tally, errors=receipt.tally.errors + records),
+        error_code=code,
+        error_codes=tuple(sorted({*receipt.error_codes, code})),
+        activity_count=0,
+    )

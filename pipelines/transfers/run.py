@@ -21,7 +21,7 @@ from pipelines.transfers.load import (
     drop_empty_error_tables,
 )
 from pipelines.transfers.receipts import Receipt, find_receipt
-from pipelines.transfers.record_by_record import apply_each_request
+from pipelines.transfers.requests import apply_each_request
 
 OTHER_FAILURE = 9999
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -16,7 +15,7 @@ from balance_control.cutover import ONE_DAY, DayState, Gate, Standing, Waiver, s
 from balance_control.events import ControlTotal, Process, ProcessKind, Run, Status, now
 from balance_control.report.report import Report
 from lz_core.errors import LzError
-from pipelines.models.redefinitions import redefined_models
+from pipelines.models.project_models import redefined_models
 from pipelines.project.comparisons import TableComparison
 from pipelines.project.file import Project
 from pipelines.scripts.job_scripts import job_name
@@ -181,7 +180,6 @@ def _terms(wanted: TableComparison) -> Iterator[str]:
 def _judgement(found: Standing) -> Process:
     waived = (f"{day.date}: {day.detail}" for day in found.run if day.state is DayState.WAIVED)
     return Process(
-        uuid.uuid4().hex,
         ProcessKind.CUTOVER,
         found.gate.table,
         Status.SUCCEEDED if found.is_ready else Status.FAILED,

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import datetime as dt
-import hashlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from balance_control.compare.options import Filter
 from balance_control.cutover import ONE_DAY
 from balance_control.events import Evidence, Process
 from balance_control.fingerprint import fingerprint, slice_fingerprints
 from balance_control.recorded import RecordedComparison
+from landing_zone.file_delivery import digest_of
 from landing_zone.formats.column_names import name_key
 from lz_core.errors import LzError
 from lz_core.names import TableName, identifier, string_literal
@@ -50,7 +49,7 @@ def gather_evidence(origins: Origins, table: str, expected: Comparable) -> Evide
 
 @dataclass(frozen=True, slots=True)
 class TableWitness:
-    """Reads a table and its exports again. What was validated after `fresh_from` needs no more."""
+    """A second reading of a table and its exports, unless validated after `fresh_from`."""
 
     origins: Origins
     table: str
@@ -75,7 +74,8 @@ class TableWitness:
             return False
         if dated(name, day) == dated(name, day + ONE_DAY):  # a month's export grows
             return False
-        return _file_digest(project.folder / dated(name, day)) not in (None, recorded)
+        path = project.folder / dated(name, day)
+        return path.is_file() and digest_of(path) != recorded
 
     def changed_slices(self, results: Sequence[Process]) -> list[Process]:
         held = self.last_of_slices([each for each in results if each.evidence.slice_fingerprint])
@@ -143,7 +143,7 @@ def _stored_versions(origins: Origins, names: Iterable[str], day: dt.date) -> di
     lasting = [
         name
         for name in names
-        if "." in name and name.lower() not in renewed
+        if "." in name and name.lower() not in renewed and name not in origins.files
         if not name.startswith(f"{LANDING_DATASET}.")
     ]
     for name in set(lasting) - known.keys():
@@ -197,20 +197,13 @@ def _columns(origins: Origins, keys: Feed | TableComparison) -> list[object] | N
 
 def _export_digest(warehouse: Warehouse, expected: Comparable) -> str | None:
     match expected:
-        case FileSide(path):
-            return _file_digest(path)
+        case FileSide(path) if path.is_file():
+            return digest_of(path)
         case SnapshotSide(snapshot):
             return digest(snapshot)
         case TableSide(name) if info := _described(warehouse, str(name)):
             return _of_table(warehouse, info)
     return None
-
-
-def _file_digest(path: Path) -> str | None:
-    if not path.is_file():
-        return None
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _table_fingerprint(origins: Origins, table: str, day: dt.date) -> str | None:

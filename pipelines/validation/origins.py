@@ -36,6 +36,8 @@ _FEED_PREFIX = f"{LANDING_DATASET}."
 
 
 class Origins:
+    """A project's lineage on one date: the feeds, models and jobs behind each table."""
+
     def __init__(self, workspace: Workspace, project: Project, day: dt.date) -> None:
         self.workspace, self.project, self.day = workspace, project, day
         self._jobs = {job_name(project, job): job for job in project.jobs}
@@ -88,6 +90,12 @@ class Origins:
     @cached_property
     def models(self) -> dict[str, Model]:
         return list_models(self.workspace, self.project).models
+
+    @cached_property
+    def files(self) -> set[str]:
+        """The names that only files have. One such as sales.csv looks like a table's."""
+        nodes = self._lineage.nodes
+        return {n.name for n in nodes} - {n.name for n in nodes if n.kind is not NodeKind.FILE}
 
     def tables_behind(self, table: str) -> set[str]:
         """Itself too."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -18,7 +17,7 @@ from balance_control.compare.remote_tables import remote_sides
 from balance_control.compare.results import SchemaIssue
 from balance_control.compare.scratch import literal, open_scratch
 from balance_control.compare.sides import Side, WarehouseRows
-from balance_control.events import ControlTotal, Process, ProcessKind, Run, Status, now
+from balance_control.events import ControlTotal, Process, ProcessKind, Run, Status, new_id, now
 from landing_zone.local_store import LocalStore
 from landing_zone.store import Store
 from lz_core.errors import DataError, LzError
@@ -88,7 +87,7 @@ def rebaseline(origins: Origins, table: str, owner: str, reason: str) -> Baselin
                 workspace.warehouse.run(new.swap_into(info.name))
             except LzError as error:
                 message = f"the table was left as it was: {error}"
-                failure = replace(record, process_id=uuid.uuid4().hex, status=Status.FAILED)
+                failure = replace(record, process_id=new_id(), status=Status.FAILED)
                 workspace.ledger.record(run, [replace(failure, ended_at=now(), message=message)])
                 raise
     return done
@@ -214,7 +213,6 @@ def _proven_rows(workspace: Workspace, plan: ComparisonPlan, staged: TableName) 
 
 def _record(done: Baseline, owner: str, reason: str, run: Run) -> Process:
     return Process(
-        uuid.uuid4().hex,
         ProcessKind.REBASELINE,
         done.table,
         Status.SUCCEEDED,

@@ -1,21 +1,24 @@
-"""Compare a project's tables with Teradata's rows for a business date."""
+"""A business date's validation: its tables against Teradata's rows, and its chain of totals."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from pathlib import Path
 
 from balance_control.compare.results import Comparison
-from balance_control.events import Process, ProcessKind, Run, now
+from balance_control.events import Process, ProcessKind, Run, Status, in_force, now
+from balance_control.report.chain import Loaded, Stage, feed_stage, load_stage, table_stage
 from balance_control.report.report import Report
 from balance_control.report.writing import write_report
 from lz_core.errors import LzError, cause_of, shortage_behind
-from lz_core.names import TableName
+from lz_core.names import TableName, identifier, string_literal
+from lz_warehouse.interface import Warehouse
 from pipelines.comparison.compare import check_report_paths, compare
 from pipelines.comparison.sides import Comparable, QuerySide, TableSide, export_layout, parse_side
+from pipelines.landing.view import DATASET
 from pipelines.project.section import dated
-from pipelines.validation.chain import chain_of_totals, recorded_steps
 from pipelines.validation.cutover import chosen_tables, skipped_waves, standings
 from pipelines.validation.evidence import gather_evidence, settings_revision
 from pipelines.validation.origins import Origins
@@ -133,3 +136,74 @@ def reconciled(
     path = workspace.reports_folder / f"{day}-{run.run_id[:8]}.html"
     write_report(path, report)
     return Validation(run, tables, report, path)
+
+
+def recorded_steps(origins: Origins, tables: Sequence[str]) -> list[Process]:
+    """What the ledger holds for the date, of the feeds and jobs behind these tables."""
+    feeds = {name for table in tables for name in origins.feeds_behind(table)}
+    jobs = {name for table in tables for name in origins.jobs_behind(table)}
+    history = origins.workspace.ledger.processes(day=origins.day)
+    landings = [each for each in history if each.kind is ProcessKind.LANDING and each.name in feeds]
+    current = in_force(landings)
+    landed = {each.name for each in current}
+    refused = {each.name: each for each in landings if each.name not in landed}
+    kinds = (ProcessKind.JOB, ProcessKind.RESTORE)
+    runs = {e.name: _as_ended(e) for e in history if e.kind in kinds and e.name in jobs}
+    return [*current, *refused.values(), *with_transfers(runs.values(), history)]
+
+
+def _as_ended(last: Process) -> Process:
+    """A job's last row, as a failure if it leaves the job's work undone."""
+    if last.kind is ProcessKind.RESTORE:
+        message = "what it wrote was put back, and it has not run since"
+    elif last.status is Status.STARTED:
+        message = "it is still running, or was killed"
+    else:
+        return last
+    return replace(last, kind=ProcessKind.JOB, status=Status.FAILED, message=message)
+
+
+def with_transfers(jobs: Iterable[Process], history: Sequence[Process]) -> list[Process]:
+    """Each job, after the loads and exports that it made."""
+    transfers = [each for each in history if each.kind in (ProcessKind.LOAD, ProcessKind.EXPORT)]
+    return [step for job in jobs for step in (*(t for t in transfers if t.began_during(job)), job)]
+
+
+def chain_of_totals(
+    origins: Origins, steps: Sequence[Process], comparisons: Sequence[Comparison]
+) -> list[Stage]:
+    workspace = origins.workspace
+    landings = [each for each in steps if each.kind is ProcessKind.LANDING and each.totals]
+    loads = [each for each in steps if each.kind is ProcessKind.LOAD and each.totals]
+    shown = workspace.ledger.current_snapshots(*(each.name for each in landings))
+    stages = [
+        feed_stage(each, _loaded(workspace.warehouse, each) if each.snapshot in shown else {})
+        for each in landings
+    ]
+    stages += map(load_stage, loads)
+    for found in comparisons:
+        behind = origins.tables_behind(found.name)
+        fed_by = [f"feed {each.name}" for each in landings if f"{DATASET}.{each.name}" in behind]
+        fed_by += [f"load of {e.name}" for e in loads if behind & set(e.name.split(", "))]
+        stages.append(table_stage(found, list(dict.fromkeys(fed_by))))
+    return stages
+
+
+def _loaded(warehouse: Warehouse, landing: Process) -> Loaded:
+    """Measured now, from the view that the jobs read. A BIGNUMERIC's sum could overflow."""
+    view = warehouse.describe(TableName(DATASET, landing.name))
+    if view is None:
+        return {None: 0}
+    numbers = {field.name for field in view.fields if field.type in ("INT64", "NUMERIC")}
+    summed = [t.column for t in landing.totals if t.measure == "sum" and t.column in numbers]
+    sums = (f", SUM(CAST({identifier(str(name))} AS BIGNUMERIC))" for name in summed)
+    ((rows, *figures),) = warehouse.run(
+        f"SELECT COUNT(*){''.join(sums)} FROM {view.name.sql} "
+        f"WHERE lz_snapshot = {string_literal(str(landing.snapshot))}"
+    )[0].rows
+    landed = {total.column: total.value for total in landing.totals if total.measure == "sum"}
+    found: dict[str | None, int | Decimal] = {None: rows}
+    for name, figure in zip(summed, figures, strict=True):
+        # An equal sum is spelt as the landing's, without BIGNUMERIC's 38 places.
+        found[name] = landed[name] if (figure or 0) == landed[name] else figure or 0
+    return found

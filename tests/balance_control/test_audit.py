@@ -24,7 +24,7 @@ def target(request):
 
 def record(workspace, name, status=Status.EQUAL):
     totals = (ControlTotal("rows", 3, "it's\n\\"),)
-    process = Process(name, ProcessKind.COMPARISON, name, status, now(), totals=totals)
+    process = Process(ProcessKind.COMPARISON, name, status, now(), totals=totals, process_id=name)
     workspace.ledger.record(Run("validate", DAY), [process])
 
 

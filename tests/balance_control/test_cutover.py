@@ -16,7 +16,7 @@ def march(day):
 def event(kind, name, day, hour, status=Status.SUCCEEDED, **more):
     """`hour` counts from the start of the business date."""
     at = dt.datetime(2025, 3, day, tzinfo=dt.UTC) + dt.timedelta(hours=hour)
-    return Process(f"{kind}{day}{hour}", kind, name, status, at, at, march(day), **more)
+    return Process(kind, name, status, at, at, march(day), process_id=f"{kind}{day}{hour}", **more)
 
 
 def job(day, hour=1, revision="script", **more):

@@ -14,8 +14,16 @@ DAY = dt.date(2025, 1, 31)
 
 
 def landing(number, status=Status.BALANCED, **fields):
-    identity = f"p{number}", ProcessKind.LANDING, "orders"
-    return Process(*identity, status, now(), business_date=DAY, snapshot=f"s{number}", **fields)
+    return Process(
+        ProcessKind.LANDING,
+        "orders",
+        status,
+        now(),
+        business_date=DAY,
+        snapshot=f"s{number}",
+        process_id=f"p{number}",
+        **fields,
+    )
 
 
 def test_a_process_reads_back_exactly(workspace):

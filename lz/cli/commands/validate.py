@@ -75,7 +75,8 @@ def cutover(
     The count ends with --date, by default yesterday, or with any later date that has run.
     The exit code is 0 only if every table is ready.
     """
-    from balance_control.report.writing import report_json, report_writer, write_report
+    from balance_control.report.data import report_json
+    from balance_control.report.writing import report_writer, write_report
     from lz.cli.validation_text import print_cutover
     from pipelines.validation.cutover import cutover
 

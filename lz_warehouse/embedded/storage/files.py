@@ -43,7 +43,7 @@ Entries = dict[tuple[EntryKind, TableName], Entry]
 
 
 class DatabaseFile:
-    """Locked and attached for as long as any session of this process holds it."""
+    """A DuckDB file, locked and attached for as long as any session of this process holds it."""
 
     def __init__(self, path: Path, connection: duckdb.DuckDBPyConnection) -> None:
         self.path = path

@@ -13,11 +13,11 @@ from pipelines.models.expressions import CLUSTERING_TYPES, key_text
 from pipelines.models.facts import bigtable, tables
 from pipelines.models.facts.records import OUTLINE, time_of
 from pipelines.models.facts.splitting import COMPLETE, STARTED
-from pipelines.models.journal import DATASET, Entry, read_journal
+from pipelines.models.journal import DATASET, JournalEntry, read_journal
 from pipelines.models.source import (
     InputCheck,
     ModelInput,
-    Total,
+    TotalCheck,
     landing_table,
     query_fields,
     table_fields,
@@ -60,7 +60,7 @@ def assembled_source(
         # With other properties, the latest date is redone and earlier ones stay.
         (*inputs, json.dumps(assembly.properties)),
         checks=[_misfits(current, texts)],
-        totals=[Total("values", cells, _count(texts.values(), current))],
+        totals=[TotalCheck("values", cells, _count(texts.values(), current))],
     )
 
 
@@ -157,7 +157,7 @@ def _copy(task: Task) -> TableName:
     return TableName(DATASET, f"{task.table.dataset}-{task.table.name}-facts")
 
 
-def _entries(workspace: Workspace, assembly: Assembly, day: dt.date) -> Sequence[Entry]:
+def _entries(workspace: Workspace, assembly: Assembly, day: dt.date) -> Sequence[JournalEntry]:
     """The dates that decide what is current: from the latest that lists every record."""
     applied = read_journal(workspace.warehouse, TableName.parse(assembly.facts)).applied
     entries = [e for d, e in sorted(applied.items()) if d <= day and e.definition.pattern == FACTS]

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import datetime as dt
-import uuid
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from balance_control.events import Process, ProcessKind, Run, Status, now
+from balance_control.events import Process, ProcessKind, Run, Status, new_id, now
 from lz_core.errors import DataError, LzError, require_version
 from lz_warehouse.interface import QueryError, Session
 from pipelines.landing.store import snapshot_store
@@ -18,7 +17,7 @@ from pipelines.models.facts.records import split
 from pipelines.models.journal import (
     JOURNAL_DDL,
     Definition,
-    Entry,
+    JournalEntry,
     read_entries,
     read_journal,
     record_sql,
@@ -104,13 +103,12 @@ class _Splitter:
 
     def _split(self, batch: Batch, is_repair: bool) -> Process:
         task, day, found = self._task, batch.day, Counter[str]()
-        identity = uuid.uuid4().hex, ProcessKind.APPLY, str(task.table)
-        process = Process(*identity, Status.BALANCED, now())
+        process = Process(ProcessKind.APPLY, str(task.table), Status.BALANCED, now())
         rows = split(snapshot_store(self._workspace), batch, self._defined.key, found)
         with self._warehouse.session() as session:
             if task.model.store:
                 # Bigtable has no transaction, so the journal says that the date is not whole.
-                started = replace(process, process_id=uuid.uuid4().hex)
+                started = replace(process, process_id=new_id())
                 self._commit(session, Batch(day, (STARTED,)), started, STARTED, {"read": "0"})
                 with bigtable.open_facts(task.project, task.model.store, task.table) as facts:
                     if is_repair:
@@ -141,7 +139,7 @@ class _Splitter:
         """One transaction makes the changes, holds the totals to what was found, and records."""
         self._step += 1
         defined, found = replace(self._defined, logic=state), found or Counter()
-        entry = Entry(
+        entry = JournalEntry(
             process.name, self._build, self._step, batch.day, batch.inputs, defined, process
         )
         totals = "\nUNION ALL ".join(

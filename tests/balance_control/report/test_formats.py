@@ -60,7 +60,7 @@ def landing(status, value=9):
     total = ControlTotal("sum", Decimal(value), "landed", "salary", Decimal(9), "trailer")
     message = f"the sum is {value}"
     return Process(
-        "p", ProcessKind.LANDING, "feed", status, now(), message=message, totals=(total,)
+        ProcessKind.LANDING, "feed", status, now(), message=message, totals=(total,), process_id="p"
     )
 
 

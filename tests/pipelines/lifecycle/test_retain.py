@@ -81,7 +81,7 @@ def test_the_watermark_and_unapplied_snapshots_stay(workspace, lz):
     )
     assert {step.action for step in named.steps} == {"keep"}
     applied = Process(
-        "a", ProcessKind.APPLY, "dw.t", Status.BALANCED, now(), snapshot=first.snapshot
+        ProcessKind.APPLY, "dw.t", Status.BALANCED, now(), snapshot=first.snapshot, process_id="a"
     )
     workspace.ledger.record(Run("apply"), [applied])
     reasons = ["older than 90 days", "dw.t has yet to apply it", "it holds the watermark"]

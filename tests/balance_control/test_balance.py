@@ -6,8 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from balance_control.balance import Balance
-from balance_control.measure import measure_parquet
+from balance_control.balance import Balance, measure_parquet
 from lz_core.arrow_types import arrow_schema
 from lz_core.totals import Totals
 from tests.landing_zone.reading import schema_of
