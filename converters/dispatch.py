@@ -1,4 +1,4 @@
-"""Convert one Teradata statement, whatever its kind."""
+"""The conversion of one Teradata statement, by the handler for its kind."""
 
 from __future__ import annotations
 
@@ -15,8 +15,7 @@ from converters.routines import definitions as routines
 from converters.session import Session
 from converters.sql.support import called_in
 from converters.sql.translator import Translator
-from converters.statements import alter_table, databases, objects, transactions
-from converters.statements import no_ops as notes
+from converters.statements import alter_table, no_ops, objects, transactions
 from converters.statements.codes import StatementCode, TeradataError
 from converters.statements.comments import convert_comment
 from converters.statements.context import Handler, StatementContext
@@ -24,7 +23,6 @@ from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.create_table import convert_create_table
 from converters.statements.dml import convert_dml
 from converters.statements.dml_grammar import DML_WORDS
-from converters.statements.foreign_syntax import fail_foreign_syntax
 from converters.statements.guarding import keep_parent
 from converters.statements.parser import StatementParser
 from converters.statements.session_statements import SESSION_STARTS, convert_session_statement
@@ -32,6 +30,8 @@ from converters.statements.spellings import refuse_other_spellings
 from converters.statements.table_grammar import TABLE_KINDS
 from converters.statements.views import VIEW_STARTS, convert_view
 from lz_core.names import TableName, string_literal
+
+_SYNTAX_ERROR = 3706
 
 
 def _convert_query(source: StatementContext) -> ConvertedStatement:
@@ -75,18 +75,18 @@ _DEFINITIONS = _by_start(
 )
 _HANDLERS = _DEFINITIONS | _by_start(
     (("SELECT", "SEL", "WITH", "("), _convert_query),
-    (databases.DATABASE_STARTS, databases.convert_database),
+    (objects.DATABASE_STARTS, objects.convert_database),
     (DML_WORDS, convert_dml),
     (transactions.BOUNDARY_STARTS, transactions.convert_boundary),
     (("ABORT", "ROLLBACK"), transactions.convert_abort),
     (("DROP INDEX",), alter_table.convert_drop_index),
     (("CREATE JOIN INDEX", "CREATE HASH INDEX"), objects.convert_join_index),
-    (notes.STATISTICS_STARTS, notes.convert_statistics),
-    (notes.TUNING_STARTS, notes.convert_tuning),
-    (notes.TYPE_STARTS, notes.convert_type),
-    (notes.ACCESS_STARTS, notes.convert_access),
-    (("HELP", "SHOW"), notes.convert_help),
-    (("EXPLAIN",), notes.convert_explain),
+    (no_ops.STATISTICS_STARTS, no_ops.convert_statistics),
+    (no_ops.TUNING_STARTS, no_ops.convert_tuning),
+    (no_ops.TYPE_STARTS, no_ops.convert_type),
+    (no_ops.ACCESS_STARTS, no_ops.convert_access),
+    (("HELP", "SHOW"), no_ops.convert_help),
+    (("EXPLAIN",), no_ops.convert_explain),
     (routines.CREATE_STARTS, _convert_routine),
     (routines.DROP_STARTS, routines.convert_drop),
     (routines.ALTER_STARTS, routines.convert_alter),
@@ -159,8 +159,8 @@ def _convert(source: StatementContext) -> ConvertedStatement:
         source.report(StatementCode.NOT_NEEDED, "BigQuery reads a snapshot, and takes no locks")
     if parser.at_end or parser.at(";") or parser.accept("NULL"):
         parser.finish()
-        return notes.NOTHING
-    fail_foreign_syntax(parser)
+        return no_ops.NOTHING
+    _fail_foreign_syntax(parser)
     start = parser.at_phrase(*_HANDLERS)
     if start is None:
         parser.refuse(
@@ -200,3 +200,12 @@ def _definitions(names: Iterable[TableName], session: Session) -> list[Table]:
 def _instance(table: Table) -> str:
     """A session gets its own rows of a global temporary table when it first uses it."""
     return f"CREATE TEMP TABLE IF NOT EXISTS {table.rows_name.sql} LIKE {table.name.sql}"
+
+
+def _fail_foreign_syntax(parser: StatementParser) -> None:
+    """Scripts hold statements in other databases' syntax, which Teradata refuses at each run."""
+    if parser.at("DROP", "INDEX") and parser.remaining == 3:
+        raise TeradataError(_SYNTAX_ERROR, "Syntax error: DROP INDEX needs ON and the table.")
+    start = parser.at_phrase("CREATE INDEX", "CREATE UNIQUE INDEX")
+    if start and parser.peek(len(start.split()) + 1) == "ON":
+        raise TeradataError(_SYNTAX_ERROR, "Syntax error: an index's columns come before ON.")

@@ -1,4 +1,4 @@
-"""Rearrange a job's actions, keeping what they do, so that they make a short script."""
+"""Rearrangements of a job's actions, which keep what they do and make the script shorter."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from converters.emit.actions import (
     Sql,
     Stop,
 )
-from converters.emit.conditions import tests_for_failure, values_read
+from converters.emit.state import tests_for_failure, values_read
 from converters.job import Combination, StatusValue
 from converters.session import Session
 from converters.statements.batching import merge_run, run_key

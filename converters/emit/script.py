@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from converters.emit.arrange import arrange
-from converters.emit.layout import ScriptLayout, lay_out
+from converters.emit.jumps import ScriptLayout, lay_out
 from converters.emit.state import NO_MAXERROR
 from converters.emit.transactions import ROLL_BACK
 from converters.emit.translate import Translation

@@ -1,16 +1,28 @@
-"""What is known of a session at one place in its script, whichever way led there."""
+"""The analysis of a script's status values: what is known of them, and which are read later."""
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from converters.emit.conditions import answer
+from converters.emit.actions import Action, ConditionalAction, Driven, Jump, JumpTarget, Sql, Stop
+from converters.googlesql.job_file import Transfer
 from converters.googlesql.protocol import Variable
-from converters.job import Condition, FailureRule, SetSeverity, StatusValue
+from converters.job import Comparison, Condition, FailureRule, SetSeverity, StatusValue
 from lz_core.names import string_literal
 
 NO_MAXERROR = 1000
 WARNING, USER_ERROR = 4, 8
+_COMPARE = {
+    "=": operator.eq,
+    "<>": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+Values = frozenset[StatusValue]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +57,7 @@ class Severities:
 
 @dataclass(frozen=True, slots=True)
 class KnownStatus:
-    """None stands for a value that only the running script knows."""
+    """The status at one place, whichever way led there. None is known only when the script runs."""
 
     reachable: bool = True
     depths: frozenset[int] = frozenset({0})  # of BT ... ET
@@ -101,3 +113,80 @@ class KnownStatus:
             severities=self.severities if self.severities == other.severities else None,
             max_error=self.max_error if self.max_error == other.max_error else None,
         )
+
+
+def variable_of(value: StatusValue) -> Variable:
+    return Variable[value.name]
+
+
+def condition_sql(condition: Condition) -> str:
+    if isinstance(condition, Comparison):
+        return f"{variable_of(condition.value)} {condition.operator} {condition.number}"
+    if condition.operator == "NOT":
+        return f"NOT ({condition_sql(condition.operands[0])})"
+    operands = (
+        condition_sql(each) if isinstance(each, Comparison) else f"({condition_sql(each)})"
+        for each in condition.operands
+    )
+    return f" {condition.operator} ".join(operands)
+
+
+def values_read(condition: Condition) -> set[StatusValue]:
+    if isinstance(condition, Comparison):
+        return {condition.value}
+    return set().union(*map(values_read, condition.operands))
+
+
+def answer(condition: Condition, value: StatusValue, number: int) -> bool | None:
+    """Whether a simple test holds when `value` is `number`; None if that does not settle it."""
+    if not isinstance(condition, Comparison) or condition.value is not value:
+        return None
+    if isinstance(condition.number, str):
+        return None
+    return bool(_COMPARE[condition.operator](number, condition.number))
+
+
+def tests_for_failure(condition: Condition) -> bool:
+    return (
+        isinstance(condition, Comparison)
+        and condition.value is StatusValue.ERRORCODE
+        and (condition.operator, condition.number) in (("<>", 0), (">", 0), (">=", 1))
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class ReadAfter:
+    success: Values
+    failure: Values
+
+
+def values_read_after(actions: Sequence[Action]) -> dict[Sql, ReadAfter]:
+    """For each request, what may be read before the next request changes it."""
+    found: dict[Sql, ReadAfter] = {}
+    at_label: dict[str, Values] = {}
+
+    def before(steps: Sequence[Action], read: Values) -> Values:
+        for action in reversed(steps):
+            match action:
+                case Sql(check=check):
+                    checked = before([check], read) if check else read
+                    skips_check = check is not None and tests_for_failure(check.condition)
+                    failure = before(check.then, read) if check and skips_check else checked
+                    after = ReadAfter(read if skips_check else checked, failure)
+                    found.update(dict.fromkeys((action, *action.singly), after))
+                    read = frozenset()
+                case Driven(step=Transfer()):
+                    read = frozenset()
+                case ConditionalAction():
+                    either = before(action.otherwise, read) | before(action.then, read)
+                    read = either | values_read(action.condition)
+                case Jump():
+                    read = at_label[action.label]
+                case JumpTarget():
+                    at_label[action.label] = read
+                case Stop(code=code):
+                    read = frozenset([code] if isinstance(code, StatusValue) else [])
+        return read
+
+    before(actions, frozenset())
+    return found

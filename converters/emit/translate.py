@@ -1,4 +1,4 @@
-"""Convert a job's SQL in source order, and give each jump its label."""
+"""The first pass over a job, which converts its SQL in source order and labels each jump."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Write actions as GoogleSQL, with no more scaffolding than the script's own logic calls for."""
+"""The writer of actions as GoogleSQL, with only the handlers that the script's logic needs."""
 
 from __future__ import annotations
 
@@ -17,14 +17,19 @@ from converters.emit.actions import (
     Sql,
     Stop,
 )
-from converters.emit.conditions import condition_sql, tests_for_failure, variable_of
-from converters.emit.handlers import Guarded, Piece, under_handlers
-from converters.emit.liveness import values_read_after
-from converters.emit.state import NO_MAXERROR, KnownStatus, Severities
+from converters.emit.state import (
+    NO_MAXERROR,
+    KnownStatus,
+    Severities,
+    condition_sql,
+    tests_for_failure,
+    values_read_after,
+    variable_of,
+)
 from converters.emit.transactions import ROLL_BACK, RequestBody, commit_if_open
 from converters.googlesql.job_file import Shell
 from converters.googlesql.protocol import HIGHEST_GOOD_EXIT, REMARK_COLUMN, Variable
-from converters.googlesql.tree import Assign, Block, Code, Leave, Loop, Node, Prose, When
+from converters.googlesql.tree import Assign, Block, Code, Leave, Loop, Node, Prose, When, walk
 from converters.job import SetMaxError, SetSeverity, StatusValue
 from converters.session import Session
 from converters.statements.converted import StatementKind
@@ -33,6 +38,65 @@ from lz_core.names import string_literal
 END = "job"
 EXIT_CODES = 256  # a Unix shell sees no more
 _CAN_WARN = (StatementKind.DDL, StatementKind.TEMPORARY_DDL, StatementKind.NOTE)
+
+
+@dataclass(frozen=True, slots=True)
+class Guarded:
+    """A request, and what to do when it fails."""
+
+    heading: tuple[Node, ...]
+    body: tuple[Node, ...]
+    handler: tuple[Node, ...]
+    rolls_back: bool
+
+    @property
+    def leaves(self) -> bool:
+        """No later request runs after its failure, so they can share its handler."""
+        return isinstance([n for n in self.handler if not isinstance(n, Prose)][-1], Leave)
+
+
+Piece = Node | Guarded
+
+
+def _under_handlers(pieces: Iterable[Piece]) -> list[Node]:
+    """Requests under exception handlers, one for all those that fail in the same way."""
+    nodes: list[Node] = []
+    group: list[Piece] = []  # starts with a request whose handler leaves
+    for piece in pieces:
+        if group and not _can_join(group[0], piece):
+            nodes += _closed(group)
+            group = []
+        if group or (isinstance(piece, Guarded) and piece.leaves):
+            group.append(piece)
+        elif isinstance(piece, Guarded):
+            nodes += [*piece.heading, Block(piece.body, _handler([piece])), Prose()]
+        else:
+            nodes.append(piece)
+    return nodes + _closed(group)
+
+
+def _can_join(first: Piece, piece: Piece) -> bool:
+    if isinstance(piece, Guarded):
+        return isinstance(first, Guarded) and piece.handler == first.handler
+    # What has a handler of its own stays outside, to keep the nesting shallow.
+    return not any(isinstance(node, Block) for node in walk([piece]))
+
+
+def _closed(group: list[Piece]) -> list[Node]:
+    """The group's block, then the comments that belong to what follows it."""
+    if not group:
+        return []
+    body: list[Node] = []
+    for piece in group:
+        body += [*piece.heading, *piece.body, Prose()] if isinstance(piece, Guarded) else [piece]
+    end = max(n for n, node in enumerate(body) if not isinstance(node, Prose)) + 1
+    requests = [piece for piece in group if isinstance(piece, Guarded)]
+    return [Block(tuple(body[:end]), _handler(requests)), Prose(), *body[end:]]
+
+
+def _handler(requests: list[Guarded]) -> tuple[Node, ...]:
+    undo = ROLL_BACK if any(request.rolls_back for request in requests) else ()
+    return (*undo, *requests[0].handler)
 
 
 def block_name(label: str) -> str:
@@ -47,7 +111,7 @@ class _Failure:
 
 
 class Writer:
-    """Follows the session's state through the actions, which it must be given in order."""
+    """The writer of a job's actions. It follows the session's state, so it takes them in order."""
 
     def __init__(self, actions: Sequence[Action], session: Session) -> None:
         self.state = KnownStatus()
@@ -57,7 +121,7 @@ class Writer:
         self._read_after = values_read_after(actions)
 
     def write(self, actions: Iterable[Action]) -> list[Node]:
-        return under_handlers(piece for action in actions for piece in self._pieces(action))
+        return _under_handlers(piece for action in actions for piece in self._pieces(action))
 
     def arrive(self, block: str) -> None:
         self.state = self.state.either(self.awaited.pop(block, self.state))
@@ -236,4 +300,4 @@ def _repeated(request: Guarded, sql: Sql) -> list[Piece]:
 
     if sql.repeat_stops or request.leaves:
         return [replace(request, body=loop(request.body))]
-    return [*loop(under_handlers([request])), Prose()]
+    return [*loop(_under_handlers([request])), Prose()]

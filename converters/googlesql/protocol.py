@@ -1,4 +1,4 @@
-"""What an emitted script and the driver that runs it agree on. Users keep such scripts."""
+"""The marks, columns and variables that a script and its driver share: a stored format."""
 
 from __future__ import annotations
 

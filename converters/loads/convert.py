@@ -1,4 +1,4 @@
-"""Turn a load or export step into its files: a specification, GoogleSQL and a Beam pipeline."""
+"""The files of a load or export step: a specification, GoogleSQL and a Beam pipeline."""
 
 from __future__ import annotations
 
@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from converters.findings import Finding
 from converters.loads.beam_pipeline import pipeline_text
 from converters.loads.codes import LoadCode
-from converters.loads.delete_task import delete_task_sql
 from converters.loads.exports import convert_query, exported_format, report_spelling
-from converters.loads.load_sql import LoadSql, load_sql
+from converters.loads.load_sql import LoadSql, delete_task_sql, load_sql
 from converters.loads.script import Part, join_parts
 from converters.loads.specs import FORMAT_VERSION, ExportSpec, LoadSpec, Spec, spec_text
 from converters.loads.utilities import RULES

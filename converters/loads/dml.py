@@ -1,4 +1,4 @@
-"""Translate a load's INSERT, UPDATE and DELETE, keeping each way to fail apart from its value."""
+"""The translation of a load's DML, which keeps each way to fail apart from its value."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def trees_of(statement: Dml) -> Iterator[exp.Expr]:
 
 @dataclass(frozen=True, slots=True)
 class ChangeTranslator:
-    """The record's fields must be the session's parameters."""
+    """The translator of a load's DML. The record's fields must be the session's parameters."""
 
     table: Table
     session: Session

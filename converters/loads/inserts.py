@@ -1,4 +1,4 @@
-"""A target that only takes INSERTs: all of its records are judged at once."""
+"""The SQL for a target that only takes INSERTs: all of its records are judged at once."""
 
 from __future__ import annotations
 

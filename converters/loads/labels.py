@@ -1,24 +1,27 @@
-"""Read a load's DML labels, and sort what they do by target table."""
+"""A load's DML labels, read and sorted by target table, with the rules of each target."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
 from converters import transfer_steps as steps
-from converters.catalog import Table
+from converters.catalog import ForeignKey, Table
 from converters.findings import UntranslatableError
 from converters.loads.codes import LoadCode
-from converters.loads.constraints import row_rules
 from converters.loads.dml import ChangeTranslator, trees_of
-from converters.loads.merges import as_upsert
-from converters.loads.operations import INPUT, LoadTarget, Operation, turn_of
+from converters.loads.operations import INPUT, NEW_ROW, LoadTarget, Operation, key_text, turn_of
+from converters.loads.record_errors import NO_PARENT
 from converters.loads.records import PreparedInput, fields_in_scope
 from converters.loads.script import RECORD
 from converters.session import Session
+from converters.sql.googlesql import quoted
+from converters.sql.grammar.nodes import Derived, Select
 from converters.sql.translator import Translator
+from converters.statements import rules
+from converters.statements.constraint_grammar import column_of
 from converters.statements.dml_grammar import (
     Delete,
     Dml,
@@ -30,8 +33,9 @@ from converters.statements.dml_grammar import (
     parse_dml,
 )
 from converters.statements.parser import StatementParser, resolve
-from converters.statements.rules import uniqueness_rules
+from converters.statements.rules import RowRule, uniqueness_rules
 from converters.statements.through_views import on_base_table
+from converters.statements.trees import exposed_name
 from converters.transfer_steps import LoadStep, Utility
 from lz_core.names import TableName, column_name
 from lz_core.schema import Column, Schema
@@ -82,7 +86,7 @@ def _statements(
     label: steps.Dml, fields: tuple[Column, ...], line: int, session: Session
 ) -> list[Dml]:
     statements = [
-        insert_of_all(text, fields, line, session) or as_upsert(parse_dml(text, line))
+        insert_of_all(text, fields, line, session) or _as_upsert(parse_dml(text, line))
         for text in label.statements
     ]
     match statements:
@@ -197,3 +201,79 @@ def _named_values(statement: Dml) -> Iterator[tuple[str, exp.Expr | None]]:
             trees += [each.value for each in statement.assignments]
         for tree in filter(None, trees):
             yield from ((column.name, None) for column in tree.find_all(exp.Column))
+
+
+def _as_upsert(statement: Dml) -> Dml:
+    """A MERGE of one record as the upsert that it is, which can be applied as a set.
+
+    Any other statement comes back as it is.
+    """
+    if not isinstance(statement, Merge) or not (statement.assignments and statement.row):
+        return statement
+    values = _source_values(statement.using)
+    source = exposed_name(statement.using)
+    matching = [statement.condition, *(each.value for each in statement.assignments)]
+    names = (column for tree in matching for column in tree.find_all(exp.Column))
+    # Where both rows are in scope, a bare name may be either's.
+    if not values or any(not each.table and each.name.lower() in values for each in names):
+        return statement
+
+    def value_of(node: exp.Expr) -> exp.Expr:
+        if isinstance(node, exp.Column) and node.table.lower() in ("", source):
+            value = values.get(node.name.lower())
+            return node if value is None else value.copy()
+        return node
+
+    assignments = (
+        replace(each, value=each.value.transform(value_of)) for each in statement.assignments
+    )
+    condition = statement.condition.transform(value_of)
+    inserted = tuple(tree and tree.transform(value_of) for tree in statement.row.values)
+    return Upsert(
+        Update(statement.target, (), tuple(assignments), condition),
+        Insert(statement.target, replace(statement.row, values=inserted)),
+    )
+
+
+def _source_values(using: exp.Expr) -> dict[str, exp.Expr]:
+    """The source's values by name, if it is VALUES or a SELECT with nothing but a list."""
+    selects = list(using.find_all(Select))
+    if not isinstance(using, Derived) or len(selects) != 1:
+        return {}
+    if any(value for key, value in selects[0].args.items() if key != "expressions"):
+        return {}
+    items = selects[0].expressions
+    names = using.args.get("columns") or [item.alias for item in items]
+    if len(names) != len(items) or not all(names):
+        return {}
+    return {name.lower(): item.unalias() for name, item in zip(names, items, strict=True)}
+
+
+def row_rules(table: Table, session: Session, line: int) -> tuple[RowRule, ...]:
+    """The rules that one new row can break: CHECK constraints and foreign keys."""
+    found = rules.row_rules(table, Translator(session, line, lenient=True), NEW_ROW)
+    for key in table.foreign_keys:
+        if key.enforced and (parent := session.find_table(key.parent)):
+            found.append(_parent_rule(key, table, parent))
+    return tuple(found)
+
+
+def ties_rows_together(
+    written: Collection[TableName], changed: Collection[TableName], session: Session
+) -> bool:
+    """Whether a foreign key makes one record's fate hang on what another does to other keys."""
+    return any(
+        key.enforced
+        and (key.parent in changed or (key.parent in written and child.name in written))
+        for child in session.catalog
+        for key in child.foreign_keys
+    )
+
+
+def _parent_rule(key: ForeignKey, table: Table, parent: Table) -> RowRule:
+    columns = tuple(column_of(table, name) for name in key.columns)
+    ours = [(column, f"{NEW_ROW}.{quoted(column.name)}") for column in columns]
+    theirs = [(each, f"parent.{quoted(each.name)}") for each in rules.referenced(key, parent)]
+    filled = " AND ".join(f"{sql} IS NOT NULL" for _, sql in ours)
+    parents = f"SELECT {key_text(theirs)} FROM {parent.rows_name.sql} AS parent"
+    return RowRule(NO_PARENT, "", columns, f"{filled} AND ({key_text(ours)}) NOT IN ({parents})")

@@ -1,4 +1,4 @@
-"""Put together the parts of a load's SQL."""
+"""The parts of the SQL of a load or a delete task, put together."""
 
 from __future__ import annotations
 
@@ -12,12 +12,16 @@ from converters.googlesql.protocol import Variable
 from converters.googlesql.tree import block_of
 from converters.loads import clauses, inserts, rounds
 from converters.loads.codes import LoadCode
-from converters.loads.constraints import ties_rows_together
 from converters.loads.dml import is_set_based
 from converters.loads.error_tables import create_error_table, error_logs
-from converters.loads.labels import AppliedStatement, fields_named, read_actions, targets_of
-from converters.loads.operations import LoadTarget
-from converters.loads.ordering import ordering_key
+from converters.loads.labels import (
+    AppliedStatement,
+    fields_named,
+    read_actions,
+    targets_of,
+    ties_rows_together,
+)
+from converters.loads.operations import INPUT, LoadTarget, ordering_key
 from converters.loads.records import PreparedInput, declare_input, fields_in_scope, prepare_input
 from converters.loads.script import OUTCOMES, RECORD, REQUEST, Part, input_table
 from converters.loads.utilities import RULES
@@ -28,7 +32,7 @@ from converters.statements.dml_grammar import DML_WORDS, Insert
 from converters.statements.identities import remember_identity
 from converters.statements.insert_query import nestable
 from converters.statements.parser import StatementParser
-from converters.transfer_steps import LoadStep, QuerySource, Utility
+from converters.transfer_steps import DeleteTask, LoadStep, QuerySource, Utility
 from lz_core.names import TableName
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT
@@ -170,3 +174,34 @@ def _add_record_loop(
     sql.parts[Part.FINISH] += dict.fromkeys(text for each in statements for text in each.on_commit)
     sql.targets += sorted({name for each in statements for name in each.writes}, key=str)
     sql.record_by_record = True
+
+
+def delete_task_sql(task: DeleteTask, session: Session) -> LoadSql:
+    """A delete task is one DELETE, whose values may come from one record."""
+    sql, records = LoadSql(), input_table(1)
+    fields = task.source.known_fields if task.source else ()
+    once = temporary_table(records, f"SELECT 1 AS {RECORD}", "The task runs once.")
+    sql.parts[Part.PREPARE].append(declare_input(records, fields) if task.source else once)
+    with fields_in_scope(session, fields, clauses.LOOP_RECORD):
+        delete = convert_statement(task.statement, task.line, session)
+    sql.targets += delete.writes
+    outcomes = select(
+        [
+            f"{RECORD}, {RECORD} AS lz_turn, 'applied' AS lz_outcome",
+            f"{clauses.NO_ERROR} AS lz_error, 0 AS lz_rows, -1 AS lz_sign",
+        ],
+        f"{records} AS {INPUT}",
+    )
+    sql.parts[Part.JUDGE].append(
+        temporary_table(OUTCOMES, outcomes, "What became of the record, for the ledger.")
+    )
+    body = [
+        *delete.before,
+        *filter(None, [delete.main]),
+        "SET lz_deleted = @@row_count",
+        *delete.after,
+        f"UPDATE {OUTCOMES} SET lz_rows = lz_deleted WHERE TRUE",
+    ]
+    loop = clauses.for_each_record(records, body)
+    sql.parts[Part.APPLY].append(block_of(["DECLARE lz_deleted INT64", loop]))
+    return sql

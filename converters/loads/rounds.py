@@ -1,4 +1,4 @@
-"""A target that takes UPDATEs or DELETEs: its records apply in rounds, to a copy of their rows.
+"""The SQL for a target that takes UPDATEs or DELETEs: rounds, applied to a copy of the rows.
 
 Records for different keys cannot affect one another, so a round takes the next step of every key.
 Successive steps of one UPDATE share a round, up to the first that changes what later ones see.
@@ -17,15 +17,28 @@ from converters.googlesql.layout import (
 )
 from converters.googlesql.tree import Code, Loop, Prose, statement_text
 from converters.loads import clauses
-from converters.loads.changes import change_queries, guesses
 from converters.loads.clauses import column_list, error_text
-from converters.loads.operations import INPUT, NEW_ROW, LoadTarget, Operation, names_in
-from converters.loads.ordering import can_share_a_round, key_text, ordering_key
+from converters.loads.operations import (
+    INPUT,
+    NEW_ROW,
+    STORED,
+    Change,
+    LoadTarget,
+    Operation,
+    can_share_a_round,
+    key_text,
+    names_in,
+    ordering_key,
+    running_columns,
+)
 from converters.loads.record_errors import DUPLICATE_ROW, MISSING_DELETE, MISSING_UPDATE
 from converters.loads.script import ANY_EARLIER_RECORD, RECORD
 from converters.sql.googlesql import quoted
 from converters.statements.converted import StatementKind
 from converters.statements.rules import Uniqueness
+from lz_core.schema import Column
+
+_SIGNS = {StatementKind.INSERT: 1, StatementKind.UPDATE: 0, StatementKind.DELETE: -1}
 
 
 def judge_in_rounds(target: LoadTarget) -> list[str]:
@@ -135,7 +148,7 @@ def _round(target: LoadTarget) -> list[str]:
 def _judge_round(target: LoadTarget) -> str:
     due = select(["*"], target.work_table("steps"), ["TRUE"])
     named = {"due": f"{due}\nQUALIFY lz_run = MIN(lz_run) OVER (PARTITION BY lz_key)"}
-    named |= change_queries(target)
+    named |= _change_queries(target)
     named["checked"] = select(
         [
             "* EXCEPT (lz_error)",
@@ -194,7 +207,7 @@ def _verdicts(target: LoadTarget, can_clash: bool) -> str:
         verdicts += [(each, "'duplicate'", "NULL") for each in _ignored_duplicates(target)]
         verdicts.append(("clashes.lz_error IS NOT NULL", "'clash'", "clashes.lz_error"))
     ends_round = f"change.lz_sign > 0 AND NOT {failed}"
-    if any(guesses(operation, target) for operation in target.operations):
+    if any(_guesses(operation, target) for operation in target.operations):
         ends_round += f"\n  OR IF({failed}, change.lz_failure_misleads, change.lz_misleads)"
     key = ordering_key(target)
     return select(
@@ -238,4 +251,112 @@ def _ignored_duplicates(target: LoadTarget) -> list[str]:
             (operation.marks_duplicate_updates, operation.marks_duplicate_inserts)
         )
         if not marks
+    ]
+
+
+def _guesses(operation: Operation, target: LoadTarget) -> tuple[Column, ...]:
+    """The columns whose running values are guessed, so that one key's records share a round."""
+    if not can_share_a_round(operation, target):
+        return ()
+    return running_columns(operation.change, target)
+
+
+def _change_queries(target: LoadTarget) -> dict[str, str]:
+    """Named queries, the last of which is `changes`."""
+    named: dict[str, str] = {}
+    names = []
+    for operation in target.operations:
+        name = f"{operation.change.kind}_{operation.number}"
+        if guessed := _guesses(operation, target):
+            named[f"guess_{operation.number}"] = _guess(operation, guessed, target)
+        named[name] = _changed_rows(operation, operation.change, target)
+        names.append(name)
+        if operation.otherwise:
+            missed = f"step.lz_turn NOT IN (SELECT lz_turn FROM {name})"
+            names.append(f"else_insert_{operation.number}")
+            named[names[-1]] = _changed_rows(operation, operation.otherwise, target, missed)
+    named["changes"] = union_all(f"SELECT * FROM {name}" for name in names)
+    return named
+
+
+def _steps(operation: Operation) -> str:
+    records = f"{operation.records.table} AS {INPUT}"
+    return f"due AS step\nJOIN {records} ON {INPUT}.{RECORD} = step.{RECORD}"
+
+
+def _matches(target: LoadTarget) -> str:
+    rows = f"{target.work_table('work')} AS {STORED}"
+    return f"\nJOIN {rows} ON {STORED}.lz_key = step.lz_key"
+
+
+def _conditions(operation: Operation, change: Change) -> list[str]:
+    conditions = list(change.conditions)
+    if change.condition_failures:
+        failed = (f"{failure} IS NOT NULL" for failure in change.condition_failures)
+        conditions = [f"({' OR '.join([' AND '.join(conditions), *failed])})"]
+    return [f"step.lz_statement = {operation.number}", "step.lz_error IS NULL", *conditions]
+
+
+def _changed_rows(
+    operation: Operation, change: Change, target: LoadTarget, also: str | None = None
+) -> str:
+    is_insert = change.kind is StatementKind.INSERT
+    guessed = () if is_insert else _guesses(operation, target)
+    source = _steps(operation)
+    if guessed:
+        guess = f"guess_{operation.number} AS {STORED}"
+        source += f"\nJOIN {guess} ON {STORED}.lz_turn = step.lz_turn"
+    elif not is_insert:
+        source += _matches(target)
+    errors = [clauses.failure_text(failure) for failure in change.condition_failures]
+    errors += clauses.conversion_errors(change.values.values())
+    items = [
+        "step.lz_turn",
+        "-step.lz_turn AS lz_row" if is_insert else f"{STORED}.lz_row",
+        f"{_SIGNS[change.kind]} AS lz_sign",
+        *(_new_value(column, change) for column in target.columns),
+        f"{clauses.first_of(errors)} AS lz_error",
+    ]
+    if any(_guesses(each, target) for each in target.operations):
+        items += _guess_checks(change, guessed)
+    return select(items, source, [*_conditions(operation, change), also])
+
+
+def _new_value(column: Column, change: Change) -> str:
+    name = quoted(column.name)
+    value = change.values.get(column.name)
+    return f"{value.sql} AS {name}" if value else f"{STORED}.{name}"
+
+
+def _guess(operation: Operation, columns: tuple[Column, ...], target: LoadTarget) -> str:
+    """Each record's row as the records before it would leave it, if each just adds an amount."""
+    change = operation.change
+    amounts, running = [], []
+    so_far = "PARTITION BY lz_row ORDER BY lz_turn"
+    for number, column in enumerate(columns, start=1):
+        name = quoted(column.name)
+        amount = f"CAST({change.values[column.name].sql} AS NUMERIC) - {STORED}.{name}"
+        amounts.append(f"COALESCE({amount}, 0) AS lz_amount_{number}")
+        total = f"{name} + SUM(lz_amount_{number}) OVER ({so_far}) - lz_amount_{number}"
+        running.append(f"SAFE_CAST({total} AS {column.type.bigquery_name}) AS {name}")
+    rows = select(
+        ["step.lz_turn", f"{STORED}.*", *amounts],
+        _steps(operation) + _matches(target),
+        _conditions(operation, change),
+    )
+    others = f"* EXCEPT ({clauses.column_list(columns)})"
+    return select([others, *running], subquery(rows))
+
+
+def _guess_checks(change: Change, columns: tuple[Column, ...]) -> list[str]:
+    """Whether later records' guesses are wrong if this one applies, and if it fails."""
+    misled, moved = [], []
+    for number, column in enumerate(columns, start=1):
+        amount = f"{STORED}.lz_amount_{number}"
+        guess = f"{STORED}.{quoted(column.name)} + {amount}"
+        misled.append(f"({change.values[column.name].sql}) IS DISTINCT FROM {guess}")
+        moved.append(f"{amount} <> 0")
+    return [
+        f"({' OR '.join(misled) or 'FALSE'}) AS lz_misleads",
+        f"({' OR '.join(moved) or 'FALSE'}) AS lz_failure_misleads",
     ]

@@ -1,4 +1,4 @@
-"""What a load or export needs besides its SQL. This is a stored format, written as JSON."""
+"""The specification of a load or export. This is a stored format, written as JSON."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How the load utilities differ."""
+"""The rules in which the load utilities differ."""
 
 from __future__ import annotations
 

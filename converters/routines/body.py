@@ -1,4 +1,4 @@
-"""Write a routine's statements as GoogleSQL."""
+"""The GoogleSQL of each kind of statement in a routine's body."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from converters.googlesql.tree import (
 )
 from converters.job import Statement
 from converters.routine_codes import invalid
-from converters.routines import cursors, dynamic, handlers, positioned, status
+from converters.routines import cursors, dynamic, handlers, status
 from converters.routines import syntax as st
 from converters.routines.calls import declaration
 from converters.routines.fallibility import FallibleLoop, FallibleWhen, SafeCode
@@ -100,9 +100,9 @@ def _simple(step: st.Step, place: RoutineScope) -> list[Node]:
     match action := step.action:
         case st.Sql(statement):
             checks: list[Node] = []
-            if cursor := positioned.cursor_of(step):
+            if cursor := cursors.cursor_of(step):
                 row, checks = cursors.current_row(cursor, place)
-                statement, place = positioned.by_key(statement, row, place)
+                statement, place = cursors.by_key(statement, row, place)
             return [*checks, *request([sql_part(statement, place)], place)]
         case st.Request(body):
             closing = [c for each in body if each.action is None for c in _comments(each)]
@@ -241,7 +241,7 @@ def _loop(
 def _for(loop: st.ForLoop, place: RoutineScope) -> list[Node]:
     source, tree = cursors.read_query(loop.query, place)
     row = place.conversion.names.variable(loop.row)
-    current = positioned.with_key(loop.cursor, tree, source, place, lambda key: f"{row}.{key}")
+    current = cursors.with_key(loop.cursor, tree, source, place, lambda key: f"{row}.{key}")
     if loop.cursor and current:
         place = replace(place, loop_rows={**place.loop_rows, loop.cursor: current})
     query = source.translator.query(tree, names=True, spooled=True)

@@ -1,4 +1,4 @@
-"""Follow the assignments of a procedure, to learn which texts each dynamic statement can have."""
+"""Constant propagation through a procedure: the texts that each dynamic statement can have."""
 
 from __future__ import annotations
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from converters.catalog import Lifetime, Routine, RoutineKind, Table
-from converters.findings import UntranslatableError
+from converters.findings import InternalCode, UntranslatableError
 from converters.googlesql.layout import bracketed, indent, lines
-from converters.googlesql.tree import Block, Code, Loop, Node, Prose, Raise, render
+from converters.googlesql.tree import Block, Code, Loop, Node, Prose, Raise, When, children, render
 from converters.lexing.tokens import in_database, without_comments
 from converters.routine_codes import RoutineCode, unsupported
-from converters.routines import limits, status
+from converters.routines import status
 from converters.routines import syntax as st
 from converters.routines.body import write_steps
 from converters.routines.calls import MACRO_COUNT
@@ -21,6 +22,7 @@ from converters.routines.scope import Convert, RoutineContext, RoutineScope
 from converters.routines.signatures import read_signature, routine_description
 from converters.routines.transactions import DEPTH
 from converters.session import Parameter, Session
+from converters.sql.scope import MAX_EXPRESSION_LENGTH
 from converters.sql.support import called_in
 from converters.sql.translator import Translator
 from converters.statements.codes import error_text
@@ -52,6 +54,8 @@ _FUNCTION_TRAITS = (
     *("CALLED ON NULL INPUT", "RETURNS NULL ON NULL INPUT", "SPECIFIC"),
 )
 _EXTERNAL = ("LANGUAGE", "EXTERNAL", "NO SQL", "PARAMETER STYLE", "CLASS")
+MOST_STATEMENTS = 20_000  # with a copy of the CONTINUE handlers at each
+DEEPEST_BLOCKS = 44  # BigQuery nests to 50, and a script puts blocks around a definition
 
 
 def convert_create(source: StatementContext, convert: Convert) -> ConvertedStatement:
@@ -146,7 +150,7 @@ def _procedure(
     routine: Routine, replaces: bool, body: st.Step, source: StatementContext, convert: Convert
 ) -> ConvertedStatement:
     session, text = source.session, without_comments(source.parser.sql)
-    limits.check_source(body)
+    _check_source(body)
     conversion = RoutineContext(routine, body, text, _own_session(session, text), convert)
     parameters = _parameters(routine, conversion.names)
     read = status.read_by(st.walk([body], handlers=False))
@@ -223,7 +227,7 @@ def _block(nodes: list[Node], conversion: RoutineContext) -> str:
     if len(code) == 1 and isinstance(code[0], Block) and not (code[0].label or code[0].handler):
         nodes = [*(node for node in nodes if isinstance(node, Prose)), *code[0].body]
     text = render(nodes, set())
-    limits.check_output(nodes, text)
+    _check_output(nodes, text)
     words = {part for token in scan(text) for part in token.parts}
     own = status.DECLARATIONS | {DEPTH: "INT64 DEFAULT 0"} | conversion.own_variables
     declarations = [Code(f"DECLARE {name} {rest}") for name, rest in own.items() if name in words]
@@ -279,3 +283,40 @@ def _refuse_overloading(routine: Routine, session: Session) -> None:
     if kinds[0] != kinds[1]:
         message = f"{routine.name} is also defined with other parameters"
         raise UntranslatableError(RoutineCode.FUNCTION_OVERLOADED, message)
+
+
+def _check_source(body: st.Step) -> None:
+    if _size(body, 0) > MOST_STATEMENTS:
+        raise _too_large(f"has more than {MOST_STATEMENTS:,} statements")
+
+
+def _check_output(nodes: Sequence[Node], text: str) -> None:
+    if len(text) > MAX_EXPRESSION_LENGTH:
+        raise _too_large("is longer than BigQuery allows")
+    if max(map(_depth, nodes), default=0) > DEEPEST_BLOCKS:
+        raise _too_large("nests deeper than BigQuery allows")
+
+
+def _size(step: st.Step, copied: int) -> int:
+    """`copied` is the size of the handlers that each statement here may get."""
+    inner = st.inner_steps(step)
+    handlers = [each.action for each in inner if isinstance(each.action, st.DeclareHandler)]
+    sizes = [(each.exits, _size(each.action, copied)) for each in handlers]
+    inside = copied + sum(size for exits, size in sizes if not exits)
+    once = 1 + copied + sum(size for exits, size in sizes if exits)
+    others = (each for each in inner if not isinstance(each.action, st.DeclareHandler))
+    return once + sum(_size(each, inside) for each in others)
+
+
+def _depth(node: Node) -> int:
+    """An ELSEIF is no deeper than its IF."""
+    arms = list(children(node))
+    while isinstance(node, When) and len(node.otherwise) == 1 and isinstance(arms[-1], When):
+        node = arms.pop()
+        arms += children(node)
+    return 1 + max(map(_depth, arms)) if arms else 0
+
+
+def _too_large(fault: str) -> UntranslatableError:
+    message = f"with a copy of its CONTINUE handlers at each statement, the routine {fault}"
+    return UntranslatableError(InternalCode.NESTING_TOO_DEEP, message)

@@ -185,13 +185,12 @@ class _Bound:
             inner = [Code(line.strip().removesuffix(";")) for line in guard[2].splitlines()]
             test = self._immediate(f"SELECT {guard[1]}", holds)
             return [test, When(holds, tuple(self.finish([*inner])))]
-        into = re.fullmatch(rf"SET \(?({status.COUNT}[^=)]*)\)? = (.*)", text, re.DOTALL)
-        if into:
-            values = into[2][1:-1] if "," in into[1] else into[2]
-            text = f"SELECT {values}"
+        if isinstance(node, status.Success):
+            names, values = zip(*node.values, strict=True)
+            return [self._immediate(f"SELECT {', '.join(values)}", ", ".join(names))]
         if not isinstance(node, Code) or text.startswith(("IF", "BEGIN", "CALL", "CREATE TEMP")):
             raise _unknown("this kind of statement cannot get its names at run time", self._place)
-        return [self._immediate(text, into[1] if into else None)]
+        return [self._immediate(text, None)]
 
     def _immediate(self, text: str, into: str | None) -> Code:
         self._place.conversion.session.support |= called_in(text)  # before it becomes a string

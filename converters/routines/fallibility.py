@@ -1,4 +1,4 @@
-"""Whether a routine's statements can fail. Those that cannot need no exception block."""
+"""The test of whether a routine's statement can fail, and so needs an exception block."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the statements of one routine share, and what is visible where each one stands."""
+"""A routine's scopes: what its statements share, and what is visible where each one stands."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ class RoutineContext:
 
 @dataclass(frozen=True, slots=True)
 class CurrentRow:
-    """How to find the row that a cursor is at."""
+    """The key that finds the row which a cursor is at."""
 
     table: TableName
     keys: Mapping[str, Parameter]  # by column

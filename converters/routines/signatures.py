@@ -1,4 +1,4 @@
-"""Read what a routine takes and gives, and keep that in its description: a stored format.
+"""A routine's parameters and result, and their record in its description: a stored format.
 
 The description is a line such as `Teradata (lz 1): PROCEDURE (IN a INTEGER, OUT b CHAR(2))`.
 A second line holds, as JSON, the volatile tables that a call leaves in its session, or else

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from converters.googlesql.tree import Code, Node
 from converters.routines import syntax as st
@@ -66,12 +66,25 @@ def read_by(steps: Iterable[st.Step]) -> frozenset[str]:
     )
 
 
+@dataclass(frozen=True, slots=True)
+class Success(SafeCode):
+    """The SET of the status variables after a statement that succeeds."""
+
+    values: tuple[tuple[str, str], ...]  # each variable, with its expression
+
+
 def assignment(values: dict[str, str], code: type[Code] = SafeCode) -> list[Node]:
-    if len(values) < 2:
-        return [code(f"SET {name} = {value}") for name, value in values.items()]
-    return [code(f"SET ({', '.join(values)}) = ({', '.join(values.values())})")]
+    return [code(_set(values))] if values else []
+
+
+def _set(values: dict[str, str]) -> str:
+    names, expressions = ", ".join(values), ", ".join(values.values())
+    return (
+        f"SET {names} = {expressions}" if len(values) == 1 else f"SET ({names}) = ({expressions})"
+    )
 
 
 def succeeded(read: frozenset[str], count: str | None = None) -> list[Node]:
     values = {COUNT: count or "0", CODE: "0", STATE: "'00000'"}
-    return assignment({name: value for name, value in values.items() if name in read})
+    values = {name: value for name, value in values.items() if name in read}
+    return [Success(_set(values), tuple(values.items()))] if values else []

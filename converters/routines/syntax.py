@@ -136,7 +136,7 @@ class Prepare:
 
 @dataclass(frozen=True, slots=True)
 class Execute:
-    """A prepared statement is named as a variable is."""
+    """A dynamic statement's execution. A prepared statement is named as a variable is."""
 
     text: exp.Expr
     using: tuple[exp.Expr, ...] = ()

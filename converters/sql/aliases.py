@@ -1,4 +1,4 @@
-"""Choose a table's alias so that BigQuery reads `alias.column` as Teradata does.
+"""Table aliases, chosen so that BigQuery reads `alias.column` as Teradata does.
 
 Teradata tells tables apart by their databases, and never takes a qualifier for a column.
 BigQuery takes the nearest table, column or select item of that name.

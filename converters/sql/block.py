@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from converters.findings import UntranslatableError
 from converters.googlesql.layout import clause, comment_lines, from_clause, indent, subquery
 from converters.sql.codes import SqlCode
-from converters.sql.context import invalid
+from converters.sql.context import Context, invalid
 from converters.sql.googlesql import quoted
 from converters.sql.keys import order_key
 from converters.sql.sources import Output
+from converters.sql.typed.numbers import within_range
 from converters.sql.values import Precedence, Value
 from lz_core.names import column_name
 
@@ -231,3 +232,27 @@ def unique_names(items: Sequence[Item]) -> bool:
             item.output = replace(item.output, name=name)
             unchanged = False
     return unchanged
+
+
+def projected(block: QueryBlock, change: Callable[[int, Value], Value]) -> QueryBlock:
+    """The query with `change` applied to each column, in an outer query if its rows need that."""
+    values = [change(index, output.value) for index, output in enumerate(block.outputs)]
+    if not block.can_take(values):
+        # A column of NULLs has any type here, but would be INTEGER from outside.
+        nulls = [output.value.is_null and not block.branches for output in block.outputs]
+        block = block.wrapped()
+        values = [
+            values[index] if nulls[index] else change(index, output.value)
+            for index, output in enumerate(block.outputs)
+        ]
+    for item, value in zip(block.items, values, strict=False):
+        block.as_star = block.as_star and value.sql == item.value.sql
+        item.output = replace(item.output, value=value)
+    return block
+
+
+def within_ranges(context: Context, block: QueryBlock) -> QueryBlock:
+    """The query with each integer held to its type."""
+    if block.has_star:
+        return block
+    return projected(block, lambda _, value: within_range(context, value))

@@ -1,4 +1,4 @@
-"""What the translation of one statement shares, and how it stands in for Teradata's failures."""
+"""The context of one statement's translation, and its stand-ins for Teradata's failures."""
 
 from __future__ import annotations
 

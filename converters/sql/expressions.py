@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
 
-from converters.findings import UntranslatableError
+from converters.catalog import Catalog
+from converters.findings import UntranslatableError, no_translation
+from converters.googlesql.layout import bracketed, case
+from converters.routine_codes import RoutineCode
 from converters.sql import predicates
-from converters.sql.cases import coalesced, translate_case
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context, invalid, unsupported
 from converters.sql.functions.aggregates import AGGREGATES
 from converters.sql.functions.library import call_function
-from converters.sql.functions.user_defined import translate_user_call
-from converters.sql.googlesql import logical, negated
+from converters.sql.googlesql import Argument, call, logical, negated, predicate
 from converters.sql.grammar import nodes
 from converters.sql.grammar.data_types import Attributes
 from converters.sql.grammar.parser import PERIOD_OPERATORS
@@ -25,15 +26,18 @@ from converters.sql.numbering import translate_numbering
 from converters.sql.scope import Scope
 from converters.sql.subqueries import exists, scalar_subquery
 from converters.sql.typed.arithmetic import arithmetic, negation
-from converters.sql.typed.conversions import convert, explicit_cast
+from converters.sql.typed.comparisons import aligned, compare
+from converters.sql.typed.conversions import assign, convert, explicit_cast
 from converters.sql.typed.datetimes import moment_literal
 from converters.sql.typed.formats import as_text
 from converters.sql.typed.intervals import difference, interval_literal
 from converters.sql.typed.numbers import number_literal
+from converters.sql.typed.supertypes import chosen, unified
 from converters.sql.typed.text import concatenated
 from converters.sql.unset_values import as_operands, text_with_variables
-from converters.sql.values import NULL, Precedence, Value, literal, string
+from converters.sql.values import NULL, Precedence, Value, column_value, literal, string, unbounded
 from converters.sql.windows import translate_aggregate, translate_window
+from lz_core.names import TableName
 from lz_core.types import ColumnType, TypeKind
 
 _LONGEST_KEY_CHAIN = 50
@@ -173,7 +177,7 @@ def _call(node: exp.Expr, scope: Scope) -> Value:
             for side in arguments
             for part in (side.expressions if isinstance(side, exp.Tuple) else [side])
         ]
-    values = coalesced(arguments, scope) if node.this == "COALESCE" else scope.values(arguments)
+    values = _coalesced(arguments, scope) if node.this == "COALESCE" else scope.values(arguments)
     return call_function(scope.context, node.this, values, node.args.get("option"))
 
 
@@ -182,9 +186,93 @@ def _difference(node: exp.Expr, scope: Scope) -> Value:
     return difference(scope.context, later, earlier, node.args["to"])
 
 
+def _case(node: exp.Expr, scope: Scope) -> Value:
+    context, branches = scope.context, node.args["ifs"]
+    subject, tests, test_failures = _tests(node, scope)
+    results = [branch.args["true"] for branch in branches]
+    results += [node.args["default"]] if node.args.get("default") else []
+    values, failures = _each_with_failure(results, scope)
+
+    def written(outcomes: list[str]) -> str:
+        default = outcomes[-1] if len(outcomes) > len(tests) else None
+        return case(list(zip(tests, outcomes, strict=False)), default, subject)
+
+    if any(test_failures):  # only the tests that are reached can fail
+        steps: list[tuple[Argument, Argument]] = []
+        for test, own, taken in zip(tests, test_failures, failures, strict=False):
+            steps += [(f"{own} IS NOT NULL", own)] if own else []
+            steps.append((test, taken or "NULL"))
+        context.failures.append(case(steps, failures[-1] if failures[len(tests) :] else None))
+    elif any(failures):  # and only the branch that is taken
+        context.failures.append(written([failure or "NULL" for failure in failures]))
+    values, result_value = unified(context, values)
+    return chosen(result_value, written([value.sql for value in values]))
+
+
+def _coalesced(nodes: Sequence[exp.Expr], scope: Scope) -> list[Value]:
+    """The arguments of COALESCE, a CASE too: each can fail only if those before it are NULL."""
+    values, failures = _each_with_failure(nodes, scope)
+    for place, failure in enumerate(failures):
+        if failure and place:
+            reached = logical("AND", [predicate(value, "IS NULL") for value in values[:place]])
+            failure = call("IF", reached, failure, "NULL")
+        scope.context.failures += [failure] if failure else []
+    return values
+
+
+def _each_with_failure(
+    nodes: Sequence[exp.Expr], scope: Scope
+) -> tuple[list[Value], list[str | None]]:
+    values, failures = [], []
+    for node in nodes:
+        before = len(scope.context.failures)
+        values.append(scope.value(node))
+        failures.append(scope.context.take_failure(before))
+    return values, failures
+
+
+def _tests(node: exp.Expr, scope: Scope) -> tuple[Value | None, list[Value], list[str | None]]:
+    written = [branch.this for branch in node.args["ifs"]]
+    if not node.this:
+        return None, *_each_with_failure(written, scope)
+    subject, tests = scope.value(node.this), scope.values(written)
+    pairs = aligned(scope.context, subject, tests, equality=True)
+    if len({left.sql for left, _ in pairs}) == 1 and not subject.is_null:
+        return pairs[0][0], [right for _, right in pairs], []
+    return None, [compare(scope.context, subject, "=", test) for test in tests], []
+
+
+def _user_call(node: exp.Expr, scope: Scope) -> Value:
+    """A call of one of the site's own SQL functions."""
+    context, session = scope.context, scope.context.session
+    database = node.text("database") or None
+    name = session.permanent_name(database, node.this)
+    # Teradata looks for an unqualified function in SYSLIB too.
+    places = [name] if database else [name, session.permanent_name("SYSLIB", node.this)]
+    function = next(filter(None, map(session.catalog.find_routine, places)), None)
+    if function is None and database and _has_neighbours(name, session.catalog):
+        message = f"the function {name} has no definition, so its result has no known type"
+        session.report(RoutineCode.ROUTINE_UNKNOWN, context.line, message, name)
+        return Value(name.sql + bracketed(scope.values(node.expressions)), None)
+    if function is None or function.returns is None:
+        written = ".".join(filter(None, (database, node.this)))
+        raise no_translation(SqlCode.UNKNOWN_FUNCTION, f"the function {written}")
+    if len(node.expressions) != len(function.parameters):
+        raise invalid(f"{function.name} takes {len(function.parameters)} arguments")
+    pairs = zip(scope.values(node.expressions), function.parameters, strict=True)
+    arguments = (assign(context, value, parameter.column) for value, parameter in pairs)
+    # A function that an earlier lz created does not guard its result.
+    return unbounded(column_value(function.name.sql + bracketed(arguments), function.returns))
+
+
+def _has_neighbours(name: TableName, catalog: Catalog) -> bool:
+    """A qualifier that is none of the site's databases is Teradata's own, or a method's column."""
+    return any(each.name.dataset == name.dataset for each in (*catalog.routines, *catalog))
+
+
 _RULES: dict[type[exp.Expr], Callable[[exp.Expr, Scope], Value]] = {
     exp.Between: predicates.translate_between,
-    exp.Case: translate_case,
+    exp.Case: _case,
     exp.Column: _column,
     exp.Exists: exists,
     exp.HexString: _bytes,
@@ -204,5 +292,5 @@ _RULES: dict[type[exp.Expr], Callable[[exp.Expr, Scope], Value]] = {
     nodes.Operation: _operation,
     nodes.Over: translate_window,
     nodes.TypedLiteral: _typed_literal,
-    nodes.UserCall: translate_user_call,
+    nodes.UserCall: _user_call,
 }

@@ -1,4 +1,4 @@
-"""The FROM clause: tables, derived tables and joins."""
+"""The FROM clause: tables, views, derived tables, STRTOK_SPLIT_TO_TABLE and joins."""
 
 from __future__ import annotations
 
@@ -7,27 +7,33 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from converters.googlesql.layout import comment_lines, indent, subquery
+from converters.catalog import Table
+from converters.googlesql.layout import clause, comment_lines, indent, subquery
+from converters.session import Session
 from converters.sql.aliases import register, unhidden
 from converters.sql.block import Item, QueryBlock, condition_lines
 from converters.sql.codes import SqlCode
-from converters.sql.context import unsupported
+from converters.sql.context import Context, invalid, unsupported
 from converters.sql.dictionary import dictionary_view
 from converters.sql.functions.calendar import CALENDAR
 from converters.sql.googlesql import quoted
-from converters.sql.grammar.nodes import Derived, Joined, Pivot, Split, in_query, line_of
+from converters.sql.grammar.nodes import Derived, Joined, Pivot, Split, children, in_query, line_of
+from converters.sql.grammar.parser import parse_query
 from converters.sql.pivots import pivot_query
 from converters.sql.scope import Scope
-from converters.sql.sources import RowSource
-from converters.sql.splits import split_table
-from converters.sql.view_columns import report_if_stale, unchecked_columns
+from converters.sql.sources import Output, RowSource
+from converters.sql.typed.conversions import assign
+from converters.sql.typed.formats import as_text
+from converters.sql.values import INTEGER, Precedence, Value, column_value, varchar
 from lz_core.names import PLACEHOLDER, column_name
+from lz_core.schema import Column
 
 _UNTYPED = (
     "{} has no DDL here. Assumed: its columns need no conversion; `/` keeps the fraction; and its "
     "text is compared, grouped and sorted exactly, except beside text of a known type; "
     "and an alias is not also a column"
 )
+_DEEPEST = 16  # BigQuery's limit for views on views
 
 
 def add_item(scope: Scope, node: exp.Expr) -> None:
@@ -69,7 +75,7 @@ def _item(scope: Scope, node: exp.Expr) -> str:
     elif isinstance(node, Pivot):
         sql = _pivot(scope, node)
     elif isinstance(node, Split):
-        sql, source = split_table(scope, node)
+        sql, source = _split_table(scope, node)
         sql = f"{sql} AS {quoted(register(scope, source).alias)}"
     else:
         sql = _table(scope, node)
@@ -143,9 +149,9 @@ def _stored_table(scope: Scope, node: exp.Expr) -> tuple[str, RowSource]:
         context.tables_read.append(name)
     if table is not None and table.schema.columns:
         rows = table.rows_name
-        report_if_stale(table, context)
+        _report_if_stale(table, context)
         source = RowSource(rows.name, name=name, table=table, schema=table.schema)
-        return rows.sql, replace(source, unchecked=unchecked_columns(table, session))
+        return rows.sql, replace(source, unchecked=_unchecked_columns(table, session))
     line = line_of(node) or context.line
     if database == "dbc":
         session.report(SqlCode.DICTIONARY_VIEW, line, f"BigQuery has no DBC.{node.name}")
@@ -159,3 +165,79 @@ def _with_column_names(
 ) -> tuple[str, RowSource]:
     block = QueryBlock([Item(output) for output in source.columns], [sql]).renamed(names)
     return subquery(block.sql()), replace(query_source(block, source.alias), written=source.written)
+
+
+def _split_table(scope: Scope, node: exp.Expr) -> tuple[str, RowSource]:
+    """An array for each row of the tables that the arguments read, which `scope` already has."""
+    context, columns = scope.context, node.args["returns"]
+    if len(node.expressions) != 3 or len(columns) != 3:
+        raise invalid("STRTOK_SPLIT_TO_TABLE takes three arguments and returns three columns")
+    rows = replace(scope, qualify=True)
+    (key, key_sources), (text, sources), (delimiters, _) = map(rows.traced, node.expressions)
+    text = as_text(context, text)
+    tokens = context.support("tokens", None, text, as_text(context, delimiters))
+    values = (
+        key,
+        Value("lz_place + 1", INTEGER, Precedence.SUM),
+        Value("lz_token", varchar(text.length)),
+    )
+    names = node.args.get("columns") or [column.name for column in columns]
+    items, outputs = [], []
+    for name, column, value, fed in zip(
+        names, columns, values, (key_sources, sources, sources), strict=False
+    ):
+        items.append(f"{assign(context, value, column)} AS {quoted(name)}")
+        outputs.append(Output(column_name(name), column_value(quoted(name), column), fed))
+    rows_from = f"FROM UNNEST({tokens}) AS lz_token WITH OFFSET AS lz_place"
+    query = f"{clause('SELECT AS STRUCT', items)}\n{rows_from}"
+    alias = node.alias or "tokens"
+    return f"UNNEST(ARRAY{subquery(query)})", RowSource(
+        column_name(alias), alias.lower(), outputs=outputs
+    )
+
+
+def _unchecked_columns(table: Table, session: Session) -> frozenset[str]:
+    """A view's integers that may lie outside their types, since BigQuery computes in 64 bits."""
+    if not table.is_view:
+        return frozenset()
+    origins = _origins(table, session)
+    return frozenset(
+        own.name
+        for own in table.schema.columns
+        if own.type.is_integer and not (own.name in origins and origins[own.name].type == own.type)
+    )
+
+
+def _report_if_stale(view: Table, context: Context) -> None:
+    origins = _origins(view, context.session)
+    for own in view.schema.columns:
+        if own.name in origins and (now := origins[own.name].type) != own.type:
+            message = f"{own.name} of {view.name} is a {own.type}, but its table now has a {now}"
+            context.session.report(SqlCode.STALE_VIEW, context.line, message)
+
+
+def _origins(view: Table, session: Session, depth: int = 0) -> dict[str, Column]:
+    """The table column behind each column that a view of one table shows unchanged."""
+    if view.view_source is None or depth > _DEEPEST:
+        return {}
+    (select,) = children(parse_query(view.view_source.query), "branches")
+    (written,) = children(select, "tables")
+    database = written.text("db") or view.view_source.database
+    base = session.definition(session.permanent_name(database, written.name))
+    if base is None or written.args.get("columns"):
+        return {}
+    shown = [column for item in select.expressions for column in _shown(item, base)]
+    if len(shown) != len(view.schema.columns):  # its table has been altered since
+        return {}
+    if base.is_view:
+        inner = _origins(base, session, depth + 1)
+        shown = [column and inner.get(column.name) for column in shown]
+    return {name: column for name, column in zip(view.schema.names, shown, strict=True) if column}
+
+
+def _shown(item: exp.Expr, base: Table) -> list[Column | None]:
+    """The columns that an item of the select list shows. None stands for a calculation."""
+    if item.is_star:
+        return list(base.schema.columns)
+    value = item.unalias()
+    return [base.schema.find(value.name) if isinstance(value, exp.Column) else None]

@@ -13,7 +13,7 @@ from converters.sql.values import Precedence, Value
 
 @dataclass(slots=True)
 class Key:
-    """BigQuery groups by `term`, and matches only a column or a whole select item with it."""
+    """A key of a GROUP BY. BigQuery matches only a column or a whole select item with `term`."""
 
     value: Value
     term: Value

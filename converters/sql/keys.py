@@ -1,4 +1,4 @@
-"""What Teradata really compares, groups and sorts: text without its case and trailing blanks."""
+"""The keys by which Teradata compares, groups and sorts: text without case or trailing blanks."""
 
 from __future__ import annotations
 

@@ -9,13 +9,12 @@ from sqlglot import exp
 
 from converters.findings import UntranslatableError
 from converters.googlesql.layout import subquery
-from converters.sql.block import Item, QueryBlock, Sort
+from converters.sql.block import Item, QueryBlock, Sort, within_ranges
 from converters.sql.codes import SqlCode
 from converters.sql.context import invalid
 from converters.sql.from_clause import query_source
 from converters.sql.googlesql import quoted
 from converters.sql.grammar.nodes import Select, WholeQuery, children
-from converters.sql.projection import within_ranges
 from converters.sql.scope import Scope
 from converters.sql.selects import sort_position, translate_select
 from converters.sql.set_operations import combined, in_types_of
@@ -71,7 +70,7 @@ def _position(key: exp.Expr, items: list[Item], block: QueryBlock, scope: Scope)
 
 @dataclass(slots=True)
 class _WithTables:
-    """Teradata's may come in any order, and BigQuery's must follow those that they read."""
+    """The tables of a WITH. Teradata takes any order, but BigQuery's follow those they read."""
 
     scope: Scope
     nodes: list[exp.Expr]

@@ -32,7 +32,7 @@ _BUILT_IN = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Rules:
-    """Expressions hold queries and queries hold expressions; each reaches the other here."""
+    """The translations of expressions and of queries, through which each reaches the other."""
 
     expression: Callable[[exp.Expr, Scope], Value]
     query: Callable[[exp.Expr, Scope], QueryBlock]

@@ -1,4 +1,4 @@
-"""The select list: its stars, its names, and the clauses that refer to its items."""
+"""The select list: its stars, names and headings, and the clauses that refer to its items."""
 
 from __future__ import annotations
 
@@ -11,12 +11,14 @@ from converters.sql.block import Item
 from converters.sql.codes import SqlCode
 from converters.sql.context import invalid
 from converters.sql.googlesql import quoted
-from converters.sql.grammar.nodes import TypeConversion, in_query, line_of
-from converters.sql.headings import heading
+from converters.sql.grammar.nodes import Call, Operation, TypeConversion, in_query, line_of
 from converters.sql.scope import Scope
 from converters.sql.sources import Output, RowSource
 from converters.sql.values import Value
 from lz_core.names import column_name
+
+_FUNCTIONS = {"AVG": "Average", "MAX": "Maximum", "MIN": "Minimum", "CURRENT_DATE": "Date"}
+_DEEPEST = 8
 
 
 @dataclass(slots=True)
@@ -115,3 +117,27 @@ def _name(node: exp.Expr) -> str | None:
             return str(name)
         node = node.this
     return node.name if isinstance(node, exp.Column) and "${" not in node.name else None
+
+
+def heading(node: exp.Expr, depth: int = 0) -> str:
+    """The heading that a report gives an expression with no name or TITLE.
+
+    Teradata writes the expression back in its own way; only the common forms are known.
+    """
+    if depth > _DEEPEST:
+        return "..."
+    if isinstance(node, TypeConversion | exp.Paren):
+        return heading(node.this, depth + 1)
+    if isinstance(node, exp.Literal):
+        return f"'{node.this}'" if node.is_string else node.name
+    if isinstance(node, Operation):
+        left, right = heading(node.this, depth + 1), heading(node.expression, depth + 1)
+        return f"({left}{node.text('operator').replace('MOD', ' MOD ')}{right})"
+    if isinstance(node, Call):
+        name = _FUNCTIONS.get(node.name, node.name.capitalize())
+        inner = ",".join(heading(argument, depth + 1) for argument in node.expressions)
+        inner = f"Distinct({inner})" if node.args.get("distinct") else inner
+        return f"{name}({inner or '*'})" if inner or name == "Count" else name
+    if isinstance(node, exp.Case):
+        return "<CASE  expression>"
+    return node.name if isinstance(node, exp.Column) else ""

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from converters.sql.block import Condition, Item, QueryBlock
+from converters.sql.block import Condition, Item, QueryBlock, projected
 from converters.sql.context import Context, invalid, unsupported
 from converters.sql.googlesql import function
 from converters.sql.keys import partition_key
-from converters.sql.projection import projected
 from converters.sql.rewrites.distinct import folds_text, without_duplicates
 from converters.sql.sources import Output
 from converters.sql.typed.conversions import convert

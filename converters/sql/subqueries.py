@@ -7,10 +7,9 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.googlesql.layout import bracketed, fits, subquery
-from converters.sql.block import Condition, Item, QueryBlock
+from converters.sql.block import Condition, Item, QueryBlock, projected
 from converters.sql.context import invalid, unsupported
 from converters.sql.googlesql import call, compared, logical, predicate
-from converters.sql.projection import projected
 from converters.sql.scope import Scope
 from converters.sql.sources import Output
 from converters.sql.typed.comparisons import aligned, like

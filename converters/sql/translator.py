@@ -1,4 +1,4 @@
-"""The way in: Teradata queries and expressions as GoogleSQL, for one statement."""
+"""The translator of one statement's queries and expressions, which other folders call."""
 
 from __future__ import annotations
 
@@ -11,13 +11,12 @@ from sqlglot import exp
 from converters.findings import RefusedByTeradataError, UntranslatableError
 from converters.session import Session
 from converters.sql.aliases import column_names
-from converters.sql.block import QueryBlock
+from converters.sql.block import QueryBlock, projected, within_ranges
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context, invalid
 from converters.sql.expressions import translate
 from converters.sql.from_clause import add_item, join_qualifiers
 from converters.sql.grammar.nodes import in_query
-from converters.sql.projection import projected, within_ranges
 from converters.sql.queries import translate_query
 from converters.sql.scope import Rules, Scope
 from converters.sql.sources import Output, RowSource

@@ -41,7 +41,7 @@ class Precedence(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Value:
-    """`sql` has the BigQuery type that `type` maps to, and a CHAR's has no padding."""
+    """A typed expression. `sql` has the BigQuery type of `type`, and a CHAR's has no padding."""
 
     sql: str
     type: ColumnType | None  # None if its table's DDL is missing, or for a bare NULL

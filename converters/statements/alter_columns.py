@@ -1,4 +1,4 @@
-"""Add, change, drop and rename columns."""
+"""The ALTER TABLE actions that add, change, drop and rename columns."""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ from converters.statements.context import StatementContext
 from converters.statements.identities import remember_identity
 from converters.statements.parser import StatementParser
 from converters.statements.partition_levels import Level, Span, levels, read_ranges
-from converters.statements.partition_rules import within
+from converters.statements.partitioning import within
 from converters.statements.trees import parse_stored
 from lz_core.names import identifier
 

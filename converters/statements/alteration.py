@@ -1,4 +1,4 @@
-"""Gather the changes to one table, and keep its recorded definition in step with them."""
+"""The changes to one table, gathered so that its recorded definition keeps in step."""
 
 from __future__ import annotations
 
@@ -11,13 +11,12 @@ from converters.statements.codes import StatementCode
 from converters.statements.constraint_grammar import column_of, with_spelled_rules
 from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement
-from converters.statements.create_table import ddl_kind
+from converters.statements.create_table import ddl_kind, report_stale_views
 from converters.statements.guarding import Effect, guards
 from converters.statements.no_ops import existence_test
 from converters.statements.record import column_description, table_description
 from converters.statements.rules import Guard
 from converters.statements.spellings import refuse_other_spellings, with_spellings
-from converters.statements.stale_views import report_stale_views
 from lz_core.names import TableName, identifier
 from lz_core.schema import Schema
 

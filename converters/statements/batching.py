@@ -1,4 +1,4 @@
-"""Join a run of small statements into one.
+"""Batching: a run of small statements, joined into one.
 
 BigQuery allows a table 25 DML statements and 5 changes of its metadata in 10 seconds.
 """

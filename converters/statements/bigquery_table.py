@@ -1,4 +1,4 @@
-"""Write a table's definition as BigQuery DDL."""
+"""A table's definition as BigQuery DDL."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ from converters.googlesql.layout import comment_lines, lines, subquery
 from converters.statements.codes import StatementCode
 from converters.statements.context import StatementContext
 from converters.statements.partition_levels import levels
-from converters.statements.partition_rules import can_test, refusal
-from converters.statements.partitioning import cluster_by, partition_by
+from converters.statements.partitioning import can_test, cluster_by, partition_by, refusal
 from converters.statements.record import column_description, table_description
 from converters.statements.rows import default_value
 from lz_core.names import identifier, string_literal

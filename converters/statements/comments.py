@@ -1,4 +1,4 @@
-"""COMMENT becomes a description, in front of the recorded definition."""
+"""The COMMENT statement, which becomes a description in front of the recorded definition."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from converters.statements.codes import StatementCode
 from converters.statements.constraint_grammar import column_of
 from converters.statements.context import StatementContext
 from converters.statements.converted import ColumnComment, ConvertedStatement, StatementKind
-from converters.statements.databases import schema_name
 from converters.statements.no_ops import NOTHING, described, tuning_note
+from converters.statements.objects import schema_name
 from converters.statements.record import table_description
 from lz_core.names import TableName
 from lz_core.schema import Schema

@@ -1,4 +1,4 @@
-"""What one Teradata statement becomes."""
+"""The GoogleSQL that one Teradata statement becomes, and the facts about it."""
 
 from __future__ import annotations
 

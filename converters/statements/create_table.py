@@ -9,6 +9,7 @@ from sqlglot import exp
 from converters.catalog import Lifetime, Table
 from converters.googlesql.layout import bracketed, lines
 from converters.googlesql.tree import Code, Raise, When, statement_text
+from converters.sql.codes import SqlCode
 from converters.sql.grammar.nodes import Select, WholeQuery
 from converters.sql.translator import Query
 from converters.sql.values import NUMBER, excess
@@ -22,7 +23,6 @@ from converters.statements.identities import restart_identity
 from converters.statements.insert_query import distinct_rows, nestable
 from converters.statements.parser import resolve
 from converters.statements.spellings import with_spellings
-from converters.statements.stale_views import report_stale_views
 from converters.statements.table_grammar import CreateTable, is_set_by_default
 from lz_core.names import TableName
 from lz_core.schema import Schema
@@ -172,3 +172,28 @@ def _copied(
 
 def _plain(schema: Schema) -> Schema:
     return Schema(tuple(replace(c, nullable=True, description=None) for c in schema.columns))
+
+
+def report_stale_views(table: Table, source: StatementContext) -> None:
+    """A view keeps the types that it was created with, also when those of its tables change.
+
+    Call this before `table` replaces its namesake. A view of one table is reported where read.
+    """
+    session = source.session
+    old = session.catalog.find(table.name)
+    types = {column.name.lower(): column.type for column in old.schema.columns} if old else {}
+    changed = [c.name for c in table.schema.columns if types.get(c.name.lower(), c.type) != c.type]
+    if not changed:
+        return
+    views = [
+        str(view.name)
+        for view in session.catalog
+        if view.is_view
+        and view.view_source is None
+        and view.name not in {table.name, *session.dropped}
+        and (view.view_sql is None or table.name.sql in view.view_sql)
+    ]
+    if views:
+        named = ", ".join(sorted(views)[:3]) + " and others" * bool(views[3:])
+        message = f"{changed[0]} of {table.name} changes its type, which {named} may still show"
+        source.report(SqlCode.STALE_VIEW, message)

@@ -1,11 +1,10 @@
-"""Convert a statement that changes rows."""
+"""The conversion of a statement that changes rows, by its kind."""
 
 from __future__ import annotations
 
 from sqlglot import exp
 
 from converters.statements.changes import convert_delete, convert_update
-from converters.statements.checked_views import with_view_check
 from converters.statements.codes import StatementCode
 from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement
@@ -14,7 +13,7 @@ from converters.statements.insert_query import insert_query
 from converters.statements.insert_row import insert_row
 from converters.statements.merge import convert_merge, convert_upsert
 from converters.statements.parser import resolve
-from converters.statements.through_views import on_base_table
+from converters.statements.through_views import on_base_table, with_view_check
 from converters.statements.trees import both
 
 

@@ -1,4 +1,4 @@
-"""Put a table's guards around a statement that writes it."""
+"""The guards of a table, put around a statement that writes it."""
 
 from __future__ import annotations
 

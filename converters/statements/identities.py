@@ -1,4 +1,4 @@
-"""Identity values go on from the last that a table holds, or held before rows were deleted."""
+"""Identity values, which go on from the last that a table holds or once held."""
 
 from __future__ import annotations
 

@@ -1,10 +1,11 @@
-"""DROP and RENAME of tables and views, and the objects that only serve a table."""
+"""DROP and RENAME, the objects that only serve a table, and databases, which become datasets."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
 from converters.catalog import Table
+from converters.doubtful_names import refuse_placeholder
 from converters.session import Session
 from converters.statements.bigquery_table import (
     create_statement,
@@ -40,6 +41,10 @@ _ERROR_COLUMNS = """
     ETC_IndexNumber SMALLINT, ETC_IdxErrType CHAR(1), ETC_RowId BYTE(16), ETC_TableId BYTE(6),
     ETC_FieldId SMALLINT, ETC_RITableId BYTE(6), ETC_RIFieldId SMALLINT, ETC_TimeStamp TIMESTAMP(2)
 """
+DATABASE_STARTS = (
+    *("CREATE DATABASE", "CD", "CREATE USER", "DROP DATABASE", "DROP USER"),
+    *("DELETE DATABASE", "DEL DATABASE", "DELETE USER", "DEL USER"),
+)
 
 
 def convert_drop(source: StatementContext) -> ConvertedStatement:
@@ -160,4 +165,58 @@ def _rename_view(
         view_statement(replace(view, name=new)),
         before=(existence_test(old),),
         after=(f"DROP VIEW {old.sql}",),
+    )
+
+
+def schema_name(database: str, session: Session) -> str:
+    """The dataset of a database that a statement changes."""
+    refuse_placeholder(database)
+    dataset = session.names.dataset(database)
+    session.note_targets([TableName(dataset, "")])
+    return ".".join(map(identifier, dataset.split(".")))
+
+
+def convert_database(source: StatementContext) -> ConvertedStatement:
+    parser, session = source.parser, source.session
+    verb, _, kind = parser.expect_phrase(*DATABASE_STARTS).partition(" ")
+    database = parser.name()
+    parser.skip_rest()
+    name = schema_name(database, session)
+    former = session.names.dataset(database, former_dataset_name)
+    if former != session.names.dataset(database) and any(
+        table.name.is_former and table.name.dataset == former for table in session.catalog
+    ):
+        parser.refuse(f"{verb} of {database}, until `names.databases` says whether it is {former},")
+    if kind == "USER" and verb in ("CREATE", "DROP"):
+        source.report(
+            StatementCode.ACCESS_CONTROL, f"the user {database} is left to IAM; its space is {name}"
+        )
+    if verb in ("CREATE", "CD"):
+        may_exist = kind == "USER" or session.names.is_shared(database)
+        return ConvertedStatement(
+            StatementKind.DDL, f"CREATE SCHEMA {'IF NOT EXISTS ' * may_exist}{name}"
+        )
+    if session.names.is_shared(database):
+        parser.refuse(
+            f"{verb} of {database}, which shares the dataset {name} with another database,"
+        )
+    if verb == "DROP":
+        return ConvertedStatement(StatementKind.DDL, f"DROP SCHEMA {name}")
+    return _empty(database, name, source)
+
+
+def _empty(database: str, name: str, source: StatementContext) -> ConvertedStatement:
+    session = source.session
+    source.report(
+        StatementCode.DATASET_RECREATED, f"{name} is dropped with all it holds, and created again"
+    )
+    dataset = session.names.dataset(database)
+    tables = frozenset(table.name for table in session.catalog if table.name.dataset == dataset)
+    for table in tables:
+        session.note_dropped(table)
+    return ConvertedStatement(
+        StatementKind.DDL,
+        f"DROP SCHEMA {name} CASCADE",
+        after=(f"CREATE SCHEMA {name}",),
+        writes=tables,
     )

@@ -1,4 +1,4 @@
-"""Read and write the levels of a table's PARTITION BY."""
+"""The levels of a table's PARTITION BY, read from Teradata's text and written back."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _RANGE_ENDS = (",", "AND", "EACH", "ADD", "DROP", "WITH")
 
 @dataclass(frozen=True, slots=True)
 class Level:
-    """A RANGE_N has `spans`, and a CASE_N `conditions`. All texts are Teradata SQL."""
+    """One level, in Teradata's SQL: a RANGE_N with `spans`, or a CASE_N with `conditions`."""
 
     written: str = ""
     column: Column | None = None  # the one that it divides

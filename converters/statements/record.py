@@ -1,4 +1,4 @@
-"""Keep what BigQuery cannot express in descriptions, and read it back. This is a stored format.
+"""The record, in descriptions, of what BigQuery cannot express. This is a stored format.
 
 A description is the user's comment, then a line such as `Teradata (lz 1): CHAR(2) UPPERCASE`.
 A column's line holds its type and attributes, and a table's its kind and rules, in Teradata SQL.
@@ -15,7 +15,7 @@ from functools import lru_cache
 
 from converters.catalog import ForeignKey, Identity, Index, Lifetime, Table, ViewSource
 from converters.findings import UntranslatableError
-from converters.lexing.tokens import quote_name
+from converters.lexing.tokens import quote_name, quote_string
 from converters.session import Session
 from converters.statements.codes import StatementCode, TeradataError
 from converters.statements.column_grammar import with_column
@@ -139,10 +139,6 @@ def _split(description: str | None, table: TableName) -> tuple[str | None, str |
     return record[1], record[3]
 
 
-def _text(value: str) -> str:
-    return "'" + value.replace("'", "''") + "'"
-
-
 def _names(names: Sequence[str]) -> str:
     return f"({', '.join(map(quote_name, names))})"
 
@@ -155,9 +151,9 @@ def _attributes(column: Column) -> Iterator[str]:
     if column.uppercase:
         yield "UPPERCASE"
     if column.format is not None:
-        yield f"FORMAT {_text(column.format)}"
+        yield f"FORMAT {quote_string(column.format)}"
     if column.title is not None:
-        yield f"TITLE {_text(column.title)}"
+        yield f"TITLE {quote_string(column.title)}"
 
 
 def _generation(column: Column, table: Table | None) -> Iterator[str]:

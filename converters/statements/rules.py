@@ -17,7 +17,7 @@ from converters.statements.codes import StatementCode, error_text
 from converters.statements.constraint_grammar import column_of
 from converters.statements.context import StatementContext
 from converters.statements.partition_levels import levels
-from converters.statements.partition_rules import can_test, refusal
+from converters.statements.partitioning import can_test, refusal
 from converters.statements.trees import parse_stored
 from lz_core.names import identifier
 from lz_core.schema import Column

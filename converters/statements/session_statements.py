@@ -1,4 +1,4 @@
-"""DATABASE, SET SESSION and SET TIME ZONE change how later statements are converted."""
+"""DATABASE, SET SESSION and SET TIME ZONE, which change how later statements are converted."""
 
 from __future__ import annotations
 

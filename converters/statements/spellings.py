@@ -1,4 +1,4 @@
-"""Keep how Teradata spells a table's columns, since `amt$` and `amt_` are both stored as `amt_`."""
+"""Teradata's spellings of a table's columns: `amt$` and `amt_` are both stored as `amt_`."""
 
 from __future__ import annotations
 

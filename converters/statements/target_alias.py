@@ -1,4 +1,4 @@
-"""Tell a statement's target from a table of the same name in another database."""
+"""The alias that tells a statement's target from a table of its name in another database."""
 
 from __future__ import annotations
 

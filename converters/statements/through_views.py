@@ -1,4 +1,4 @@
-"""BigQuery writes no view, so DML on a simple view is rewritten for the table under it."""
+"""DML on a simple view, rewritten for the table under it, with the view's CHECK OPTION."""
 
 from __future__ import annotations
 
@@ -8,11 +8,14 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from converters.catalog import Table
+from converters.googlesql.layout import bracketed, select, temporary_table
 from converters.session import Session
 from converters.sql.grammar.nodes import Over, Select, children, in_query
 from converters.sql.grammar.parser import parse_query
-from converters.statements.codes import TeradataError
+from converters.statements.codes import TeradataError, error_text
 from converters.statements.constraint_grammar import column_of
+from converters.statements.context import StatementContext
+from converters.statements.converted import ConvertedStatement
 from converters.statements.dml_grammar import (
     Assignment,
     Delete,
@@ -28,6 +31,7 @@ from converters.statements.target_alias import alias_target
 from converters.statements.trees import both, exposed_name, has_aggregate, joined_tables
 
 MAX_VIEW_DEPTH = 16
+_COUNTED = "lz_hidden_rows"
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,3 +181,23 @@ def _base_column(view: _View, name: str) -> str:
 def _row(view: _View, row: Row) -> Row:
     names = view.table.schema.names if row.columns is None else row.columns
     return Row(tuple(_base_column(view, name) for name in names), row.values)
+
+
+def with_view_check(
+    converted: ConvertedStatement, target: exp.Expr, condition: exp.Expr, source: StatementContext
+) -> ConvertedStatement:
+    """Only rows that the view shows are changed, so the number of the others must stay."""
+    if source.is_ansi:
+        source.parser.refuse("a change through a view WITH CHECK OPTION, in ANSI mode,")
+    scope = source.translator.scope([target.copy()], [condition])
+    shown = source.translator.condition(condition, scope)
+    hidden = select(["COUNT(*) AS n"], scope.items, [f"({shown}) IS NOT TRUE"])
+    error = error_text(3564, "Range constraint: a row is outside a view WITH CHECK OPTION.")
+    unchanged = f"{bracketed([hidden], 'ASSERT')} = (SELECT n FROM {_COUNTED})\n  AS {error}"
+    return replace(
+        converted,
+        before=(temporary_table(_COUNTED, hidden), *converted.before),
+        after=(*converted.after, unchanged),
+        needs_transaction=True,
+        mergeable=None,
+    )

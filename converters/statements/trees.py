@@ -1,4 +1,4 @@
-"""Take the conditions and FROM clauses of DML apart, and put them together."""
+"""The conditions and FROM clauses of DML, taken apart and put together."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Make a converted job ready to run, or refuse it before anything has run."""
+"""The reader of converted jobs, which makes one ready to run or refuses it beforehand."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A function's translation takes the context, then the arguments that Teradata's function takes."""
+"""The checks of a call's arguments. A translation takes the context, then Teradata's arguments."""
 
 from __future__ import annotations
 

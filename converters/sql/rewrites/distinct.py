@@ -1,4 +1,4 @@
-"""DISTINCT takes texts that compare equal for one value."""
+"""The rewrite of DISTINCT, which takes texts that compare equal for one value."""
 
 from __future__ import annotations
 

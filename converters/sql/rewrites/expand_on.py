@@ -1,4 +1,4 @@
-"""EXPAND ON gives a row for each step of a period."""
+"""The rewrite of EXPAND ON, which gives a row for each step of a period."""
 
 from __future__ import annotations
 

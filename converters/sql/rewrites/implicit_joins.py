@@ -1,4 +1,4 @@
-"""A table that is named only as a column's qualifier is joined in."""
+"""The rewrite that joins in a table which is named only as a column's qualifier."""
 
 from __future__ import annotations
 

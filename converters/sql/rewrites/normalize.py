@@ -1,4 +1,4 @@
-"""NORMALIZE merges the periods that meet or overlap among rows that are otherwise alike."""
+"""The rewrite of NORMALIZE, which merges the periods that meet or overlap among like rows."""
 
 from __future__ import annotations
 

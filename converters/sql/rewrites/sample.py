@@ -1,4 +1,4 @@
-"""SAMPLE draws exactly so many rows, or such a share of them, from the query's result."""
+"""The rewrite of SAMPLE, which draws exactly so many rows, or such a share of them."""
 
 from __future__ import annotations
 

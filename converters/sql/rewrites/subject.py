@@ -1,4 +1,4 @@
-"""What each rewrite is given."""
+"""The subject of a rewrite: a SELECT and its scope."""
 
 from __future__ import annotations
 

@@ -136,8 +136,7 @@ def test_a_table_without_ddl_is_translated_whole_under_a_finding():
         WHERE half > 1 AND city = 'Rome' AND d > '2024-01-01' AND d < DATE - 1 ORDER BY 1"""
     query = translate(source, session)
     assert query.sql == (
-        "SELECT\n  u.*,\n  amt / 2 AS half,\n"
-        "  FORMAT_DATE('%E4Y%m%d', CAST(d AS DATE)) AS day_text\n"
+        "SELECT u.*, amt / 2 AS half, FORMAT_DATE('%E4Y%m%d', CAST(d AS DATE)) AS day_text\n"
         "FROM main.absent AS u\n"
         "WHERE amt / 2 > 1\n"
         "  AND UPPER(RTRIM(city, ' ')) = 'ROME'\n"

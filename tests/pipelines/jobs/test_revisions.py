@@ -4,6 +4,7 @@ import datetime as dt
 
 import pytest
 
+from converters.googlesql import layout
 from converters.sql import support
 from pipelines.jobs import revisions
 from pipelines.jobs.revisions import Match, Revisions
@@ -107,3 +108,11 @@ def test_a_job_is_converted_once_for_each_dates_values(revised, tmp_path, worksp
     assert len(calls) == 2
     assert known.match(job, DAY.replace(day=30), recorded) is Match.CHANGED
     assert {known.match(job, DAY, each) for each in (None, "ab" * 32)} == {Match.UNKNOWN}
+
+
+def test_layout_is_no_part_of_a_revision_even_in_dynamic_sql(revised, monkeypatch):
+    dynamic = "EXECUTE IMMEDIATE 'DELETE FROM t' || TRIM(a) || ' WHERE id IN (1, 2, 3) OR v = 1'"
+    edit = ("ddl.sql", "UPDATE fin.t SET id = :a", dynamic)
+    wide = revised(*edit)
+    monkeypatch.setattr(layout, "WIDTH", 5)
+    assert revised(*edit) == wide

@@ -1,4 +1,4 @@
-"""Give jumps somewhere to go. GoogleSQL has no GOTO, but LEAVE ends a labelled block.
+"""A script's jumps as blocks. GoogleSQL has no GOTO, but LEAVE ends a labelled block.
 
 Where such blocks would nest too deeply, or the driver runs steps between them, the script is a
 flat list of sections instead, each skipped while the variable lz_goto names a later label.
