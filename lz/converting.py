@@ -140,7 +140,7 @@ def script_options(
     """The caller's options, with the project's settings and names."""
     from converters.convert import ConvertOptions
     from lz_core.layouts import codec_name
-    from pipelines.scripts.script_files import read_text
+    from pipelines.script_decoding import read_text
 
     codec_name(character_set)  # refuses an unknown one
     texts = (*as_names(job_values), *map(read_text, as_paths(job_variables)))

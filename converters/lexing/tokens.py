@@ -110,7 +110,8 @@ def unquoted(text: str) -> str:
 
 
 def without_comments(text: str) -> str:
-    return _QUOTED_OR_COMMENT.sub(lambda found: found[1] or " ", text)
+    """The text with a blank for each comment, and with every line where it was."""
+    return _QUOTED_OR_COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
 
 
 def in_database(text: str, database: str) -> str:

@@ -69,7 +69,7 @@ def convert_options(
 ) -> ConvertOptions:
     from converters.convert import ConvertOptions
     from lz_core.layouts import codec_name
-    from pipelines.scripts.script_files import read_text
+    from pipelines.script_decoding import read_text
 
     codec_name(character_set)  # refuses an unknown one
     texts = (*job_values, *map(read_text, job_variables or ()))

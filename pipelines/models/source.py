@@ -19,7 +19,7 @@ from pipelines.landing.view import DATASET as LANDING
 from pipelines.models.expressions import row_text
 from pipelines.project.models import Model
 from pipelines.project.section import dated
-from pipelines.scripts.script_files import read_text
+from pipelines.script_decoding import read_text
 
 _AUDIT = frozenset(column.name for column in AUDIT_COLUMNS)
 

@@ -15,7 +15,7 @@ from lz_core.schema import Schema
 from pipelines.project.feeds import Feed
 from pipelines.project.file import Project
 from pipelines.project.section import dated
-from pipelines.scripts.script_files import read_text
+from pipelines.script_decoding import read_text
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from lz_core.errors import LzError
 from lz_core.names import TableName, identifier, object_name, string_literal
 from lz_warehouse.interface import Session, StatementError
 from pipelines.profiling.results import TableProfile
-from pipelines.scripts.script_files import read_text
+from pipelines.script_decoding import read_text
 
 FOLDER, DATASET = "checks", "lz_profile"
 _LABELS = "labels = [('lz_check_format', '1')]"

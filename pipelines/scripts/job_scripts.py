@@ -18,7 +18,8 @@ from lz_core.schema import Schema
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
 from pipelines.project.section import dated, dated_path
-from pipelines.scripts.script_files import STANDARD_INPUT, Includes, read_source, read_text
+from pipelines.script_decoding import STANDARD_INPUT, read_text
+from pipelines.scripts.script_files import Includes, read_source
 from pipelines.workspace import Workspace
 
 

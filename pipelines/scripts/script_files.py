@@ -1,13 +1,10 @@
-"""Find Teradata scripts on disk, and the files that they include."""
+"""The Teradata scripts in files and folders, and the files that they include."""
 
 from __future__ import annotations
 
-import json
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
@@ -19,14 +16,12 @@ from converters.googlesql.protocol import HEADER, WRAPPER_HEADER
 from converters.readers import is_script
 from converters.shell.calls import UTILITIES
 from lz_core.errors import LzError
+from pipelines.script_decoding import STANDARD_INPUT, decode, read_decoded, read_text
 
-MAX_SCRIPT_BYTES = 64 * 2**20
-STANDARD_INPUT = Path("-")
 _SNIFFED_BYTES = 2**18
 _SCRIPT_SUFFIXES = (".sql", ".ddl", ".btq", ".bteq", ".tpt", ".fld", ".mld", ".spl")
 _DOCUMENT_SUFFIXES = (".md", ".rst", ".html", ".ipynb", ".py", ".java", ".json", ".log")
 _STEP_NAMES = "|".join(("load", "export", *UTILITIES))
-_COMMENTS = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,20 +63,12 @@ def read_source(
         included = includes.find(name, file.parent)
         return None if included is None else stems.get(included.resolve())
 
-    try:
-        text, findings = _decoded(_read_bytes(file))
-    except (OSError, LzError) as error:
-        reason = error.strerror if isinstance(error, OSError) else str(error)
-        text, findings = "", (Finding(ScriptCode.FILE_UNREADABLE, 1, str(reason)),)
+    text, findings = _text_and_findings(file)
     if file == STANDARD_INPUT:
         return ScriptFile("stdin", text, read_file, findings=findings, is_expanded=True)
     return ScriptFile(
         file.as_posix(), text, read_file, stems.get(file.resolve()), findings, stem_of
     )
-
-
-def read_text(file: Path) -> str:
-    return _decoded(_read_bytes(file))[0]
 
 
 class Includes:
@@ -113,29 +100,17 @@ class Includes:
         return None
 
 
-def _read_bytes(file: Path) -> bytes:
-    with nullcontext(sys.stdin.buffer) if file == STANDARD_INPUT else file.open("rb") as stream:
-        data = stream.read(MAX_SCRIPT_BYTES + 1)
-    if len(data) > MAX_SCRIPT_BYTES:
-        raise LzError(f"{file} is larger than {MAX_SCRIPT_BYTES // 2**20} MB")
-    return data
-
-
-def _decoded(data: bytes) -> tuple[str, tuple[Finding, ...]]:
-    """Teradata's default character set takes any byte, so old scripts hold Latin-1."""
+def _text_and_findings(file: Path) -> tuple[str, tuple[Finding, ...]]:
     try:
-        text, is_latin = data.decode(json.detect_encoding(data)), False
-    except UnicodeDecodeError:
-        text, is_latin = data.decode("latin-1"), True
-    if "\0" in text:
-        raise LzError("the file holds binary data, not a script")
-    if is_latin:
-        code = _COMMENTS.sub(lambda comment: "\n" * comment[0].count("\n"), text)
-        if letter := re.search(r"[^\0-\x7f]", code):
-            line = code.count("\n", 0, letter.start()) + 1
-            message = f"the byte 0x{ord(letter[0]):X} is read as {letter[0]!r}"
-            return text, (Finding(ScriptCode.ENCODING_ASSUMED, line, message),)
-    return text, ()
+        decoded = read_decoded(file)
+    except (OSError, LzError) as error:
+        reason = error.strerror if isinstance(error, OSError) else str(error)
+        return "", (Finding(ScriptCode.FILE_UNREADABLE, 1, str(reason)),)
+    if guess := decoded.first_guess():
+        line, letter = guess
+        message = f"the byte 0x{ord(letter):X} is read as {letter!r}"
+        return decoded.text, (Finding(ScriptCode.ENCODING_ASSUMED, line, message),)
+    return decoded.text, ()
 
 
 def _files_under(folder: Path, out: Path) -> Iterator[Path]:
@@ -154,15 +129,17 @@ def is_output(text: str) -> bool:
 
 
 def _holds_a_script(file: Path) -> bool:
+    if file.suffix.lower() in _DOCUMENT_SUFFIXES:
+        return False
+    is_named_so = file.suffix.lower() in _SCRIPT_SUFFIXES
     try:
         with file.open("rb") as stream:
-            start = stream.read(_SNIFFED_BYTES)
+            text = decode(stream.read(_SNIFFED_BYTES), "replace").text
     except OSError:
         return True  # so that it is reported
-    text = start.decode(json.detect_encoding(start), "replace")
-    if is_output(text) or file.suffix.lower() in _DOCUMENT_SUFFIXES:
-        return False
-    return file.suffix.lower() in _SCRIPT_SUFFIXES or ("\0" not in text and is_script(text))
+    except UnicodeError:
+        return is_named_so
+    return not is_output(text) and (is_named_so or is_script(text))
 
 
 def _free_stem(relative: Path, taken: set[str]) -> str:

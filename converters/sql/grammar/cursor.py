@@ -114,7 +114,10 @@ class SqlCursor(Cursor):
     def number(self) -> str:
         if not self.at_number:
             self.fail("a number")
-        return self._take()
+        digits = self._take()
+        if self.touches_previous and self.word.startswith("${"):  # it is no alias in `1.${N}`
+            self.fail("a value for the variable that is part of this number")
+        return digits
 
     def integer(self) -> int:
         sign = self.accept_any(("-", "+")) or ""

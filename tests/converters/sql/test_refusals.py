@@ -26,6 +26,10 @@ REFUSALS = [
     ("SELECT k,\n REGEXP_INSTR(s, '(?<=a)b') FROM trees", "unsupported-expression", r"\(\?<="),
     ("SELECT k,\n U&'a#zz' UESCAPE '#' FROM trees", "sql-syntax", "hexadecimal digits"),
     ("SELECT k,\n RANGE_N(n BETWEEN 1 AND k EACH 2) FROM trees", "unsupported-expression", "EACH"),
+    *(
+        (f"SELECT k,\n {n}${{N}} FROM trees", "sql-syntax", "part of this number")
+        for n in ("1", "1.", ".5", "1E")
+    ),
     ("SELECT k FROM trees\n SAMPLE 1, 2", "unsupported-query", "several sizes"),
     ("SELECT k FROM trees\n WITH SUM(n) BY k", "unsupported-query", "summary"),
 ]

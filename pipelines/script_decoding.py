@@ -1,0 +1,79 @@
+"""The text of a script or schema file, however it was saved."""
+
+from __future__ import annotations
+
+import logging
+import re
+import sys
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from converters.lexing.tokens import without_comments
+from lz_core.errors import LzError
+
+MAX_SCRIPT_BYTES = 64 * 2**20
+STANDARD_INPUT = Path("-")
+_LATIN_1 = "iso8859-1"  # Teradata's default character set takes any byte, so old scripts hold it
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("utf-32", "utf-32-le", "utf-32-be", _LATIN_1),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Decoded:
+    """A file's text, and the encoding that it was taken to have."""
+
+    text: str
+    encoding: str
+
+    def first_guess(self) -> tuple[int, str] | None:
+        """The line and letter of the first byte outside comments that only Latin-1 explains."""
+        if self.encoding != _LATIN_1:
+            return None
+        code = without_comments(re.sub(r"\r+\n|\r", "\n", self.text))
+        letter = re.search(r"[^\0-\x7f]", code)
+        return (code.count("\n", 0, letter.start()) + 1, letter[0]) if letter else None
+
+
+def decode(data: bytes, errors: str = "strict") -> Decoded:
+    """Raises UnicodeError for bytes that are not text."""
+    import chardet
+
+    encoding = chardet.detect(
+        data,
+        max_bytes=MAX_SCRIPT_BYTES,
+        include_encodings=_ENCODINGS,
+        no_match_encoding=_LATIN_1,
+        compat_names=False,
+    )["encoding"]
+    if encoding is None or "\0" in (text := data.decode(encoding, errors)):
+        raise UnicodeError("it holds binary data, or too many control characters")
+    return Decoded(text, encoding)
+
+
+def read_decoded(file: Path) -> Decoded:
+    with nullcontext(sys.stdin.buffer) if file == STANDARD_INPUT else file.open("rb") as stream:
+        data = stream.read(MAX_SCRIPT_BYTES + 1)
+    if len(data) > MAX_SCRIPT_BYTES:
+        raise LzError(f"{file} is larger than {MAX_SCRIPT_BYTES // 2**20} MB")
+    try:
+        return decode(data)
+    except UnicodeError as error:
+        raise LzError(f"{file} cannot be read as text: {error}") from None
+
+
+def read_text(file: Path) -> str:
+    """The text of a file that has no findings of its own, so a guess is logged as a warning."""
+    decoded = read_decoded(file)
+    if guess := decoded.first_guess():
+        _warn_once(file.absolute(), guess[0])
+    return decoded.text
+
+
+@cache
+def _warn_once(file: Path, line: int) -> None:
+    advice = "check its accented letters, or save it as UTF-8"
+    logging.getLogger(__name__).warning("%s, line %d is read as Latin-1: %s", file, line, advice)
