@@ -15,10 +15,10 @@ from pathlib import Path
 from landing_zone.drop_folder import NotReadyError, fits
 from landing_zone.formats.control_records import FINGERPRINTS, ControlLine, Template
 from landing_zone.formats.encodings import undecodable
-from landing_zone.formats.reading import control_lines
+from landing_zone.formats.reading import named_reader, reader_class
 from landing_zone.request import Declared
 from lz_core.errors import DataError, LzError
-from lz_core.layouts import Delimited, FixedWidth, JsonLines, RecordLayout, Xlsx
+from lz_core.layouts import RecordLayout
 
 LARGEST_CONTROL_FILE = 16 << 20
 _OF_A_FILE = {"file", *FINGERPRINTS}
@@ -45,8 +45,7 @@ class Declarations:
 
     def set_aside(self, layout: RecordLayout) -> RecordLayout:
         """The layout, in which the header and trailer records are not data."""
-        has_lines = isinstance(layout.format, Delimited | FixedWidth | JsonLines | Xlsx)
-        if (self.header or self.trailer) and not has_lines:
+        if (self.header or self.trailer) and not reader_class(layout).has_lines:
             raise LzError(
                 f"the format {layout.format.kind} has no header or trailer lines: "
                 "declare its totals in a control file"
@@ -84,7 +83,7 @@ class Declarations:
             return
         try:
             with path.open("rb") as stream:
-                first, last = control_lines(stream, layout, path.name)
+                first, last = named_reader(stream, layout, path.name).control_lines()
         except DataError as error:
             raise DataError(f"{path}: {error}") from None
         edges = ("header", self.header, first), ("trailer", self.trailer, last)

@@ -44,7 +44,7 @@ def read_document(store: Store, key: str, kind: type[Document]) -> Document:
 def parse_document(key: str, data: bytes, kind: type[Document]) -> Document:
     try:
         version = json.loads(data)["format_version"]
-        newest = next(f.default for f in fields(kind) if f.name == "format_version")  # type: ignore[arg-type]
+        newest: Any = next(f.default for f in fields(kind) if f.name == "format_version")  # type: ignore[arg-type]
         require_version(key, version, newest)
         document: Document = _adapter(kind).validate_json(data)
     except (ValueError, KeyError, TypeError):

@@ -35,7 +35,7 @@ from landing_zone.parts import (
 from landing_zone.store import Store
 from landing_zone.stored_files import Opener, sha256_of
 from lz_core.errors import DataError, LzError
-from lz_core.layouts import PRESUMED, Delimited, RecordLayout, Xlsx
+from lz_core.layouts import PRESUMED, HeadedFormat, RecordLayout
 from lz_core.progress import Progress, silent
 from lz_core.schema import Column, Schema
 
@@ -190,7 +190,7 @@ class FileDelivery:
         known = earlier or self.files[0].layout.known_schema
         for file in self.files:
             form, names = file.asked.format, file.layout.known_schema.names
-            is_presumed = isinstance(form, Delimited | Xlsx) and form.header == PRESUMED
+            is_presumed = isinstance(form, HeadedFormat) and form.header == PRESUMED
             if is_presumed and file.asked.schema is None and not any(map(known.find, names)):
                 raise DataError(
                     f"the first line of {file.path.name} has none of the feed's column names "

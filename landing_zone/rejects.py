@@ -35,6 +35,17 @@ class KeptReject(Reject):
     source: str  # the name of its file or piece
     lz_record: int  # its number in the whole snapshot
 
+    def to_json(self) -> dict[str, object]:
+        return {
+            "line": self.line,
+            "column": self.column,
+            "reason": self.reason,
+            "record": self.record,
+            "offset": self.offset,
+            "source": self.source,
+            "lz_record": self.lz_record,
+        }
+
 
 def reject_batch(
     rejects: Sequence[Reject], source: str, records_before: int, keyset: Keyset | None

@@ -1,5 +1,12 @@
 from lz.calls import Result as Result
+from lz.comparing import Compared as Compared
+from lz.comparing import compare as compare
+from lz.landing import land as land
+from lz.landing import rejects_recycle as rejects_recycle
+from lz.landing import replay as replay
 from lz.projects import open_project as open_project
 from lz_core.errors import DataError as DataError
 from lz_core.errors import LzError as LzError
+from pipelines.landing.landed import Landed as Landed
+from pipelines.project.file_format import FormatOptions as FormatOptions
 from pipelines.workspace import Workspace as Workspace

@@ -1,4 +1,4 @@
-"""How the records of a file are laid out. Job files and manifests store these values as JSON."""
+"""Record layouts, which job files and manifests store as JSON, and the table of file formats."""
 
 from __future__ import annotations
 
@@ -12,23 +12,6 @@ from lz_core.schema import Schema
 
 Header = bool | Literal["presumed"]
 PRESUMED: Final = "presumed"  # nobody has declared the header, so one that holds values is refused
-
-
-class FormatName(StrEnum):
-    """The formats as options and project files name them."""
-
-    DELIMITED = "delimited"
-    VARTEXT = "vartext"
-    TEXT = "text"
-    FORMATTED = "formatted"
-    FORMATTED4 = "formatted4"
-    BINARY = "binary"
-    UNFORMAT = "unformat"
-    JSONL = "jsonl"
-    PARQUET = "parquet"
-    AVRO = "avro"
-    XLSX = "xlsx"
-    OPAQUE = "opaque"
 
 
 class Quoting(StrEnum):
@@ -135,6 +118,8 @@ class Binary:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class JsonLines:
+    """A JSON value on each line."""
+
     kind: Literal["json_lines"] = "json_lines"
     keys: tuple[tuple[str, str], ...] | None = None  # each with its column; None: lines stay whole
 
@@ -170,7 +155,59 @@ class Opaque:
 
 
 RecordFormat = Delimited | FixedWidth | Binary  # read and written
+HeadedFormat = Delimited | Xlsx  # a row may name the fields
 FileFormat = RecordFormat | JsonLines | Parquet | Avro | Xlsx | Opaque
+
+
+@dataclass(frozen=True, slots=True)
+class NamedFormat:
+    """A file format as `--format` and lz.yaml offer it."""
+
+    defaults: FileFormat  # its reader is the module of landing_zone.formats that `kind` names
+    keys: tuple[str, ...] = ()  # those that it takes, of the keys that only some formats take
+    suffixes: tuple[str, ...] = ()
+    magic: bytes = b""  # how a container's files start
+    advice: str = ""  # for such a file that is read as delimited text
+
+
+_DELIMITED_KEYS = ("delimiter", "header", "quoting", "mainframe", "encoding")
+_BINARY_KEYS = ("indicators", "mainframe", "ansi_dates", "bytes_per_character", "encoding")
+FORMATS = {
+    "delimited": NamedFormat(
+        csv_format(), _DELIMITED_KEYS, (".csv", ".dat", ".psv", ".tsv", ".txt")
+    ),
+    "vartext": NamedFormat(Delimited(), _DELIMITED_KEYS),
+    "text": NamedFormat(
+        FixedWidth(counts_characters=True, skip_blank_lines=True),
+        ("widths", "indicators", "mainframe", "encoding"),
+    ),
+    "formatted": NamedFormat(Binary(framing=Framing.FORMATTED), _BINARY_KEYS),
+    "formatted4": NamedFormat(Binary(framing=Framing.FORMATTED4), _BINARY_KEYS),
+    "binary": NamedFormat(Binary(framing=Framing.BINARY), _BINARY_KEYS),
+    "unformat": NamedFormat(Binary(framing=Framing.UNFORMAT), _BINARY_KEYS),
+    "jsonl": NamedFormat(JsonLines(), ("encoding",), (".jsonl", ".ndjson", ".json")),
+    "parquet": NamedFormat(
+        Parquet(),
+        suffixes=(".parquet", ".pq"),
+        magic=b"PAR1\x15",  # with a page header's first byte, where a header PAR1_ID has text
+        advice="Parquet: give --format parquet",
+    ),
+    "avro": NamedFormat(
+        Avro(), suffixes=(".avro",), magic=b"Obj\x01", advice="Avro: give --format avro"
+    ),
+    "xlsx": NamedFormat(
+        Xlsx(skip_empty_rows=None),
+        ("sheet", "header"),
+        (".xlsx", ".xlsm"),
+        magic=b"PK\x03\x04",
+        advice="a zip archive: unpack it, or for a workbook give --format xlsx",
+    ),
+    "opaque": NamedFormat(
+        Opaque(),
+        suffixes=(".xml", ".log", ".pdf", ".png", ".jpg", ".jpeg", ".gif", ".tif", ".tiff"),
+    ),
+}
+FORMAT_BY_SUFFIX = {suffix: name for name, each in FORMATS.items() for suffix in each.suffixes}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -203,6 +240,8 @@ TERADATA_SPELLING = TextFormat(decimal_mark=".", century_break=0)  # of a conver
 
 @dataclass(frozen=True, slots=True)
 class RecordLayout:
+    """All that is needed to read or write one file's records."""
+
     schema: Schema | None  # None: as the file describes itself, or else all text
     format: FileFormat
     encoding: str = "utf-8"  # a Python codec; see `codec_name`

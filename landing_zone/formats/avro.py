@@ -11,7 +11,8 @@ import numpy as np
 
 from landing_zone.formats.cells import fit_cells, json_text
 from landing_zone.formats.column_names import match_described
-from landing_zone.formats.records import Records, Reject
+from landing_zone.formats.reading import Reader
+from landing_zone.formats.records import FileRange, Records, Reject
 from landing_zone.formats.rows import Fault, numbered_batches, sorted_out, wanted_span
 from landing_zone.formats.typed_values import decimal_type
 from lz_core.errors import DataError, require_extra
@@ -38,27 +39,33 @@ _KINDS = {
 }
 
 
-def resolve_avro(stream: BinaryIO, layout: RecordLayout) -> RecordLayout:
-    named: dict[str, Any] = {}
-    with _avro(stream) as fastavro:
-        described = fastavro.parse_schema(fastavro.reader(stream).writer_schema, named)
-    if not isinstance(described, dict) or described["type"] != "record":
-        raise DataError("the Avro file holds single values, not records")
-    found = [Column(field["name"], _type(field["type"], named)) for field in described["fields"]]
-    fields, schema = match_described(found, layout)
-    return replace(layout, schema=schema, format=Avro(fields=fields))
+class AvroReader(Reader[Avro]):
+    is_compressed = True
+
+    def resolve(self, name: str) -> RecordLayout:
+        named: dict[str, Any] = {}
+        with _avro(self.stream) as fastavro:
+            described = fastavro.parse_schema(fastavro.reader(self.stream).writer_schema, named)
+        if not isinstance(described, dict) or described["type"] != "record":
+            raise DataError("the Avro file holds single values, not records")
+        found = [
+            Column(field["name"], _type(field["type"], named)) for field in described["fields"]
+        ]
+        fields, schema = match_described(found, self.layout)
+        return replace(self.layout, schema=schema, format=Avro(fields=fields))
+
+    def split(self, size: int) -> Iterator[FileRange]:
+        """From the counts that the file's blocks declare."""
+        with _avro(self.stream) as fastavro:
+            count = sum(block.num_records for block in fastavro.block_reader(self.stream))
+        yield FileRange.whole(len(wanted_span(self.layout, 1, count)))
+
+    def read(self, within: FileRange | None) -> Iterator[Records]:
+        for batch in numbered_batches(_decoded(self.stream), self.layout):
+            yield _records(batch, self.layout, self.form)
 
 
-def count_avro(stream: BinaryIO, layout: RecordLayout) -> int:
-    """From the counts that the file's blocks declare."""
-    with _avro(stream) as fastavro:
-        count = sum(block.num_records for block in fastavro.block_reader(stream))
-    return len(wanted_span(layout, 1, count))
-
-
-def read_avro(stream: BinaryIO, layout: RecordLayout, form: Avro) -> Iterator[Records]:
-    for batch in numbered_batches(_decoded(stream), layout):
-        yield _records(batch, layout, form)
+READER = AvroReader
 
 
 def _decoded(stream: BinaryIO) -> Iterator[dict[str, object]]:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 
 from landing_zone.formats.binary_values import decode_column
-from landing_zone.formats.blocks import LONGEST_RECORD, Cut, Fields, Integers, RecordBlock
+from landing_zone.formats.blocks import LONGEST_RECORD, Cut, Cutter, Fields, Integers, RecordBlock
+from landing_zone.formats.reading import BlockReader
+from landing_zone.formats.records import Records
+from landing_zone.formats.rows import Rejecter
 from landing_zone.formats.widths import binary_width, field_starts, indicator_bytes, length_bytes
 from lz_core.layouts import Binary, Framing, RecordLayout
 from lz_core.schema import Schema
@@ -22,7 +27,21 @@ FRAME_BYTES = {
 _RECORD_ENDS = b"\n\r"
 
 
-def cut_binary(form: Binary, schema: Schema, data: bytes, at_end: bool) -> Cut:
+class BinaryReader(BlockReader[Binary]):
+    has_lines = False
+    starts_with_any_bytes = True
+
+    def cutter(self, is_lines: bool = False) -> Cutter:
+        return partial(_cut, self.form, self.layout.known_schema)
+
+    def records(self, block: RecordBlock, reject: Rejecter) -> Records:
+        return self.typed(block, _fields(block, self.form, self.layout), reject)
+
+
+READER = BinaryReader
+
+
+def _cut(form: Binary, schema: Schema, data: bytes, at_end: bool) -> Cut:
     if not FRAME_BYTES[form.framing][0]:
         ends, damage = _unframed_ends(form, schema, data)
     else:
@@ -74,7 +93,7 @@ def _unframed_ends(form: Binary, schema: Schema, data: bytes) -> tuple[list[int]
             return list(range(end, len(data) + 1, end)), None
 
 
-def split_binary(block: RecordBlock, form: Binary, layout: RecordLayout) -> Fields:
+def _fields(block: RecordBlock, form: Binary, layout: RecordLayout) -> Fields:
     schema = layout.known_schema
     data = np.frombuffer(block.data, np.uint8)
     before, after = FRAME_BYTES[form.framing]

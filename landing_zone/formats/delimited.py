@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 import codecs
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from landing_zone.formats.blocks import Fields, RecordBlock
-from landing_zone.formats.delimited_grammar import MalformedRecordError, grammar, is_plain
-from landing_zone.formats.encodings import undecodable
-from landing_zone.formats.rows import SPACING_ADVICE
-from lz_core.layouts import Delimited, MissingFields, Quoting
+from landing_zone.formats.blocks import Cutter, Fields, RecordBlock, cut_lines
+from landing_zone.formats.delimited_grammar import (
+    MalformedRecordError,
+    cut_delimited,
+    grammar,
+    is_plain,
+)
+from landing_zone.formats.encodings import block_encoding, undecodable
+from landing_zone.formats.header import resolve_delimited
+from landing_zone.formats.reading import BlockReader, starts_with
+from landing_zone.formats.records import Records
+from landing_zone.formats.rows import SPACING_ADVICE, Rejecter
+from lz_core.errors import DataError
+from lz_core.layouts import FORMATS, Delimited, MissingFields, Quoting, RecordLayout
 from lz_core.schema import Column, Schema
 
 # The last is the end-of-file mark that DOS programs write.
@@ -22,7 +31,29 @@ _BLANKS = " \t\x1a"
 _ONLY_A_LINE_END = len("\r\n")
 
 
-def split_delimited(block: RecordBlock, form: Delimited, schema: Schema, encoding: str) -> Fields:
+class DelimitedReader(BlockReader[Delimited]):
+    def resolve(self, name: str) -> RecordLayout:
+        for other in FORMATS.values():
+            if other.magic and starts_with(self.stream, other.magic):
+                raise DataError(f"the file is not delimited text, but {other.advice}")
+        layout, form = self.layout, self.form
+        is_open = form.header or None in (form.delimiter, form.line_end, layout.schema)
+        return resolve_delimited(self.stream, layout, form) if is_open else layout
+
+    def cutter(self, is_lines: bool = False) -> Cutter:
+        if is_lines:
+            return partial(cut_lines, line_end=(self.form.line_end or "\n").encode())
+        return partial(cut_delimited, self.form, block_encoding(self.layout))
+
+    def records(self, block: RecordBlock, reject: Rejecter) -> Records:
+        fields = _fields(block, self.form, self.layout.known_schema, block_encoding(self.layout))
+        return self.typed(block, fields, reject)
+
+
+READER = DelimitedReader
+
+
+def _fields(block: RecordBlock, form: Delimited, schema: Schema, encoding: str) -> Fields:
     names = form.fields or tuple(schema.names)
     split = _split_with_arrow(block, form, len(names), encoding)
     split = split or _split_at_own_width(block, form, len(names), encoding)

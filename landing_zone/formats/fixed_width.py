@@ -8,33 +8,42 @@ import pyarrow.compute as pc
 
 from landing_zone.formats.blocks import Fields, RecordBlock
 from landing_zone.formats.encodings import block_encoding, field_encoding, undecodable
+from landing_zone.formats.reading import BlockReader
+from landing_zone.formats.records import Records
+from landing_zone.formats.rows import Rejecter
 from landing_zone.formats.widths import indicator_bytes, text_spans
 from lz_core.layouts import FixedWidth, RecordLayout
 
 
-def split_fixed_width(block: RecordBlock, form: FixedWidth, layout: RecordLayout) -> Fields:
-    schema = layout.known_schema
-    reader = _LineReader(form, layout)
-    rows, indexes, empty_rows = [], [], 0
-    faults: dict[int, tuple[str | None, str]] = {}
-    for index, record in enumerate(block.records()):
-        line = record.removesuffix(b"\n").removesuffix(b"\r")
-        may_skip = form.skip_empty_rows or (form.skip_blank_lines and len(line) < reader.length)
-        if may_skip and not line.strip(b" \t\x1a"):
-            empty_rows += 1
-            continue
-        try:
-            rows.append(reader.fields(line))
-            indexes.append(index)
-        except UnicodeError:
-            faults[index] = None, undecodable(layout.encoding)
-        except ValueError as error:
-            faults[index] = None, str(error)
-    columns = [
-        pc.ascii_rtrim(pa.array([row[number] for row in rows], pa.string()), " ")
-        for number in range(len(schema.columns))
-    ]
-    return Fields(columns, np.array(indexes, np.int64), faults, empty_rows)
+class FixedWidthReader(BlockReader[FixedWidth]):
+    def records(self, block: RecordBlock, reject: Rejecter) -> Records:
+        layout, form = self.layout, self.form
+        schema = layout.known_schema
+        reader = _LineReader(form, layout)
+        rows, indexes, empty_rows = [], [], 0
+        faults: dict[int, tuple[str | None, str]] = {}
+        for index, record in enumerate(block.records()):
+            line = record.removesuffix(b"\n").removesuffix(b"\r")
+            may_skip = form.skip_empty_rows or (form.skip_blank_lines and len(line) < reader.length)
+            if may_skip and not line.strip(b" \t\x1a"):
+                empty_rows += 1
+                continue
+            try:
+                rows.append(reader.fields(line))
+                indexes.append(index)
+            except UnicodeError:
+                faults[index] = None, undecodable(layout.encoding)
+            except ValueError as error:
+                faults[index] = None, str(error)
+        columns = [
+            pc.ascii_rtrim(pa.array([row[number] for row in rows], pa.string()), " ")
+            for number in range(len(schema.columns))
+        ]
+        fields = Fields(columns, np.array(indexes, np.int64), faults, empty_rows)
+        return self.typed(block, fields, reject)
+
+
+READER = FixedWidthReader
 
 
 class _LineReader:

@@ -19,6 +19,7 @@ from landing_zone.formats.casts import Cast
 from landing_zone.formats.cells import Number, fit_cells, json_text
 from landing_zone.formats.column_names import column_names, listed
 from landing_zone.formats.encodings import block_encoding, undecodable
+from landing_zone.formats.reading import BlockReader
 from landing_zone.formats.records import Records
 from landing_zone.formats.rows import Fault, Rejecter, sorted_out
 from lz_core.errors import DataError
@@ -51,55 +52,57 @@ _EXACT_JSON = json.JSONDecoder(
 )
 
 
-def resolve_json_lines(stream: BinaryIO, layout: RecordLayout) -> RecordLayout:
-    first = list(islice(filter(bytes.strip, _lines(stream, layout)), 2))
-    is_one_array = len(first) == 1 and _ARRAY_OF_RECORDS.match(first[0])
-    if is_one_array or (first and first[0].strip() in (b"[", b"{", b"[{")):
-        raise DataError(
-            "the file is one JSON document, and JSON Lines has a record on each line: "
-            "save it so, or land it unparsed with the format opaque"
+class JsonLinesReader(BlockReader[JsonLines]):
+    def resolve(self, name: str) -> RecordLayout:
+        first = list(islice(filter(bytes.strip, _lines(self.stream, self.layout)), 2))
+        is_one_array = len(first) == 1 and _ARRAY_OF_RECORDS.match(first[0])
+        if is_one_array or (first and first[0].strip() in (b"[", b"{", b"[{")):
+            raise DataError(
+                "the file is one JSON document, and JSON Lines has a record on each line: "
+                "save it so, or land it unparsed with the format opaque"
+            )
+        if first and b"}\r{" in first[0]:
+            raise DataError("the lines end in CR alone, and JSON Lines needs LF or CRLF")
+        declared = self.layout.schema
+        if declared is None or declared == WHOLE_RECORD:
+            return replace(self.layout, schema=WHOLE_RECORD, format=JsonLines())
+        keys = _all_keys(self.stream, self.layout)
+        names = column_names(keys, declared)
+        if keys and not any(map(declared.find, names)):
+            wanted = listed(declared.names)
+            raise DataError(f"no record has any of the columns {wanted}; they have {listed(keys)}")
+        added = [Column(name, TEXT) for name in dict.fromkeys(names) if not declared.find(name)]
+        found = JsonLines(keys=tuple(zip(keys, names, strict=True)))
+        return replace(self.layout, schema=Schema((*declared.columns, *added)), format=found)
+
+    def records(self, block: RecordBlock, reject: Rejecter) -> Records:
+        encoding, columns = block_encoding(self.layout), dict(self.form.keys or ())
+        lines, records, numbers, empty_rows = [], [], [], 0
+        faults: dict[int, Fault] = {}
+        for number, line in enumerate(block.records(), block.start.record):
+            try:
+                if not (text := line.decode(encoding).strip(_BLANKS)):
+                    empty_rows += 1
+                    continue
+                if self.form.keys is None:
+                    _ANY_JSON.decode(text)
+                    lines.append(text)
+                else:
+                    records.append(_by_column(read_object(text), columns))
+                numbers.append(number)
+            except (ValueError, RecursionError) as error:
+                faults[number] = None, _reason(error, encoding)
+        casts: list[Cast] = [(pa.array(lines, pa.string()), {})]
+        if self.form.keys is not None:
+            casts = [
+                _column(records, column, self.layout) for column in self.layout.known_schema.columns
+            ]
+        return sorted_out(
+            self.layout.known_schema, casts, np.array(numbers, np.int64), reject, faults, empty_rows
         )
-    if first and b"}\r{" in first[0]:
-        raise DataError("the lines end in CR alone, and JSON Lines needs LF or CRLF")
-    declared = layout.schema
-    if declared is None or declared == WHOLE_RECORD:
-        return replace(layout, schema=WHOLE_RECORD, format=JsonLines())
-    keys = _all_keys(stream, layout)
-    names = column_names(keys, declared)
-    if keys and not any(map(declared.find, names)):
-        raise DataError(
-            f"no record has any of the columns {listed(declared.names)}; they have {listed(keys)}"
-        )
-    added = [Column(name, TEXT) for name in dict.fromkeys(names) if not declared.find(name)]
-    found = JsonLines(keys=tuple(zip(keys, names, strict=True)))
-    return replace(layout, schema=Schema((*declared.columns, *added)), format=found)
 
 
-def read_json_block(
-    block: RecordBlock, form: JsonLines, layout: RecordLayout, reject: Rejecter
-) -> Records:
-    encoding, columns = block_encoding(layout), dict(form.keys or ())
-    lines, records, numbers, empty_rows = [], [], [], 0
-    faults: dict[int, Fault] = {}
-    for number, line in enumerate(block.records(), block.start.record):
-        try:
-            if not (text := line.decode(encoding).strip(_BLANKS)):
-                empty_rows += 1
-                continue
-            if form.keys is None:
-                _ANY_JSON.decode(text)
-                lines.append(text)
-            else:
-                records.append(_by_column(read_object(text), columns))
-            numbers.append(number)
-        except (ValueError, RecursionError) as error:
-            faults[number] = None, _reason(error, encoding)
-    casts: list[Cast] = [(pa.array(lines, pa.string()), {})]
-    if form.keys is not None:
-        casts = [_column(records, column, layout) for column in layout.known_schema.columns]
-    return sorted_out(
-        layout.known_schema, casts, np.array(numbers, np.int64), reject, faults, empty_rows
-    )
+READER = JsonLinesReader
 
 
 def read_json_objects(texts: Sequence[bytes], schema: Schema, reject: Rejecter) -> Records:

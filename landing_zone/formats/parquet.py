@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from landing_zone.formats.cells import json_text
 from landing_zone.formats.column_names import match_described
+from landing_zone.formats.reading import Reader
 from landing_zone.formats.records import FileRange, Position, Records, Reject
 from landing_zone.formats.rows import BATCH_CELLS, Fault, sorted_out, wanted_span
 from landing_zone.formats.typed_values import fit_array, python_values, schema_of_arrow
@@ -23,39 +24,45 @@ _BATCH_BYTES = 8 << 20
 _READ_AHEAD = 1 << 18  # for each column; without it Arrow reads a whole row group
 
 
-def resolve_parquet(stream: BinaryIO, layout: RecordLayout) -> RecordLayout:
-    with _opened(stream) as file:
-        fields, schema = match_described(schema_of_arrow(file.schema_arrow).columns, layout)
-    return replace(layout, schema=schema, format=Parquet(fields=fields))
+class ParquetReader(Reader[Parquet]):
+    is_compressed = True
+
+    def resolve(self, name: str) -> RecordLayout:
+        with _opened(self.stream) as file:
+            fields, schema = match_described(
+                schema_of_arrow(file.schema_arrow).columns, self.layout
+            )
+        return replace(self.layout, schema=schema, format=Parquet(fields=fields))
+
+    def split(self, size: int) -> Iterator[FileRange]:
+        with _opened(self.stream) as file:
+            groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
+        start, rows, taken = Position(), 0, 0
+        for end, group in enumerate(groups, 1):
+            rows, taken = rows + group.num_rows, taken + group.total_byte_size
+            if rows and (taken >= size or end == len(groups)):
+                if wanted := wanted_span(self.layout, start.record, rows):
+                    yield FileRange(start, end, len(wanted))
+                start, rows, taken = Position(end, start.record + rows), 0, 0
+
+    def read(self, within: FileRange | None) -> Iterator[Records]:
+        start = within.start if within else Position()
+        with _opened(self.stream) as file:
+            end = within.end if within and within.end is not None else file.num_row_groups
+            groups = map(file.metadata.row_group, range(start.offset, end))
+            row_bytes = max((g.total_byte_size // max(g.num_rows, 1) for g in groups), default=0)
+            size = min(BATCH_CELLS // len(self.form.fields), _BATCH_BYTES // (row_bytes + 1)) + 1
+            first = start.record
+            for batch in file.iter_batches(size, range(start.offset, end), use_threads=False):
+                if wanted := wanted_span(self.layout, first, len(batch)):
+                    rows = batch.slice(wanted.start - first, len(wanted)).rename_columns(
+                        self.form.fields
+                    )
+                    yield _records(rows, wanted, self.layout)
+                first += len(batch)
 
 
-def split_parquet(stream: BinaryIO, layout: RecordLayout, size: int) -> Iterator[FileRange]:
-    with _opened(stream) as file:
-        groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
-    start, rows, taken = Position(), 0, 0
-    for end, group in enumerate(groups, 1):
-        rows, taken = rows + group.num_rows, taken + group.total_byte_size
-        if rows and (taken >= size or end == len(groups)):
-            if wanted := wanted_span(layout, start.record, rows):
-                yield FileRange(start, end, len(wanted))
-            start, rows, taken = Position(end, start.record + rows), 0, 0
-
-
-def read_parquet(
-    stream: BinaryIO, layout: RecordLayout, form: Parquet, within: FileRange | None
-) -> Iterator[Records]:
-    start = within.start if within else Position()
-    with _opened(stream) as file:
-        end = within.end if within and within.end is not None else file.num_row_groups
-        groups = map(file.metadata.row_group, range(start.offset, end))
-        row_bytes = max((g.total_byte_size // max(g.num_rows, 1) for g in groups), default=0)
-        size = min(BATCH_CELLS // len(form.fields), _BATCH_BYTES // (row_bytes + 1)) + 1
-        first = start.record
-        for batch in file.iter_batches(size, range(start.offset, end), use_threads=False):
-            if wanted := wanted_span(layout, first, len(batch)):
-                rows = batch.slice(wanted.start - first, len(wanted)).rename_columns(form.fields)
-                yield _records(rows, wanted, layout)
-            first += len(batch)
+READER = ParquetReader
 
 
 def _records(batch: pa.RecordBatch, numbers: range, layout: RecordLayout) -> Records:

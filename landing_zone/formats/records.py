@@ -27,6 +27,10 @@ class FileRange:
     records: int  # how many of them the layout asks for
     is_lines: bool = False  # each is one line with regular quotes, so that cutting them is quick
 
+    @classmethod
+    def whole(cls, records: int) -> FileRange:
+        return cls(Position(), None, records)
+
 
 @dataclass(frozen=True, slots=True)
 class Reject:

@@ -19,7 +19,8 @@ import numpy as np
 from landing_zone.formats.cells import Number, Unfit, cell_text, fit_cells, json_text
 from landing_zone.formats.column_names import listed, name_key
 from landing_zone.formats.header import HEAD_RECORDS, Row, find_header
-from landing_zone.formats.records import Records, Reject
+from landing_zone.formats.reading import Reader
+from landing_zone.formats.records import FileRange, Records, Reject
 from landing_zone.formats.rows import Fault, numbered_batches, sorted_out
 from lz_core.errors import DataError, LzError, require_extra
 from lz_core.layouts import RecordLayout, Xlsx
@@ -43,47 +44,54 @@ class _Figure:
 _Cells = list[object]
 
 
-def resolve_xlsx(stream: BinaryIO, layout: RecordLayout, form: Xlsx) -> RecordLayout:
-    sheet = _sheet_name(stream, layout, form)
-    form = replace(form, sheet=sheet, skip_lines=max(form.skip_lines, layout.header_lines))
-    rows_only = replace(form, skip_empty_rows=True)
-    lines = enumerate(_data_rows(stream, layout, rows_only), form.skip_lines + 1)
-    head = list(islice(((line, cells) for line, cells in lines if _is_filled(cells)), HEAD_RECORDS))
-    if not head and (form.header or layout.schema is None):
-        raise DataError(f"the sheet {sheet!r} is empty")
-    width = max((len(cells) for _, cells in head), default=0)
-    if not form.header:
-        columns = (Column(f"column_{number + 1}", TEXT) for number in range(width))
-        schema = layout.schema or Schema(tuple(columns))
-        return replace(layout, schema=schema, format=replace(form, fields=tuple(schema.names)))
-    # A table may start further right than column A, and than its title.
-    table = [cells for _, cells in head if sum(cell is not None for cell in cells) > 1]
-    margin = min(map(_first_filled, table or [cells for _, cells in head]))
-    rows = [
-        Row((*_texts(cells), *[""] * (width - len(cells)))[margin:], line, line, "")
-        for line, cells in head
-        if len(cells) > margin
-    ]
-    schema, fields, line = find_header(rows, layout, form)
-    found = replace(form, header=False, skip_lines=line, fields=(*[None] * margin, *fields))
-    return replace(layout, schema=schema, format=found)
+class XlsxReader(Reader[Xlsx]):
+    has_lines = is_compressed = True
+
+    def resolve(self, name: str) -> RecordLayout:
+        stream, layout, form = self.stream, self.layout, self.form
+        sheet = _sheet_name(stream, layout, form)
+        form = replace(form, sheet=sheet, skip_lines=max(form.skip_lines, layout.header_lines))
+        rows_only = replace(form, skip_empty_rows=True)
+        lines = enumerate(_data_rows(stream, layout, rows_only), form.skip_lines + 1)
+        head = list(
+            islice(((line, cells) for line, cells in lines if _is_filled(cells)), HEAD_RECORDS)
+        )
+        if not head and (form.header or layout.schema is None):
+            raise DataError(f"the sheet {sheet!r} is empty")
+        width = max((len(cells) for _, cells in head), default=0)
+        if not form.header:
+            columns = (Column(f"column_{number + 1}", TEXT) for number in range(width))
+            schema = layout.schema or Schema(tuple(columns))
+            return replace(layout, schema=schema, format=replace(form, fields=tuple(schema.names)))
+        # A table may start further right than column A, and than its title.
+        table = [cells for _, cells in head if sum(cell is not None for cell in cells) > 1]
+        margin = min(map(_first_filled, table or [cells for _, cells in head]))
+        rows = [
+            Row((*_texts(cells), *[""] * (width - len(cells)))[margin:], line, line, "")
+            for line, cells in head
+            if len(cells) > margin
+        ]
+        schema, fields, line = find_header(rows, layout, form)
+        found = replace(form, header=False, skip_lines=line, fields=(*[None] * margin, *fields))
+        return replace(layout, schema=schema, format=found)
+
+    def split(self, size: int) -> Iterator[FileRange]:
+        batches = numbered_batches(_data_rows(self.stream, self.layout, self.form), self.layout)
+        yield FileRange.whole(sum(map(len, batches)))
+
+    def read(self, within: FileRange | None) -> Iterator[Records]:
+        for batch in numbered_batches(_data_rows(self.stream, self.layout, self.form), self.layout):
+            yield _records(batch, self.layout, self.form)
+
+    def control_lines(self) -> tuple[list[str], list[str]]:
+        """Each is a row, with commas between its cells."""
+        sheet = _rows(self.stream, _sheet_name(self.stream, self.layout, self.form))
+        rows = (",".join(_texts(cells)) if _is_filled(cells) else "" for cells in sheet)
+        first = list(islice(rows, self.layout.header_lines))
+        return first, list(deque(filter(None, rows), self.layout.trailer_lines))
 
 
-def count_xlsx(stream: BinaryIO, layout: RecordLayout, form: Xlsx) -> int:
-    return sum(map(len, numbered_batches(_data_rows(stream, layout, form), layout)))
-
-
-def read_xlsx(stream: BinaryIO, layout: RecordLayout, form: Xlsx) -> Iterator[Records]:
-    for batch in numbered_batches(_data_rows(stream, layout, form), layout):
-        yield _records(batch, layout, form)
-
-
-def edge_rows(stream: BinaryIO, layout: RecordLayout, form: Xlsx) -> tuple[list[str], list[str]]:
-    """The rows that the layout sets aside as header and trailer, with commas between cells."""
-    sheet = _rows(stream, _sheet_name(stream, layout, form))
-    rows = (",".join(_texts(cells)) if _is_filled(cells) else "" for cells in sheet)
-    first = list(islice(rows, layout.header_lines))
-    return first, list(deque(filter(None, rows), layout.trailer_lines))
+READER = XlsxReader
 
 
 def _records(batch: dict[int, _Cells], layout: RecordLayout, form: Xlsx) -> Records:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from lz.cli.landing_text import landing_json
 from lz.cli.output import print_table
 from pipelines.capture.due_feeds import Captured, CaptureOutcome
 
@@ -33,7 +32,7 @@ def capture_json(feeds: Sequence[Captured]) -> dict[str, object]:
                 "status": each.outcome,
                 "owner": each.owner,
                 "message": each.error,
-                "snapshots": list(map(landing_json, each.landed)),
+                "snapshots": [landed.to_json() for landed in each.landed],
             }
             for each in feeds
         ],

@@ -1,65 +1,30 @@
-"""What a command says of a landing."""
+"""What the commands that land share: their options of policy, and the words for a landing."""
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
-import typer
-
-from lz.cli.failures import DATA_AT_FAULT
-from lz.cli.output import print_json, progress, visible
+from lz.cli.options import option
+from lz.cli.output import progress, visible
 
 if TYPE_CHECKING:
-    from landing_zone.rejects import KeptReject
-    from pipelines.landing.landed import Landed
+    from lz import Landed
 
 REJECTS_SHOWN = 10
+ALLOW_EMPTY = "Take a full snapshot that has no rows."
+SENSITIVE = option(
+    list[str],
+    "COLUMN[:METHOD]",
+    "Protect a column by tokenise, exact, caseless, encrypt or encrypt_exact; needs LZ_KEYSET.",
+)
 
 
-def report_landing(landed: Landed, as_json: bool) -> NoReturn:
+def print_notes(landed: Landed) -> None:
     for note in landed.notes:
         progress(note)
-    if as_json:
-        print_json(landing_json(landed))
-    else:
-        _print(landed)
-    raise typer.Exit(0 if landed.balanced else DATA_AT_FAULT)
 
 
-def reject_json(reject: KeptReject) -> dict[str, object]:
-    return {
-        "line": reject.line,
-        "column": reject.column,
-        "reason": reject.reason,
-        "record": reject.record,
-        "offset": reject.offset,
-        "source": reject.source,
-        "lz_record": reject.lz_record,
-    }
-
-
-def landing_json(landed: Landed) -> dict[str, object]:
-    manifest = landed.manifest
-    return {
-        "snapshot": landed.snapshot,
-        "status": landed.status,
-        "rows": landed.rows,
-        "rejected": landed.rejected,
-        "rejects": list(map(reject_json, landed.rejects)),
-        "drift": list(map(asdict, manifest.drift)),
-        "faults": landed.faults,
-        "repeated": landed.repeated,
-        "supersedes": manifest.supersedes,
-        "replays": manifest.replays,
-        "recycles": manifest.recycles,
-        "empty_rows": manifest.reading.empty_rows,
-        "checksum": str(manifest.totals.checksum),
-        "sums": {name: format(value, "f") for name, value in manifest.totals.sums.items()},
-    }
-
-
-def _print(landed: Landed) -> None:
+def print_landing(landed: Landed) -> None:
     manifest = landed.manifest
     counts = f"{landed.read:,} read = {landed.rows:,} landed + {landed.rejected:,} rejected"
     if not landed.balanced:

@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import BaseModel, ByteSize
 from pydantic.json_schema import GenerateJsonSchema
 
-from lz.reference.writing import UNDESCRIBED, declared_fields
+from lz.cli.key_options import declared_fields
+from lz.reference.writing import UNDESCRIBED
 from pipelines.project.document import keys_of
 from pipelines.project.file import Project
 

@@ -10,7 +10,8 @@ from functools import cached_property
 from typing import Any
 
 import lz
-from lz.reference.writing import UNDESCRIBED, declared_fields, document, link, own_classes, table
+from lz.cli.key_options import declared_fields, own_classes
+from lz.reference.writing import UNDESCRIBED, document, link, table
 
 _WIDTH = 100
 

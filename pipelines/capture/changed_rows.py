@@ -49,9 +49,8 @@ class ChangedRows:
             again = self._landed_like(self._stored(draft, draft.keys), draft.keys)
             if not (rows := len(again) or self._vanished(draft)):
                 return []
-            return [
-                f"the key of {counted(rows, 'row')} that landed before has come again, and {_ADVICE}"
-            ]
+            earlier = f"{counted(rows, 'row')} that landed before"
+            return [f"the key of {earlier} has come again, and {_ADVICE}"]
         if not (rows := self._replaced(draft) or self._vanished(draft)):
             return []
         return [

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from balance_control.compare.engine import compare_sides
 from balance_control.compare.options import CompareOptions
@@ -26,10 +26,20 @@ from pipelines.comparison.files import FileSide, RecordReader, UnreadableHeaderE
 from pipelines.comparison.sides import Comparable, open_sides
 from pipelines.workspace import Workspace
 
-if TYPE_CHECKING:
-    from pipelines.validation.origins import Origins
-
 QUIET_SECONDS = 2
+
+
+class ColumnOrigins(Protocol):
+    """What a comparison takes from a project's lineage."""
+
+    @property
+    def has_sensitive_columns(self) -> bool: ...
+
+    def masked(self, side: Side) -> Side:
+        """The side, with the columns that derive from sensitive ones masked."""
+
+    def explained(self, found: Comparison, right: Side) -> Comparison:
+        """The comparison, with the statements that wrote each column that differs."""
 
 
 def compare(
@@ -41,7 +51,7 @@ def compare(
     name: str | None = None,
     run: Run | None = None,
     business_date: dt.date | None = None,
-    origins: Origins | None = None,
+    origins: ColumnOrigins | None = None,
     revision: str | None = None,
     evidence: Evidence | None = None,
 ) -> Comparison:

@@ -15,12 +15,14 @@ from balance_control.compare.results import MASK
 from balance_control.compare.sides import Batches, Side, UnreadableRowError, parquet_side
 from landing_zone.formats.casts import cast_text, doubt_points, first_ambiguous
 from landing_zone.formats.column_names import listed, name_key
+from landing_zone.formats.delimited import DelimitedReader
 from landing_zone.formats.numbers import GROUP_DIGITS
-from landing_zone.formats.reading import first_line, read_records, resolve_layout
+from landing_zone.formats.reading import read_records, resolve_layout, starts_with
 from landing_zone.formats.records import Records, Reject
 from lz_core.arrow_types import arrow_schema
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import (
+    FORMATS,
     PRESUMED,
     Delimited,
     RecordLayout,
@@ -31,8 +33,6 @@ from lz_core.schema import Column, Schema
 from lz_core.types import TEXT, ColumnType, TypeKind
 from lz_core.wording import counted
 
-PARQUET_MAGIC = b"PAR1"
-PARQUET_SUFFIXES = (".parquet", ".pq")
 _QUOTED = re.compile(r"""(?<!\w)['"].*['"]""", re.DOTALL)
 _WIDEST_TYPES = {
     Family.EXACT: ColumnType(TypeKind.NUMBER),
@@ -63,11 +63,11 @@ class FileSide:
         if not self.path.is_file():
             what = "is not a regular file" if self.path.exists() else "does not exist"
             raise LzError(f"{self.path} {what}")
+        parquet = FORMATS["parquet"]
         with self.path.open("rb") as stream:
-            start = stream.read(len(PARQUET_MAGIC) + 1)
-        # After the magic comes a binary page header, where a header such as PAR1_ID has text.
-        has_magic = start.startswith(PARQUET_MAGIC) and start[-1:] == b"\x15"
-        return has_magic or self.path.suffix.lower() in PARQUET_SUFFIXES
+            return (
+                starts_with(stream, parquet.magic) or self.path.suffix.lower() in parquet.suffixes
+            )
 
     @property
     def lacks_names(self) -> bool:
@@ -176,7 +176,7 @@ class RecordReader:
         """A quoted value may span lines, so only reading the file again tells a record's line."""
         alone = replace(self._layout, first_record=record, last_record=record)
         with self._file.path.open("rb") as stream:
-            return f"line {first_line(stream, alone)}"
+            return f"line {DelimitedReader(stream, alone).first_line()}"
 
     def _unreadable(self, reject: Reject) -> LzError:
         place = str(reject).removesuffix(f": {reject.reason}")

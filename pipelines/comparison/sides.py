@@ -18,7 +18,7 @@ from landing_zone.sources.tables import Relation
 from landing_zone.stored_files import file_fault
 from lz_core.arrow_types import arrow_schema
 from lz_core.errors import DataError, LzError
-from lz_core.layouts import RecordLayout
+from lz_core.layouts import FORMAT_BY_SUFFIX, RecordLayout
 from lz_core.names import TableName, identifier
 from lz_core.schema import Schema
 from lz_warehouse.interface import QueryError, TableInfo, Warehouse
@@ -36,19 +36,8 @@ if TYPE_CHECKING:
 
 LANDING_DATASET = "landing"
 AUDIT_PREFIX = "lz_"
-_FILE_SUFFIXES = (
-    ".avro",
-    ".csv",
-    ".dat",
-    ".gz",
-    ".jsonl",
-    ".parquet",
-    ".pq",
-    ".psv",
-    ".tsv",
-    ".txt",
-    ".xlsx",
-)
+# A missing file is told by its suffix, except those that may well be a table's name.
+_FILE_SUFFIXES = {".gz", *FORMAT_BY_SUFFIX} - {".json", ".log", ".xml"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from lz_core.layouts import Delimited, JsonLines, Opaque, Xlsx
 from lz_core.names import TableName
 from pipelines.project.feeds import FeedTable
 from pipelines.project.file import Project
-from pipelines.project.file_format import FileFormatKeys
+from pipelines.project.file_format import FormatOptions
 from pipelines.workspace import Workspace
 
 
@@ -49,7 +49,7 @@ def _table_rows(name: str, batches: Iterable[pa.RecordBatch]) -> list[ControlRow
 
 
 def _file_rows(path: Path, table: FeedTable) -> Iterator[ControlRow]:
-    keys = FileFormatKeys(
+    keys = FormatOptions(
         sheet=table.sheet, encoding=table.encoding, header=True, keep_empty_rows=False
     )
     layout = keys.layout(path.name, None)

@@ -22,7 +22,7 @@ from lz_core.layouts import RecordLayout
 from lz_core.schema import Schema
 from pipelines.landing.schema_file import read_schema
 from pipelines.project.feeds import Feed, PolicyKeys
-from pipelines.project.file_format import FileFormatKeys
+from pipelines.project.file_format import FormatOptions
 from pipelines.workspace import Workspace
 
 _WHICH_RECORDS = ("first_record", "last_record")
@@ -94,13 +94,13 @@ class Contract:
         return declared or given
 
     def layout(
-        self, path: Path, given: FileFormatKeys | RecordLayout, schema: Schema | None = None
+        self, path: Path, given: FormatOptions | RecordLayout, schema: Schema | None = None
     ) -> RecordLayout:
         """Keys are laid over the feed's. A whole layout serves only if the feed has none."""
         stated = self._format_keys()
         if isinstance(given, RecordLayout):
             layout = replace(given, schema=self.schema(given.schema))
-            if stated and layout != self.layout(path, FileFormatKeys(), layout.schema):
+            if stated and layout != self.layout(path, FormatOptions(), layout.schema):
                 raise self._contradiction("a format", "another layout")
             return layout
         asked = given.model_dump(exclude_defaults=True)
@@ -109,11 +109,11 @@ class Contract:
             is_fixed = key in _WHICH_RECORDS or (key in _WHICH_LINES and key in stated)
             if is_of_files and is_fixed and value != stated.get(key):
                 raise self._contradiction("which records are data", f"another `{key}`")
-        keys = FileFormatKeys.model_validate(stated | asked)
+        keys = FormatOptions.model_validate(stated | asked)
         return keys.layout(path.name, self.schema(schema), self.site)
 
     def _format_keys(self) -> dict[str, object]:
-        keys = set(FileFormatKeys.model_fields)
+        keys = set(FormatOptions.model_fields)
         return self.feed.model_dump(include=keys, exclude_defaults=True) if self.feed else {}
 
     def declarations(self, given: Declarations) -> Declarations:

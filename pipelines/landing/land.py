@@ -21,7 +21,7 @@ from landing_zone.policies import EVERY_COLUMN, FeedPolicy, Method, Rule
 from landing_zone.protection import without_values
 from landing_zone.request import Controls, FeedKind, LandingRequest, feed_name
 from lz_core.errors import DataError, LzError
-from lz_core.layouts import Delimited, RecordLayout, Xlsx
+from lz_core.layouts import HeadedFormat, RecordLayout
 from lz_core.schema import Schema
 from lz_core.wording import counted
 from pipelines.landing.contract import contract_of, under_contract
@@ -30,7 +30,7 @@ from pipelines.landing.landed import Landed
 from pipelines.landing.publish import publish
 from pipelines.landing.steps import FAILED_EXPORT, Check, SnapshotLanding
 from pipelines.landing.store import snapshot_store
-from pipelines.project.file_format import FileFormatKeys
+from pipelines.project.file_format import FormatOptions
 from pipelines.workspace import Workspace
 
 
@@ -67,7 +67,7 @@ def land_file(
     write_parts: PartWriter | None = None,
 ) -> Landed:
     """Without a layout, the file is read as its feed declares, or else as its name suggests."""
-    files = NamedFiles([path], layout or FileFormatKeys())
+    files = NamedFiles([path], layout or FormatOptions())
     return land_named(workspace, files, request, run, write_parts)
 
 
@@ -76,7 +76,7 @@ class NamedFiles:
     """The files of one snapshot, with what the caller says of them."""
 
     paths: Sequence[Path]
-    format: FileFormatKeys | RecordLayout
+    format: FormatOptions | RecordLayout
     schema: Schema | None = None
     declarations: Declarations = field(default_factory=Declarations)
     control_file: Path | None = None
@@ -241,8 +241,8 @@ def _reading_notes(manifest: Manifest, declared: Schema | None) -> list[str]:
     notes = []
     for source in manifest.data_files:
         asked, found = source.asked, source.layout
-        if asked and found and isinstance(asked.format, Delimited | Xlsx) and asked.format.header:
-            line = found.format.skip_lines if isinstance(found.format, Delimited | Xlsx) else 0
+        if asked and found and isinstance(asked.format, HeadedFormat) and asked.format.header:
+            line = found.format.skip_lines if isinstance(found.format, HeadedFormat) else 0
             if line > found.header_lines + 1:
                 notes.append(f"The header is on line {line}; lines above it are not data.")
     if declared and (added := [n for n in manifest.schema.names if not declared.find(n)]):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import islice
 
 from balance_control.events import Status
@@ -19,6 +19,8 @@ FIRST_REJECTS = 100
 
 @dataclass(frozen=True, slots=True)
 class Landed:
+    """The result of a landing: a committed snapshot, balanced or not."""
+
     store: Store
     manifest: Manifest
     repeated: bool = False  # an earlier landing of these bytes stands, and nothing was added
@@ -27,10 +29,12 @@ class Landed:
 
     @property
     def snapshot(self) -> str:
+        """The snapshot's full name."""
         return self.manifest.snapshot
 
     @property
     def balanced(self) -> bool:
+        """Whether its counts and totals agree, so that its rows are in `landing.FEED`."""
         return self.manifest.balanced
 
     @property
@@ -39,22 +43,27 @@ class Landed:
 
     @property
     def faults(self) -> tuple[str, ...]:
+        """Why it is out of balance."""
         return self.manifest.faults
 
     @property
     def rows(self) -> int:
+        """How many rows landed."""
         return self.manifest.totals.rows
 
     @property
     def rejected(self) -> int:
+        """How many records were rejected."""
         return self.manifest.rejected
 
     @property
     def read(self) -> int:
+        """How many records were read, apart from empty rows that were passed over."""
         return self.manifest.reading.records - self.manifest.reading.empty_rows
 
     @property
     def rejects(self) -> tuple[KeptReject, ...]:
+        """The first 100 rejected records."""
         return tuple(islice(self.all_rejects(), FIRST_REJECTS))
 
     def all_rejects(self) -> Iterator[KeptReject]:
@@ -72,3 +81,28 @@ class Landed:
     @property
     def reject_uris(self) -> list[str]:
         return [self.store.uri(file.key) for file in self.manifest.rejects]
+
+    @property
+    def exit_code(self) -> int:
+        """0 if it is balanced, and otherwise 1."""
+        return int(not self.balanced)
+
+    def to_json(self) -> dict[str, object]:
+        """The object that `lz land --json` prints."""
+        manifest = self.manifest
+        return {
+            "snapshot": self.snapshot,
+            "status": self.status,
+            "rows": self.rows,
+            "rejected": self.rejected,
+            "rejects": [reject.to_json() for reject in self.rejects],
+            "drift": list(map(asdict, manifest.drift)),
+            "faults": self.faults,
+            "repeated": self.repeated,
+            "supersedes": manifest.supersedes,
+            "replays": manifest.replays,
+            "recycles": manifest.recycles,
+            "empty_rows": manifest.reading.empty_rows,
+            "checksum": str(manifest.totals.checksum),
+            "sums": {name: format(value, "f") for name, value in manifest.totals.sums.items()},
+        }

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from landing_zone.drop_folder import Companion, Drop, NotReadyError, has_wildcard
 from lz_core.errors import DataError
-from pipelines.project.file_format import FileFormatKeys
+from pipelines.project.file_format import FormatOptions
 from pipelines.project.section import (
     Names,
     ProjectPath,
@@ -70,7 +70,7 @@ class TotalsKeys(Section):
         return Declarations.of(self.header, self.trailer, self.lines)
 
 
-class DropKeys(FileFormatKeys):
+class DropKeys(FormatOptions):
     """A feed's keys for files that its source drops in a folder."""
 
     file: ProjectPath | None = None

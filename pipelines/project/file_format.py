@@ -1,113 +1,126 @@
-"""How a file is to be read: a feed's keys, which `lz land` takes as options of the same names."""
+"""The keys that say how a file is read. The commands make their format options from them."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import fields, replace
 from pathlib import PurePath
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, GetPydanticSchema
+from pydantic_core.core_schema import literal_schema
 
 from converters.settings import SiteSettings
 from lz_core.date_formats import DateFormat
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import (
-    PRESUMED,
-    Avro,
-    Binary,
-    Delimited,
+    FORMAT_BY_SUFFIX,
+    FORMATS,
     FileFormat,
-    FixedWidth,
-    FormatName,
-    Framing,
-    Header,
-    JsonLines,
-    Opaque,
-    Parquet,
     Quoting,
     RecordLayout,
     TextFormat,
-    Xlsx,
     codec_name,
-    csv_format,
 )
 from lz_core.schema import Schema
-from pipelines.project.section import Section
+from pipelines.project.section import Section, lower_case
 
+_TEXT_KEYS = {each.name for each in fields(TextFormat)}
+REPAIR_KEYS = {"encoding", *_TEXT_KEYS}  # those that can be corrected after a landing
+_SPECIAL_KEYS = sorted({key for each in FORMATS.values() for key in each.keys})
 _DELIMITER_NAMES = {"\\t": "\t", "tab": "\t", "comma": ",", "pipe": "|", "semicolon": ";"}
-_BY_SUFFIX = {
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), FormatName.JSONL),
-    **dict.fromkeys((".parquet", ".pq"), FormatName.PARQUET),
-    **dict.fromkeys((".xlsx", ".xlsm"), FormatName.XLSX),
-    ".avro": FormatName.AVRO,
-    **dict.fromkeys(
-        (".xml", ".log", ".pdf", ".png", ".jpg", ".jpeg", ".gif", ".tif", ".tiff"),
-        FormatName.OPAQUE,
-    ),
-}
 _UNREAD_SUFFIXES = {
     **dict.fromkeys((".xls", ".xlsb", ".ods"), "save it as .xlsx"),
     **dict.fromkeys((".zip", ".7z", ".tar", ".tgz", ".bz2", ".xz", ".zst"), "unpack it"),
 }
-_DELIMITED_KEYS = ("delimiter", "header", "quoting", "encoding")
-_BINARY_KEYS = ("indicators", "mainframe", "ansi_dates", "bytes_per_character", "encoding")
-_KEYS_OF = {
-    FormatName.DELIMITED: (*_DELIMITED_KEYS, "mainframe"),
-    FormatName.VARTEXT: (*_DELIMITED_KEYS, "mainframe"),
-    FormatName.TEXT: ("widths", "indicators", "mainframe", "encoding"),
-    **{name: _BINARY_KEYS for name in FormatName if name.name in Framing.__members__},
-    FormatName.JSONL: ("encoding",),
-    FormatName.XLSX: ("sheet", "header"),
-}
 
 
-def lower_case(value: object) -> object:
-    return value.lower() if isinstance(value, str) else value
+def _one_of(names: Iterable[str]) -> GetPydanticSchema:
+    return GetPydanticSchema(lambda *_: literal_schema(list(map(str, names))))
 
 
 def _joined(value: object) -> object:
     return ",".join(map(str, value)) if isinstance(value, list) else value
 
 
-class FileFormatKeys(Section):
-    format: Annotated[FormatName | None, BeforeValidator(lower_case)] = None  # None: by suffix
+_FormatName = Annotated[str, _one_of(FORMATS), BeforeValidator(lower_case)]
+_QuotingName = Annotated[str, _one_of(Quoting), BeforeValidator(lower_case)]
+_Widths = Annotated[str, BeforeValidator(_joined, json_schema_input_type=str | list[int])]
+
+
+class FormatOptions(Section):
+    """The format of a file and its options. What is left out is told from the file."""
+
+    format: _FormatName | None = None
+    """The file's format. By default its suffix tells, or else it is delimited."""
     encoding: str | None = None
+    """The encoding or Teradata character set, such as cp1252, utf-16 or ebcdic. By default it is
+    utf-8."""
     delimiter: str | None = None
+    """The text between fields, or one of the words tab, comma, pipe and semicolon. By default it is
+    told from the file, and for vartext it is a pipe."""
     header: bool | None = None
-    quoting: Annotated[Quoting | None, BeforeValidator(lower_case)] = None
+    """Whether a row names the columns. By default one does, except in vartext. A declared header
+    may have names that look like values."""
+    quoting: _QuotingName | None = None
+    """Whether fields are in quotes. By default it is optional, and for vartext none."""
     sheet: str | None = None
-    widths: Annotated[str | None, BeforeValidator(_joined)] = None
+    """The sheet to read, if a workbook has several."""
+    widths: _Widths | None = None
+    """The widths of fixed-width fields, such as 5,10,8. By default their types tell."""
     indicators: bool = False
+    """Each record starts with bits that mark NULL."""
     mainframe: bool = False
+    """The file has big-endian numbers, packed decimals and EBCDIC."""
     ansi_dates: bool = False
+    """A binary record's DATE is ten characters."""
     bytes_per_character: int | None = Field(default=None, ge=1)
+    """A binary record's CHAR(n) takes n times this many bytes."""
     decimal_mark: str | None = None
+    """The mark before the decimals."""
     group_mark: str | None = None
+    """The mark between thousands."""
     date_format: str | None = None
+    """The FORMAT of dates, such as DD/MM/YYYY."""
     timestamp_format: str | None = None
+    """The FORMAT of timestamps, such as DD/MM/YYYYBHH:MI:SS."""
     null_text: str | None = None
-    century_break: int | None = Field(default=None, ge=0, le=100)  # None: the site's, if it has one
+    """The text that stands for NULL, such as ?."""
+    century_break: int | None = Field(default=None, ge=0, le=100)
+    """Two-digit years below this number are 20yy, and the others 19yy. By default it is the site's,
+    and without one such years are rejected."""
     keep_empty_rows: bool | None = None
+    """Whether a row without a value is a row of NULLs, as by default, or spacing."""
     first_record: int = Field(default=1, ge=1)
+    """The number of the first record to take."""
     last_record: int | None = Field(default=None, ge=1)
+    """The number of the last record to take."""
+
+    @classmethod
+    def of(cls, given: FormatOptions | str | None) -> FormatOptions:
+        """The options themselves, or those of a format's name alone."""
+        if isinstance(given, str) and given.lower() not in FORMATS:
+            raise LzError(f"{given!r} is not a format: give one of {', '.join(FORMATS)}")
+        return cls(format=given) if isinstance(given, str) else given or cls()
 
     def layout(
         self, name: str, schema: Schema | None, site: SiteSettings | None = None
     ) -> RecordLayout:
-        """For the file of that name."""
+        """The layout of the file of that name."""
         for pattern in filter(None, (self.date_format, self.timestamp_format)):
             DateFormat.parse(pattern)
-        spelling = TextFormat(
-            decimal_mark=self.decimal_mark,
-            group_mark=self.group_mark,
-            date_format=self.date_format,
-            timestamp_format=self.timestamp_format,
-            century_break=self._century_break(site),
-            null_text=self.null_text,
-        )
+        spelling = TextFormat(**self.model_dump(include=_TEXT_KEYS))
+        spelling = replace(spelling, century_break=self._century_break(site))
         encoding = codec_name(self.encoding or ("ebcdic" if self.mainframe else "utf-8"))
         form = self._file_format(self.format or self._format_by_name(name, schema))
         return RecordLayout(schema, form, encoding, self.first_record, self.last_record, spelling)
+
+    def text_format_over(self, old: TextFormat) -> TextFormat:
+        """A snapshot's text format, as these keys correct it. Empty text takes a setting away."""
+        changes = self.model_dump(include=_TEXT_KEYS, exclude_none=True)
+        changes |= {key: None for key, value in changes.items() if value == ""}
+        changes["decimal_mark"] = self.decimal_mark or old.decimal_mark
+        return replace(old, **changes)
 
     def _century_break(self, site: SiteSettings | None) -> int | None:
         """Teradata's stock value says nothing of the system that wrote the file."""
@@ -116,61 +129,30 @@ class FileFormatKeys(Section):
         is_declared = site and (site.century_break or site.century_break_is_declared)
         return site.century_break if site and is_declared else None
 
-    @property
-    def _header(self) -> Header:
-        return PRESUMED if self.header is None else self.header
-
-    def _format_by_name(self, name: str, schema: Schema | None) -> FormatName:
+    def _format_by_name(self, name: str, schema: Schema | None) -> str:
         suffix = PurePath(name.lower().removesuffix(".gz")).suffix
         if advice := _UNREAD_SUFFIXES.get(suffix):
             raise DataError(f"{name}: {advice}, or land it unparsed with --format opaque")
         if suffix == ".log" and (schema or self.delimiter):
-            return FormatName.DELIMITED
-        return _BY_SUFFIX.get(suffix, FormatName.DELIMITED)
+            return "delimited"
+        return FORMAT_BY_SUFFIX.get(suffix, "delimited")
 
-    def _file_format(self, name: FormatName) -> FileFormat:
-        for key in sorted({key for keys in _KEYS_OF.values() for key in keys}):
-            if getattr(self, key) and key not in _KEYS_OF.get(name, ()):
+    def _file_format(self, name: str) -> FileFormat:
+        """A key sets the field of its own name, unless it is translated here."""
+        named = FORMATS[name]
+        for key in _SPECIAL_KEYS:
+            if getattr(self, key) and key not in named.keys:
                 raise LzError(f"--{key.replace('_', '-')} does not apply to --format {name}")
-        match name:
-            case FormatName.DELIMITED | FormatName.VARTEXT:
-                return self._delimited(name)
-            case FormatName.TEXT:
-                return FixedWidth(
-                    widths=self._widths(),
-                    counts_characters=True,
-                    indicators=self.indicators,
-                    skip_blank_lines=True,
-                    skip_empty_rows=self.keep_empty_rows is False,
-                )
-            case FormatName.JSONL:
-                return JsonLines()
-            case FormatName.PARQUET:
-                return Parquet()
-            case FormatName.AVRO:
-                return Avro()
-            case FormatName.XLSX:
-                skips = None if self.keep_empty_rows is None else not self.keep_empty_rows
-                return Xlsx(sheet=self.sheet, header=self._header, skip_empty_rows=skips)
-            case FormatName.OPAQUE:
-                return Opaque()
-        return Binary(
-            framing=Framing(name.value),
-            indicators=self.indicators,
-            byte_order="big" if self.mainframe else "little",
-            packed_decimals=self.mainframe,
-            ansi_dates=self.ansi_dates,
-            bytes_per_character=self.bytes_per_character or 1,
-        )
-
-    def _delimited(self, name: FormatName) -> Delimited:
-        delimiter = _DELIMITER_NAMES.get((self.delimiter or "").lower(), self.delimiter)
-        if name is FormatName.VARTEXT:
-            form = Delimited(delimiter=delimiter or "|", header=bool(self.header))
-        else:
-            form = csv_format(delimiter, header=self._header)
-        skips = self.keep_empty_rows is False
-        return replace(form, quoting=self.quoting or form.quoting, skip_empty_rows=skips)
+        values: dict[str, Any] = self.model_dump(include=set(named.keys)) | {
+            "delimiter": _DELIMITER_NAMES.get((self.delimiter or "").lower(), self.delimiter),
+            "quoting": self.quoting and Quoting(self.quoting),
+            "widths": self._widths(),
+            "byte_order": "big" if self.mainframe else None,
+            "packed_decimals": self.mainframe,
+            "skip_empty_rows": None if self.keep_empty_rows is None else not self.keep_empty_rows,
+        }
+        own = (each.name for each in fields(named.defaults))
+        return replace(named.defaults, **{k: values[k] for k in own if values.get(k) is not None})
 
     def _widths(self) -> tuple[int, ...] | None:
         try:

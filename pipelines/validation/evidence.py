@@ -22,12 +22,12 @@ from pipelines.jobs.emitted_revision import digest
 from pipelines.landing.schema_file import read_schema
 from pipelines.project.comparisons import ReportKeys, TableComparison
 from pipelines.project.feeds import Feed
-from pipelines.project.file_format import FileFormatKeys
+from pipelines.project.file_format import FormatOptions
 from pipelines.project.models import OWN_KEYS
 from pipelines.project.section import dated
 from pipelines.validation.origins import Origins
 
-_OF_READING = {*FileFormatKeys.model_fields, "given_kind", "sensitive"}
+_OF_READING = {*FormatOptions.model_fields, "given_kind", "sensitive"}
 _OF_PULLING = {"table", "query", "where", "columns", "watermark", "deletes"}
 _OF_SHREDDING = {"pattern", "feed", "key", "document", "repeated"}
 

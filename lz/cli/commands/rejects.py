@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lz.cli.landing_text import reject_json, report_landing
-from lz.cli.layout_options import CenturyBreakOption
-from lz.cli.options import JsonOption, OptionalDateOption, WorkspaceOption, open_workspace
-from lz.cli.output import print_json, visible
-from lz.cli.respelling import (
-    DateFormat,
-    DecimalMark,
-    GroupMark,
-    NullText,
-    Respelling,
-    TimestampFormat,
+import lz
+from lz.cli.key_options import format_command
+from lz.cli.landing_text import print_landing, print_notes
+from lz.cli.options import (
+    JsonOption,
+    OptionalDateOption,
+    WorkspaceOption,
+    argument,
+    open_workspace,
+    option,
 )
+from lz.cli.output import print_json, visible
 from lz_core.errors import LzError
-from lz_core.layouts import codec_name
 from lz_core.wording import counted
+from pipelines.project.file_format import REPAIR_KEYS
 
 if TYPE_CHECKING:
     from landing_zone.rejects import KeptReject
@@ -85,32 +85,16 @@ def export(
 
 
 @rejects.command()
-def recycle(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="An export, corrected.")],
-    max_rejects: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Rows that may still fail, and stay open.")
-    ] = 0,
-    encoding: Annotated[str, typer.Option(metavar="E", help="The file's.")] = "utf-8",
-    decimal_mark: DecimalMark = None,
-    group_mark: GroupMark = None,
-    date_format: DateFormat = None,
-    timestamp_format: TimestampFormat = None,
-    null_text: NullText = None,
-    century_break: CenturyBreakOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@format_command(
+    lz.rejects_recycle,
+    REPAIR_KEYS,
+    warn=print_notes,
+    file=argument(Path, "FILE", "An export, corrected."),
+    max_rejects=option(int, "N", "Rows that may still fail, and stay open.", min=0),
+)
+def recycle(landed: lz.Landed) -> None:
     """Land corrected rejects as a snapshot linked to the one that rejected them."""
-    from landing_zone.corrections import CorrectionsFile
-    from pipelines.lifecycle.recycle import recycle as recycle_file
-
-    opened = open_workspace(workspace)
-    respell = Respelling(
-        decimal_mark, group_mark, date_format, timestamp_format, null_text, century_break
-    )
-    corrections = CorrectionsFile(file, codec_name(encoding), respell)
-    landed = recycle_file(opened, corrections, max_rejects)
-    report_landing(landed, as_json)
+    print_landing(landed)
 
 
 def _raw(found: SnapshotRejects, reject: KeptReject) -> str:
@@ -126,7 +110,7 @@ def _json(found: SnapshotRejects, first: list[KeptReject]) -> dict[str, object]:
         "rejected": found.manifest.rejected,
         "recycled": found.recycled,
         "open": found.open_count,
-        "rejects": [{**reject_json(reject), "raw": _raw(found, reject)} for reject in first],
+        "rejects": [{**reject.to_json(), "raw": _raw(found, reject)} for reject in first],
     }
 
 

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from lz.cli.failures import COULD_NOT_WORK, DATA_AT_FAULT
-from lz.cli.layout_options import text_option
 from lz.cli.options import (
     DateOption,
     JsonOption,
@@ -23,9 +22,12 @@ app = typer.Typer()
 Tables = Annotated[
     list[str] | None, typer.Argument(metavar="[TABLE]...", help="By default all under `compare`.")
 ]
-WaveOption = Annotated[str | None, text_option("WAVE", "Only the tables of this wave.")]
+WaveOption = Annotated[
+    str | None, typer.Option(metavar="WAVE", help="Only the tables of this wave.")
+]
 ReportOption = Annotated[
-    list[Path] | None, text_option("FILE", "Write .html, .json, .xml (JUnit) or .csv.")
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="Write .html, .json, .xml (JUnit) or .csv."),
 ]
 
 
@@ -97,8 +99,8 @@ def cutover(
 def rebaseline(
     table: Annotated[str, typer.Argument(metavar="TABLE", help="A table under `compare`.")],
     date: DateOption,
-    owner: Annotated[str, text_option("NAME", "Who answers for it.")],
-    reason: Annotated[str, text_option("TEXT", "Why the table had diverged.")],
+    owner: Annotated[str, typer.Option(metavar="NAME", help="Who answers for it.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why the table had diverged.")],
     project_path: ProjectOption = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
