@@ -341,8 +341,8 @@ def _fit_to_show(finding: Finding, secrets: Secrets) -> Finding:
     def shown(text: str) -> str:
         return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", secrets.hide(text))
 
-    feature = finding.feature and shown(finding.feature)
-    return replace(finding, message=shown(finding.message), feature=feature)
+    feature, source = finding.feature and shown(finding.feature), secrets.hide(finding.source)
+    return replace(finding, message=shown(finding.message), feature=feature, source=source)
 
 
 def _with_plain_line_ends(text: str) -> str:

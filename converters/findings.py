@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum
 
 from lz_core.names import TableName
@@ -77,6 +77,7 @@ class Finding:
     table: TableName | None = None  # or routine, whose definition is missing or at fault
     feature: str | None = None  # what has no translation
     teradata_code: int | None = None  # of the error with which Teradata fails the statement
+    source: str = field(default="", compare=False, repr=False)  # the Teradata text that is blocked
 
 
 def variables_of(findings: Iterable[Finding], code: FindingCode) -> list[str]:

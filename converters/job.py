@@ -193,7 +193,7 @@ class Blocked:
 
     @property
     def finding(self) -> Finding:
-        return Finding(self.code, self.line, self.message, feature=self.feature)
+        return Finding(self.code, self.line, self.message, feature=self.feature, source=self.source)
 
 
 Step = (

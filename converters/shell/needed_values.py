@@ -117,9 +117,9 @@ def _dependence(finding: Finding, script: str, catalog: Catalog) -> tuple[Sequen
 
 
 def _text_at_fault(blocker: Finding, script: str) -> str:
-    """The statement or command from the blocker's line, less the variables that cannot matter."""
-    statement = _STATEMENT.match(script.split("\n", blocker.line - 1)[-1])
-    words = _TEXT_OR_NAME.findall(statement[0] if statement else "")
+    """The blocked statement, or else the command on its line, less variables that cannot matter."""
+    command = _STATEMENT.match(script.split("\n", blocker.line - 1)[-1])
+    words = _TEXT_OR_NAME.findall(blocker.source or (command[0] if command else ""))
     if blocker.code is SqlCode.SQL_SYNTAX:  # which no part of a name or a string can mend
         return " ".join(word for word in words if PLACEHOLDER.fullmatch(word.lstrip(digits + ".")))
     return " ".join(word if "'" in word else word.rpartition(".")[2] for word in words)
