@@ -1,4 +1,4 @@
-"""Type a table whose database is a variable by its namesake's DDL, and check that when it runs."""
+"""The DDL assumed for a table whose database is a variable, and a fingerprint to check it by."""
 
 from __future__ import annotations
 

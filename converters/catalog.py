@@ -80,9 +80,7 @@ class Table:
     description: str | None = None
     # The Teradata names of the columns that BigQuery spells otherwise. None if they are not known.
     spellings: tuple[str, ...] | None = field(default=(), compare=False)
-    added_columns: frozenset[str] = field(
-        default=frozenset(), compare=False
-    )  # by a converted ALTER
+    added_columns: frozenset[str] = field(default=frozenset(), compare=False)  # by an ALTER
 
     @property
     def unique_keys(self) -> tuple[Index, ...]:
@@ -165,10 +163,10 @@ class Catalog:
             self._by_rows[table.rows_name] = self.with_rows_in(table.rows_name) | {table.name}
 
     def copy(self) -> Catalog:
-        twin = Catalog()
-        twin._tables, twin.stored = self._tables.copy(), self.stored.copy()  # hashes nothing
-        twin._routines, twin._by_rows = self._routines.copy(), self._by_rows.copy()
-        return twin
+        copied = Catalog()
+        copied._tables, copied.stored = self._tables.copy(), self.stored.copy()  # hashes nothing
+        copied._routines, copied._by_rows = self._routines.copy(), self._by_rows.copy()
+        return copied
 
     def find_routine(self, name: TableName) -> Routine | None:
         return self._routines.get(name)
@@ -182,10 +180,10 @@ class Catalog:
 
     def overlay(self) -> Catalog:
         """The same definitions, where changes to tables stay apart and none is known to exist."""
-        twin = Catalog()
-        twin._tables, twin._routines = ChainMap({}, self._tables), self._routines
-        twin._by_rows = self._by_rows.copy()
-        return twin
+        copied = Catalog()
+        copied._tables, copied._routines = ChainMap({}, self._tables), self._routines
+        copied._by_rows = self._by_rows.copy()
+        return copied
 
     def __iter__(self) -> Iterator[Table]:
         return iter(self._tables.values())

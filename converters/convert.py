@@ -69,6 +69,9 @@ class ConvertOptions:
     tables: tuple[Table, ...] = ()  # known without DDL among the scripts
     passwords: EstatePasswords = field(default_factory=EstatePasswords)
 
+    def session(self, catalog: Catalog) -> Session:
+        return Session(self.settings, catalog, self.names)
+
 
 @dataclass(frozen=True, slots=True)
 class ScriptFile:
@@ -125,7 +128,7 @@ def convert_source(source: ScriptFile, options: ConvertOptions, catalog: Catalog
         marks = {
             protocol.NEEDS_MARK: variables_of(findings, SqlCode.VALUE_NEEDED),
             protocol.INTEGERS_MARK: integers,
-            **_name_marks(session, files),
+            protocol.FORMER_MARK: _former_names(session, files),
         }
         return Outputs(protocol.with_marks(files, marks), findings, session.support)
 
@@ -160,16 +163,14 @@ def convert_source(source: ScriptFile, options: ConvertOptions, catalog: Catalog
     return ConvertedFile(source.name, kind, in_order, outputs.files, frozenset(outputs.support))
 
 
-def _name_marks(session: Session, files: Mapping[str, str]) -> dict[str, object]:
-    """What can be checked of a job's names only when it runs."""
+def _former_names(session: Session, files: Mapping[str, str]) -> dict[str, str]:
+    """The names that an earlier lz spelled otherwise, which can be checked only when a job runs."""
     return {
-        protocol.FORMER_MARK: {
-            str(current): str(former)
-            for current, former in session.former_names.items()
-            if current != former
-            and "${" not in str(current)
-            and any(current.sql in text for text in files.values())
-        },
+        str(current): str(former)
+        for current, former in session.former_names.items()
+        if current != former
+        and "${" not in str(current)
+        and any(current.sql in text for text in files.values())
     }
 
 
@@ -214,9 +215,7 @@ def learn_tables(sources: Iterable[ScriptFile], options: ConvertOptions) -> Cata
     catalog, derived = Catalog(options.tables), []
     for source in sources:
         if re.search(r"\b(?:CREATE|REPLACE|CT|CV)\b", source.text, re.IGNORECASE):
-            job = read_job(
-                source, options, Session(options.settings, catalog, options.names), Secrets()
-            )
+            job = read_job(source, options, options.session(catalog), Secrets())
             _learn(job, options, catalog)
             if re.search(r"\bVIEW\b|\bCV\b|\bWITH\s+(?:NO\s+)?DATA\b", source.text, re.IGNORECASE):
                 derived.append(job)
@@ -231,7 +230,7 @@ def learn_tables(sources: Iterable[ScriptFile], options: ConvertOptions) -> Cata
 
 
 def _learn(job: Job, options: ConvertOptions, catalog: Catalog) -> None:
-    session = Session(options.settings, catalog, options.names)
+    session = options.session(catalog)
     for step in walk(job.steps):
         if isinstance(step, SetSession):
             session.settings = step.applied_to(session.settings)

@@ -93,7 +93,7 @@ class If:
 
 @dataclass(frozen=True, slots=True)
 class Goto:
-    """Skip forward to the next label of this name, or else to the end."""
+    """A jump forward to the next label of this name, or else to the end."""
 
     line: int
     label: str
@@ -126,7 +126,7 @@ class SetMaxError:
 
 @dataclass(frozen=True, slots=True)
 class SetSession:
-    """Change how later SQL is read. None leaves a setting as it is."""
+    """A change to how later SQL is read. None leaves a setting as it is."""
 
     line: int
     mode: Literal["teradata", "ansi"] | None = None
@@ -142,7 +142,7 @@ class SetSession:
 
 @dataclass(frozen=True, slots=True)
 class NewSession:
-    """Log off and on again: open work, volatile tables and the default database are lost."""
+    """A logoff and new logon: open work, volatile tables and the default database are lost."""
 
     line: int
 
@@ -217,7 +217,7 @@ Step = (
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """It exits with its worst severity or load, unless an Exit gives a code.
+    """A script's steps. It exits with its worst severity or load, unless an Exit gives a code.
 
     A load or export of any utility but BTEQ ends the job when its exit code is above 4.
     """

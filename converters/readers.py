@@ -1,4 +1,4 @@
-"""Tell a script's kind from its text, and name the reader of each kind."""
+"""The detection of a script's kind from its text, and the reader of each kind."""
 
 from __future__ import annotations
 

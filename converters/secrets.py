@@ -1,4 +1,4 @@
-"""Find the passwords in a script, and keep them out of all that is written or shown."""
+"""The passwords in scripts, and their removal from all that is written or shown."""
 
 from __future__ import annotations
 

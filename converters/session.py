@@ -1,4 +1,4 @@
-"""The state of one Teradata session, as far as its script has been converted."""
+"""The state of one Teradata session, as far as its script has been read and converted."""
 
 from __future__ import annotations
 

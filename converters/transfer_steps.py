@@ -116,7 +116,7 @@ class Input:
 
 @dataclass(frozen=True, slots=True)
 class ErrorTables:
-    """Names as the script typed them. None takes the utility's default name."""
+    """A load's error tables, as the script typed them. None takes the utility's default name."""
 
     first: str | None = None
     second: str | None = None

@@ -1,4 +1,4 @@
-"""Put the conversions and the lineage of an estate together."""
+"""The assessment of an estate, made from its conversions and its lineage."""
 
 from __future__ import annotations
 
@@ -14,23 +14,22 @@ from converters.assessment.advice import (
     generation_reason,
     portability_of,
 )
-from converters.assessment.causes import ranked_causes
 from converters.assessment.patterns import Pattern, patterns_of, shape_of
-from converters.assessment.results import AssessedFile, Missing
+from converters.assessment.results import AssessedFile, Cause, Missing, Occurrence
 from converters.catalog import Catalog
 from converters.codes import ScriptCode
 from converters.convert import ConvertedFile, FileStatus
-from converters.findings import Severity, Topic, variables_of
+from converters.findings import Finding, FindingCode, Severity, Topic, variables_of
 from converters.job import Blocked, Request, walk
-from converters.lineage.data import node_id
+from converters.lineage import order
 from converters.lineage.flows import CHANGES, Action, NodeKind, table_node
 from converters.lineage.graph import Lineage
-from converters.lineage.order import Wave, bookkeeping_tables, dependencies, footprints, waves
 from converters.lineage.scripts import Script
 from converters.transfer_steps import TransferStep
 
 FAMILY_FROM = 3
 _BUILT_IN = ("dbc.", "sys_calendar.")
+_CauseKey = tuple[FindingCode, str]  # with its title
 
 
 def assess_estate(
@@ -51,8 +50,8 @@ def assess_estate(
     return results.Assessment(
         inventory=_inventory(every),
         objects={kind: kinds[kind] for kind in ("table", "view", "routine", "file")},
-        blockers=ranked_causes(findings, Severity.BLOCKED),
-        reviews=ranked_causes(findings, Severity.REVIEW),
+        blockers=_ranked_causes(findings, Severity.BLOCKED),
+        reviews=_ranked_causes(findings, Severity.REVIEW),
         missing_ddl=estate.tables_lacking((Action.CREATE, Action.VIEW, Action.REJECT)),
         unset_variables=_ranked(
             f"${{{name}}}"
@@ -76,17 +75,20 @@ def assess_estate(
 class _Estate:
     def __init__(self, files: Sequence[ConvertedFile], lineage: Lineage, catalog: Catalog) -> None:
         self._lineage, self._catalog = lineage, catalog
-        self._prints = footprints(lineage)
-        self._needs = dependencies(lineage)
-        self.logs = bookkeeping_tables(lineage)
-        self.waves = waves(lineage)
+        self._prints = order.footprints(lineage)
+        self._needs = order.dependencies(lineage)
+        self.logs = order.bookkeeping_tables(lineage)
+        self.waves = order.waves(lineage)
         self._wave = {job: wave.number for wave in self.waves for job in wave.jobs}
-        self._run_by = _inverted(
+        self._run_by = order.inverted(
             {job: lineage.runs.get(job, []) + lineage.includes.get(job, []) for job in lineage.jobs}
         )
-        needed_by = _inverted(self._needs)
+        needed_by = order.inverted(self._needs)
         blocked = (file.source for file in files if file.status is FileStatus.BLOCKED)
-        self._held = {job: _reached(job, needed_by) & self._wave.keys() for job in blocked}
+        self._held = {
+            job: self._wave.keys() & order.depth_first(needed_by, needed_by.get(job, []), {job})
+            for job in blocked
+        }
         self._waiting = set().union(*self._held.values())
         self._shapes: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for job in self._wave:
@@ -125,9 +127,9 @@ class _Estate:
                 for f in findings
             ],
             wave=self._wave.get(name),
-            reads=sorted(map(node_id, found.reads)),
-            writes=sorted(map(node_id, found.writes)),
-            defines=sorted(map(node_id, found.defines)),
+            reads=sorted(node.id for node in found.reads),
+            writes=sorted(node.id for node in found.writes),
+            defines=sorted(node.id for node in found.defines),
             needs=sorted(self._needs[name]),
             run_by=self._run_by.get(name, []),
             holds_up=len(self._held.get(name, ())),
@@ -159,6 +161,32 @@ class _Estate:
         return _ranked(names)
 
 
+def _ranked_causes(findings: Mapping[str, Sequence[Finding]], severity: Severity) -> list[Cause]:
+    """By how many files each would clear."""
+    occurrences: dict[_CauseKey, dict[str, Occurrence]] = defaultdict(dict)
+    for file, own in findings.items():
+        for finding in own:
+            if finding.code.severity is severity:
+                occurrence = Occurrence(file, finding.line, finding.message)
+                occurrences[_cause_of(finding)].setdefault(file, occurrence)
+    remaining = Counter(file for files in occurrences.values() for file in files)
+    alone = {key: sum(remaining[f] == 1 for f in files) for key, files in occurrences.items()}
+    causes, cleared = [], 0
+    for key in sorted(alone, key=lambda k: (-alone[k], -len(occurrences[k]), k[0].code, k[1])):
+        (code, title), files = key, occurrences[key]
+        remaining.subtract(files.keys())
+        cleared += sum(not remaining[file] for file in files)
+        causes.append(Cause(code.code, title, code.remedy, alone[key], cleared, [*files.values()]))
+    return causes
+
+
+def _cause_of(finding: Finding) -> _CauseKey:
+    """Each missing feature is a piece of work of its own, though many share a code."""
+    if feature := finding.feature:
+        return finding.code, f"{feature[0].upper()}{feature[1:]} has no translation."
+    return finding.code, finding.code.meaning
+
+
 def _statements(script: Script) -> int:
     return sum(
         len(step.statements) if isinstance(step, Request) else 1
@@ -185,7 +213,7 @@ def _pattern_counts(files: Sequence[AssessedFile]) -> list[results.PatternCount]
     return sorted(counts, key=lambda count: -len(count.files))
 
 
-def _wave(wave: Wave, files: Mapping[str, AssessedFile]) -> results.AssessedWave:
+def _wave(wave: order.Wave, files: Mapping[str, AssessedFile]) -> results.AssessedWave:
     whole = [files[job] for job in wave.jobs if files[job].status is not FileStatus.BLOCKED]
     ready, blocked = sum(not file.waits_for_blocked for file in whole), len(wave.jobs) - len(whole)
     return results.AssessedWave(wave.number, wave.jobs, wave.tables, wave.cycles, ready, blocked)
@@ -193,20 +221,3 @@ def _wave(wave: Wave, files: Mapping[str, AssessedFile]) -> results.AssessedWave
 
 def _ranked(names: Iterable[str]) -> list[Missing]:
     return [Missing(name, count) for name, count in Counter(names).most_common()]
-
-
-def _inverted(edges: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
-    inverse = defaultdict(list)
-    for job, others in edges.items():
-        for other in others:
-            inverse[other].append(job)
-    return inverse
-
-
-def _reached(start: str, edges: Mapping[str, list[str]]) -> set[str]:
-    seen, pending = {start}, [start]
-    while pending:
-        new = set(edges.get(pending.pop(), ())) - seen
-        seen |= new
-        pending += new
-    return seen - {start}

@@ -15,7 +15,7 @@ _CLOSES_A_VERSION = re.compile(r"(?:^|_)(?:end|to|thru|until|exp\w*|curr\w*|acti
 
 
 class Pattern(Enum):
-    """Each with what could take its place."""
+    """A way of loading a table, with what could take its place."""
 
     FILE_LOAD = "Load a file into a table", "a feed"
     RELOAD = "Empty a table and fill it again", "the pattern overwrite"

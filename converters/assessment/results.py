@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from converters.assessment.advice import Advice, Evidence, Portability
-from converters.assessment.causes import Cause
 from converters.convert import FileStatus
 from converters.findings import Severity, Topic
 from converters.job import ScriptKind
@@ -42,6 +41,23 @@ class AssessedFile:
     run_by: list[str]  # the wrappers that call it, and the scripts that include it
     holds_up: int  # if it is blocked: the jobs that need it, however indirectly
     waits_for_blocked: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Occurrence:
+    file: str
+    line: int
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    code: str
+    title: str
+    remedy: str
+    clears: int  # the files in which it is the only cause of its severity
+    cleared_so_far: int  # with every cause above it
+    files: list[Occurrence]  # its first in each
 
 
 @dataclass(frozen=True, slots=True)

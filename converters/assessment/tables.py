@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from converters.lineage.data import node_id
 from converters.lineage.flows import ANY, CHANGES, DEFINITIONS, Item, Link, Node, NodeKind, Role
 from converters.lineage.graph import Lineage
 from converters.lineage.trace import Unmatchable, all_unmatchable
@@ -70,19 +69,19 @@ def _table(node: Node, lineage: Lineage, unmatchable: Mapping[Item, Unmatchable]
         for name in names
     ]
     return TracedTable(
-        node_id(node),
+        node.id,
         lineage.kind_of(node),
         _once(flow.place.job for flow in into if flow.action in DEFINITIONS),
         _once(flow.place.job for flow in into if flow.action in CHANGES),
         _once(flow.place.job for flow in out),
-        sorted({node_id(read) for flow in into for read in flow.reads if read != node}),
-        sorted({node_id(link.target.node) for link in uses[""] if link.target.node != node}),
+        sorted({read.id for flow in into for read in flow.reads if read != node}),
+        sorted({link.target.node.id for link in uses[""] if link.target.node != node}),
         columns,
     )
 
 
 def _neighbour(item: Item, role: Role) -> Neighbour:
-    return Neighbour(node_id(item.node), item.column or None, str(role))
+    return Neighbour(item.node.id, item.column or None, str(role))
 
 
 def _once(values: Iterable[T]) -> list[T]:

@@ -24,13 +24,15 @@ from converters.lineage.graph import Lineage
 from converters.secrets import Secrets
 from converters.session import Session
 from converters.statements.parser import resolve
-from lz_core.names import TableName, column_name
+from lz_core.names import PLACEHOLDER, TableName, column_name
 
-_ONLY_VARIABLES = re.compile(r"(?:\$\{\w+\})+(?:\.\w+)?")
+_ONLY_VARIABLES = re.compile(rf"(?:{PLACEHOLDER.pattern})+(?:\.\w+)?")
 
 
 @dataclass(frozen=True, slots=True)
 class Relation:
+    """The columns of a table or query, some of which may be unknown for want of DDL."""
+
     columns: tuple[tuple[str, Origin], ...]  # ANY stands for all those of a table without DDL
 
     @classmethod
@@ -86,6 +88,8 @@ class Relation:
 
 @dataclass(slots=True)
 class Context:
+    """What the statements of one script share while they are traced."""
+
     lineage: Lineage
     job: str
     file: str
@@ -124,6 +128,9 @@ class Context:
 
     def columns_of(self, node: Node) -> tuple[str, ...] | None:
         return self.columns.get(node, self.lineage.columns.get(node))
+
+    def rows_of(self, node: Node) -> Relation:
+        return Relation.stored(node, self.columns_of(node))
 
     def define(self, node: Node, columns: tuple[str, ...] | None) -> None:
         self.columns[node] = columns

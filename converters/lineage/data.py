@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from converters.lineage.flows import Gap, Item, Node, Place
+from converters.lineage.flows import Gap, Item, Place
 from converters.lineage.graph import Hop, Lineage
 from converters.lineage.trace import Trace, Unmatchable
 
@@ -12,7 +12,7 @@ Json = dict[str, object]
 
 def graph_json(lineage: Lineage) -> Json:
     nodes = [
-        {"id": node_id(node), "kind": lineage.kind_of(node), "columns": lineage.columns_of(node)}
+        {"id": node.id, "kind": lineage.kind_of(node), "columns": lineage.columns_of(node)}
         for node in lineage.nodes
     ]
     statements = [
@@ -20,8 +20,8 @@ def graph_json(lineage: Lineage) -> Json:
             **place_json(flow.place),
             "action": flow.action,
             "routine": flow.routine and flow.routine.name,
-            "target": node_id(node),
-            "reads": sorted(map(node_id, flow.reads)),
+            "target": node.id,
+            "reads": sorted(read.id for read in flow.reads),
             "columns": [
                 {"from": item_json(link.source), "to": link.target.column or None}
                 | {"role": str(link.role)}
@@ -48,12 +48,8 @@ def hop_json(hop: Hop) -> Json:
     }
 
 
-def node_id(node: Node) -> str:
-    return f"{node.job}#{node.name}" if node.job else node.name
-
-
 def item_json(item: Item) -> Json:
-    return {"node": node_id(item.node), "column": item.column or None}
+    return {"node": item.node.id, "column": item.column or None}
 
 
 def place_json(place: Place) -> Json:

@@ -28,6 +28,11 @@ class Node(NamedTuple):
     def __str__(self) -> str:
         return self.name if self.kind is NodeKind.TABLE else f"{self.kind} {self.name}"
 
+    @property
+    def id(self) -> str:
+        """Its name in JSON and on the command line."""
+        return f"{self.job}#{self.name}" if self.job else self.name
+
 
 def table_node(name: object) -> Node:
     return name if isinstance(name, Node) else Node(NodeKind.TABLE, str(name))

@@ -16,7 +16,6 @@ from converters.lineage.context import Context, plain
 from converters.lineage.flows import Action, Node
 from converters.lineage.graph import Lineage
 from converters.lineage.queries import Scope, Tracer
-from converters.lineage.statements import define_view
 from converters.sql.grammar.nodes import Derived, Joined, Select, WholeQuery, children
 from converters.statements.dml_grammar import Assignment, Delete, Dml, Insert, Merge, Row, Update
 from lz_core.names import TableName
@@ -27,13 +26,13 @@ _BLOCK_WORDS = ("BEGIN", "THEN", "ELSE", "DO", "LOOP", "REPEAT")
 
 
 class _ScriptTokenizer(BigQuery.Tokenizer):
-    """sqlglot's own takes the statement after BEGIN for one string."""
+    """A tokenizer of scripts. sqlglot's own takes the statement after BEGIN for one string."""
 
     COMMANDS: ClassVar = set()
 
 
 class _GoogleSqlContext(Context):
-    """Names are BigQuery's already."""
+    """The context of a script whose names are BigQuery's already."""
 
     def table(self, written: exp.Expr) -> Node:
         dataset = ".".join(filter(None, (written.text("catalog"), written.text("db"))))
@@ -89,7 +88,7 @@ def _trace(tree: exp.Expr, tracer: Tracer) -> None:
     if isinstance(tree, exp.Create):
         _create(tree, tracer)
     elif isinstance(tree, exp.Query):
-        tracer.flow(Action.QUERY, context.result, tracer.query(_query(tree)).by_name(), True)
+        tracer.fill(Action.QUERY, context.result, tracer.query(_query(tree)))
     for change in _changes(tree):
         trace_change(change, tracer.line, context)
 
@@ -105,7 +104,7 @@ def _create(tree: exp.Create, tracer: Tracer) -> None:
     if rows and names:
         rows = rows.renamed(names)
     if rows and tree.kind == "VIEW":
-        define_view(node, rows, tracer)
+        tracer.define(Action.VIEW, node, rows)
         return
     context.define(node, rows.names if rows else names)
     defaults = {
@@ -115,7 +114,7 @@ def _create(tree: exp.Create, tracer: Tracer) -> None:
     }
     Tracer(context, tracer.line).flow(Action.CREATE, node, defaults)
     if rows and not isinstance(copied, exp.LikeProperty):
-        tracer.flow(Action.INSERT, node, rows.by_name(), by_name=True)
+        tracer.fill(Action.INSERT, node, rows)
 
 
 def _target(node: exp.Expr) -> tuple[exp.Expr, tuple[str, ...] | None]:

@@ -26,7 +26,7 @@ from lz_core.errors import LzError
 
 
 class Hop(NamedTuple):
-    """`item` is reached from `parent`, which is one step nearer the start."""
+    """One step of a walk, from `parent` to `item`, which is further from the start."""
 
     depth: int
     parent: Item
@@ -174,10 +174,8 @@ def _walk(start: Item, steps: Callable[[Item], Iterator[_Step]], values_only: bo
             if item == parent or (values_only and Role.TESTED < link.role < Role.READ):
                 continue
             place = link.flow.place_of(link.target.column if link.role <= Role.TESTED else ROWS)
-            flow = link.flow
-            hops[Hop(depth, parent, item, link.role, flow.action, place, flow.place, certain)] = (
-                None
-            )
+            action, statement = link.flow.action, link.flow.place
+            hops[Hop(depth, parent, item, link.role, action, place, statement, certain)] = None
             if item not in seen:
                 seen.add(item)
                 pending.append((item, depth + 1))
@@ -194,12 +192,12 @@ def _only(nodes: list[Node], name: str, is_whole: bool) -> Node | None:
     def matches(node: Node) -> bool:
         own = node.name.lower()
         if is_whole:
-            return name in (own, f"{node.job.lower()}#{own}")
+            return name in (own, node.id.lower())
         return node.kind in (NodeKind.TABLE, NodeKind.ROUTINE) and own.endswith(f".{name}")
 
     found = [node for node in nodes if matches(node)]
     if len(found) > 1:
-        names = ", ".join(f"{n.job}#{n.name}" if n.job else n.name for n in found[:10])
+        names = ", ".join(node.id for node in found[:10])
         raise LzError(f"{name} could be any of {names}: give one of those")
     return found[0] if found else None
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
@@ -104,7 +104,8 @@ def prerequisites(lineage: Lineage, order: Sequence[str] | None = None) -> Needs
 
 def run_order(lineage: Lineage) -> list[str]:
     """For scripts that come in no order: writers before readers."""
-    return _ordered(_needs(footprints(lineage), with_definitions=True))
+    groups = _groups(_needs(footprints(lineage), with_definitions=True))
+    return [job for group in groups for job in group]
 
 
 def dependencies(lineage: Lineage) -> Needs:
@@ -162,10 +163,7 @@ def bookkeeping_tables(lineage: Lineage) -> list[Node]:
         )
         return 2 * carried < len(origins)
 
-    writers: dict[Node, int] = defaultdict(int)
-    for found in footprints(lineage).values():
-        for node in found.writes:
-            writers[node] += 1
+    writers = Counter(node for found in footprints(lineage).values() for node in found.writes)
     return sorted(node for node, count in writers.items() if count >= SHARED_BY and is_one(node))
 
 
@@ -201,24 +199,16 @@ def _with_runs(needs: Needs, lineage: Lineage) -> Needs:
     }
 
 
-def _ordered(needs: Needs) -> list[str]:
-    return [job for group in _groups(needs) for job in group]
-
-
 def _groups(needs: Needs) -> Iterator[tuple[str, ...]]:
     """Each job, or each cycle of jobs, after all that it needs, and else in the given order."""
     position = {job: number for number, job in enumerate(needs)}
-    needed_by: dict[str, list[str]] = {job: [] for job in needs}
-    for job, others in needs.items():
-        for other in others:
-            needed_by[other].append(job)
     # Kosaraju's algorithm; a cycle is known by the position of its first job.
-    finished = list(_depth_first(needed_by, list(needs), set()))
+    finished = list(depth_first(inverted(needs), list(needs), set()))
     seen: set[str] = set()
     groups: dict[int, tuple[str, ...]] = {}
     group_of: dict[str, int] = {}
     for root in reversed(finished):
-        if members := sorted(_depth_first(needs, [root], seen), key=position.__getitem__):
+        if members := sorted(depth_first(needs, [root], seen), key=position.__getitem__):
             groups[position[members[0]]] = tuple(members)
             group_of |= dict.fromkeys(members, position[members[0]])
     sorter = TopologicalSorter(
@@ -235,7 +225,15 @@ def _groups(needs: Needs) -> Iterator[tuple[str, ...]]:
         sorter.done(ready.pop())
 
 
-def _depth_first(
+def inverted(edges: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
+    inverse = defaultdict(list)
+    for job, others in edges.items():
+        for other in others:
+            inverse[other].append(job)
+    return inverse
+
+
+def depth_first(
     edges: Mapping[str, Collection[str]], roots: list[str], seen: set[str]
 ) -> Iterator[str]:
     """Each unseen job, once all that it leads to has been given."""
@@ -245,7 +243,7 @@ def _depth_first(
         following = next((other for other in rest if other not in seen), None)
         if following is not None:
             seen.add(following)
-            stack.append((following, iter(edges[following])))
+            stack.append((following, iter(edges.get(following, ()))))
         else:
             stack.pop()
             if stack:

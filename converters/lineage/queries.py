@@ -66,7 +66,7 @@ class Scope:
 
 
 class Tracer:
-    """One statement. It gathers the tables that are read and the columns that choose rows."""
+    """The tracer of one statement. It gathers the tables read and the columns that choose rows."""
 
     def __init__(self, context: Context, line: int) -> None:
         self.context = context
@@ -78,26 +78,32 @@ class Tracer:
 
     def flow(
         self, action: Action, target: Node, values: Mapping[str, Origin], by_name: bool = False
-    ) -> Flow:
+    ) -> None:
         used = {item for origin in values.values() for item in origin.inputs}
         tests = {i: r for i, r in self._tests.items() if r is not Role.NAMED or i not in used}
         reads = self.reads | {item.node for item in (*used, *tests)}
-        place, routine = self.context.place(self.line), self.context.routine
-        guessed, traits = frozenset(self._guessed), frozenset(self.traits)
         flow = Flow(
-            place,
+            self.context.place(self.line),
             action,
             target,
             frozenset(reads),
             values,
             tests,
             by_name,
-            guessed,
-            traits,
-            routine,
+            frozenset(self._guessed),
+            frozenset(self.traits),
+            self.context.routine,
         )
         self.context.lineage.add(flow)
-        return flow
+
+    def fill(self, action: Action, target: Node, rows: Relation) -> None:
+        """A flow in which the columns keep their names."""
+        self.flow(action, target, rows.by_name(), by_name=True)
+
+    def define(self, action: Action, target: Node, rows: Relation) -> None:
+        """A flow that also gives the target its columns."""
+        self.context.define(target, rows.names)
+        self.fill(action, target, rows)
 
     def query(self, statement: exp.Expr, outer: Scope | None = None) -> Relation:
         scope = Scope(outer)
@@ -158,7 +164,7 @@ class Tracer:
                 return None, self._cte(cte)
         node = self.context.table(item)
         self.reads.add(node)
-        return node, Relation.stored(node, self.context.columns_of(node))
+        return node, self.context.rows_of(node)
 
     def _cte(self, cte: _Cte) -> Relation:
         """A recursive one is traced again until it gains no input."""

@@ -16,7 +16,6 @@ from converters.lineage.graph import Lineage
 from converters.lineage.routines import trace_routine_or_statement
 from converters.lineage.transfers import file_layouts, trace_transfer, trace_unread_loads
 from converters.secrets import Secrets
-from converters.session import Session
 from converters.transfer_steps import TransferStep
 
 _OF_SQL = (ScriptKind.BTEQ, ScriptKind.SQL)
@@ -37,7 +36,7 @@ class Script:
 
 def read_script(source: ScriptFile, options: ConvertOptions, catalog: Catalog) -> Script:
     secrets = Secrets(estate=options.passwords)
-    job = read_job(source, options, Session(options.settings, catalog, options.names), secrets)
+    job = read_job(source, options, options.session(catalog), secrets)
     return Script(source, job, options, secrets)
 
 
@@ -80,7 +79,7 @@ class _Walker:
     def trace(self, job: Script, reader: Script, steps: Sequence[Step]) -> None:
         name, options = job.source.name, reader.options
         self.traced.add(name)
-        session = Session(options.settings, self._catalog, options.names)
+        session = options.session(self._catalog)
         lines = re.split(r"\r*\n|\r", job.source.text)
         context = Context(self._lineage, name, name, session, reader.secrets, lines, self._layouts)
         for finding in job.source.findings:

@@ -10,8 +10,8 @@ from sqlglot import exp
 from converters.catalog import Table
 from converters.findings import UntranslatableError, internal_errors_as_findings
 from converters.lineage.changes import trace_change
-from converters.lineage.context import Context, Relation, plain
-from converters.lineage.flows import ANY, Action, Item, Node, Origin, Role
+from converters.lineage.context import Context, plain
+from converters.lineage.flows import ANY, Action, Item, Origin, Role
 from converters.lineage.queries import Scope, Tracer
 from converters.statements.codes import TeradataError
 from converters.statements.dml_grammar import DML_WORDS, Dml, read_dml
@@ -61,7 +61,7 @@ def trace_statement(text: str, line: int, context: Context) -> None:
         elif parser.at_query:
             rows = tracer.query(parser.query())
             parser.finish()
-            tracer.flow(Action.QUERY, context.result, rows.by_name(), by_name=True)
+            tracer.fill(Action.QUERY, context.result, rows)
         elif at_create_table(parser):
             _create_table(parser, tracer)
         elif start := parser.accept_phrase(*VIEW_STARTS):
@@ -101,7 +101,7 @@ def _create_table(parser: StatementParser, tracer: Tracer) -> None:
     rows, defaults = None, {}
     if isinstance(create.source, exp.Table):
         original = context.table(create.source)
-        rows = Relation.stored(original, context.columns_of(original))
+        rows = context.rows_of(original)
         tracer.reads.add(original)
     elif create.source is not None:
         rows = tracer.query(create.source)
@@ -115,7 +115,7 @@ def _create_table(parser: StatementParser, tracer: Tracer) -> None:
     context.define(node, rows.names if rows else listed)
     Tracer(context, tracer.line).flow(Action.CREATE, node, defaults)
     if rows and create.with_data:
-        tracer.flow(Action.INSERT, node, rows.by_name(), by_name=True)
+        tracer.fill(Action.INSERT, node, rows)
 
 
 def _defaults(table: Table, tracer: Tracer) -> dict[str, Origin]:
@@ -135,12 +135,7 @@ def _create_view(parser: StatementParser, tracer: Tracer, is_recursive: bool) ->
     parser.finish()
     rows = tracer.query(recursive_view(written.name, names, tree) if is_recursive else tree)
     node = tracer.context.node(resolve_permanent(written, tracer.context.session))
-    define_view(node, rows.renamed(list(map(plain, names))) if names else rows, tracer)
-
-
-def define_view(node: Node, rows: Relation, tracer: Tracer) -> None:
-    tracer.context.define(node, rows.names)
-    tracer.flow(Action.VIEW, node, rows.by_name(), by_name=True)
+    tracer.define(Action.VIEW, node, rows.renamed(list(map(plain, names))) if names else rows)
 
 
 def _rename(parser: StatementParser, tracer: Tracer) -> None:
@@ -149,9 +144,7 @@ def _rename(parser: StatementParser, tracer: Tracer) -> None:
     parser.expect_phrase("TO", "AS")
     old = context.node(name)
     new = context.node(TableName(name.dataset, object_name(parser.table_name().name)))
-    rows = Relation.stored(old, context.columns_of(old))
-    context.define(new, rows.names)
-    tracer.flow(Action.INSERT, new, rows.by_name(), by_name=True)
+    tracer.define(Action.INSERT, new, context.rows_of(old))
 
 
 def _abort(parser: StatementParser, tracer: Tracer) -> None:

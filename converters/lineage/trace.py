@@ -14,6 +14,8 @@ from converters.lineage.statements import ALWAYS_IDENTITY
 
 
 class Unmatchable(NamedTuple):
+    """A column whose values differ between any two runs, so that no comparison can match it."""
+
     column: str
     reason: str
     place: Place  # where the value is made

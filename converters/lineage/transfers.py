@@ -14,11 +14,7 @@ from converters.lineage.changes import trace_change
 from converters.lineage.context import Context, Relation, plain
 from converters.lineage.flows import ANY, Action, Node, NodeKind, Origin
 from converters.lineage.queries import Scope, Tracer
-from converters.lineage.statements import (
-    failure_as_gap,
-    through_views,
-    trace_statement,
-)
+from converters.lineage.statements import failure_as_gap, through_views, trace_statement
 from converters.loads.error_tables import error_table_names
 from converters.loads.labels import insert_of_all
 from converters.statements.dml_grammar import DML_WORDS, read_dml
@@ -115,7 +111,7 @@ def _with_fields(
         if source.schema:
             rows = rows.renamed(list(map(plain, source.schema.names)))
         node = Node(NodeKind.TEMPORARY, f"records_{line}", context.job)
-        tracer.flow(Action.INSERT, node, rows.by_name(), by_name=True)
+        tracer.fill(Action.INSERT, node, rows)
         return replace(context, parameters=Relation.stored(node, rows.names), parameter_source=node)
     if isinstance(source, OdbcSource):
         node = Node(NodeKind.SOURCE, context.secrets.hide(source.data_source))

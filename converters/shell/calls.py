@@ -34,6 +34,13 @@ class Call:
     options: dict[str, list[str]] = field(default_factory=dict)  # as written, by their letter
     operands: list[str] = field(default_factory=list)
 
+    @property
+    def first_command(self) -> list[str]:
+        """A utility also takes a command as its argument: most often the logon."""
+        if self.utility == "tbuild":
+            return []
+        return self.operands if self.utility == "bteq" else self.options.get("r", [])
+
     def option(self, letter: str) -> str | None:
         return self.options[letter][-1] if letter in self.options else None
 

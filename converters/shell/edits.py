@@ -53,10 +53,7 @@ def run_in_place(call: Call) -> Iterator[Edit]:
         options = {"u": "--job-values", "v": "--job-variables"}
     for letter, option in options.items():
         words += [f"{option} {written}" for written in call.options.get(letter, ())]
-    first = call.operands if call.utility == "bteq" else []
-    if call.utility not in ("bteq", "tbuild"):
-        first = call.options.get("r", [])
-    if first:
+    if first := call.first_command:
         words.append("--first-command " + "' '".join(first))
     return _program(call, words)
 

@@ -27,7 +27,7 @@ _CHANGES_THE_VALUE = re.compile(r"-\w*[ulLRZiaAn]")
 
 @dataclass(slots=True)
 class Expansion:
-    """What only the running shell knows becomes ${NAME}."""
+    """The expansion of one command's words. What only the running shell knows becomes ${NAME}."""
 
     constant: Callable[[str], str | None]
     deferred: dict[str, str] = field(default_factory=dict)  # the shell's text for each NAME
@@ -105,7 +105,7 @@ class _Assignment:
 
 
 class Assignments:
-    """Those of a wrapper and of the files that it sources. `given` stands for its environment."""
+    """The assignments of a wrapper and the files that it sources. `given` is its environment."""
 
     def __init__(
         self, script: ShellScript, given: Mapping[str, str], read_file: Callable[[str], str | None]

@@ -14,7 +14,7 @@ from converters.shell.syntax import Command, Redirection, ShellScript
 from lz_core.names import PLACEHOLDER
 
 _LOGON_NAME = re.compile(r"LOG[OI]N|CONN|CRED|AUTH|PASS|PWD", re.IGNORECASE)
-_LONE_VARIABLE = re.compile(r"^[ \t]*\$\{(\w+)\}[ \t;]*$", re.MULTILINE)
+_LONE_VARIABLE = re.compile(rf"^[ \t]*{PLACEHOLDER.pattern}[ \t;]*$", re.MULTILINE)
 _VARIABLE_INCLUDE = re.compile(
     r"^[ \t]*\.RUN[ \t]+(?:FILE[ \t=]*)?\S*?([^/\s]*\$\{\w+\}[^/\s]*)[ \t;]*$",
     re.IGNORECASE | re.MULTILINE,
@@ -22,12 +22,12 @@ _VARIABLE_INCLUDE = re.compile(
 
 
 class KnownOnlyWhenRunError(Exception):
-    """Says what is missing."""
+    """The reason why a script can be converted only when its wrapper runs."""
 
 
 @dataclass(slots=True)
 class InputPiece:
-    """A here-document keeps its line numbers in the wrapper."""
+    """The script of one call. A here-document keeps its line numbers in the wrapper."""
 
     expansion: Expansion
     text: str = ""
@@ -75,9 +75,7 @@ class Inputs:
             piece.job_variables.append(values.text)
 
     def _first_command(self, call: Call, piece: InputPiece) -> None:
-        """A utility also takes a command as its argument: most often the logon."""
-        written = call.operands if call.utility == "bteq" else call.options.get("r", [])
-        command = " ".join(map(piece.expansion.word, written))
+        command = " ".join(map(piece.expansion.word, call.first_command))
         if command and not re.match(r"\.LOGON\b", command, re.IGNORECASE):
             piece.text, piece.file = command + "\n" + piece.text.removeprefix("\n"), None
 
@@ -148,9 +146,8 @@ class Inputs:
         for name in (*piece.expansion.deferred, *piece.expansion.fixed):
             if self.assignments.changes_between(name, writer.start, reader.start):
                 raise unknown
-        if any(
-            not re.fullmatch(r"\\?\$\{\w+\}", each) for each in piece.expansion.deferred.values()
-        ):
+        deferred = piece.expansion.deferred.values()
+        if not all(PLACEHOLDER.fullmatch(each.removeprefix("\\")) for each in deferred):
             raise unknown
         piece.stored = writer.input
 

@@ -1,4 +1,4 @@
-"""Tell when a script cannot be converted to the same results without a variable's value."""
+"""The checks of whether a wrapper's script converts to the same results without its values."""
 
 from __future__ import annotations
 

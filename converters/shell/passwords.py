@@ -43,7 +43,7 @@ _ECHOED = re.compile(r"""(\w+)="?(?:`|\$\()(?:echo|print) +["']?([^\s"'`)$]+)"""
 
 
 class WrapperPasswords:
-    """A password that is a plain word may also be a name, so it goes only where it is one."""
+    """A wrapper's passwords. A plain word may also be a name, so it goes only where it is one."""
 
     def __init__(self, script: ShellScript, assignments: Assignments, secrets: Secrets) -> None:
         self._assignments = assignments
