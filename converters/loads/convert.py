@@ -8,13 +8,23 @@ from dataclasses import dataclass, replace
 from converters.findings import Finding
 from converters.loads.beam_pipeline import pipeline_text
 from converters.loads.codes import LoadCode
-from converters.loads.exports import convert_query, exported_format, report_spelling
 from converters.loads.load_sql import LoadSql, delete_task_sql, load_sql
 from converters.loads.script import Part, join_parts
-from converters.loads.specs import FORMAT_VERSION, ExportSpec, LoadSpec, Spec, spec_text
+from converters.loads.specs import (
+    FORMAT_VERSION,
+    ExportedQuery,
+    ExportSpec,
+    LoadSpec,
+    ReportColumn,
+    Spec,
+    spec_text,
+)
 from converters.loads.utilities import RULES
 from converters.secrets import Secrets
 from converters.session import Session
+from converters.sql.grammar.parser import parse_query
+from converters.sql.translator import Translator
+from converters.sql.values import column_value
 from converters.statements.codes import TeradataError
 from converters.statements.parser import StatementParser, resolve
 from converters.transfer_steps import (
@@ -24,14 +34,22 @@ from converters.transfer_steps import (
     LoadStep,
     OdbcSource,
     QuerySource,
+    ReportFormat,
     TransferStep,
+    Utility,
 )
+from lz_core.layouts import Binary, Delimited, FixedWidth, Framing, RecordLayout
 from lz_core.names import string_literal
+from lz_core.schema import Column, Schema
+from lz_core.types import TEXT, ColumnType, TypeKind
 
 _LOAD_HEADER = """\
 -- The load at line {line}. lz lands its input as {name}.json says, runs these parts, and
 -- commits them together if the counts in lz_outcomes agree with the input and the tables."""
 _EXPORT_HEADER = "-- The export at line {line}. lz writes each query's rows as {name}.json says."
+_WRITTEN_AS_TEXT = (TypeKind.INTERVAL, TypeKind.PERIOD)
+_HELD_AS_TEXT = (TypeKind.CHAR, TypeKind.TIME, TypeKind.TIMESTAMP)
+_UNBOUNDED_WIDTH = 64_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,11 +147,11 @@ def _stored_source(
 
 def _convert_export(step: ExportStep, session: Session, stem: str) -> ConvertedTransfer:
     try:
-        queries = [convert_query(text, step, session) for text in step.queries]
+        queries = [_convert_query(text, step, session) for text in step.queries]
         parts = [(Part.QUERY, [sql]) for sql, _ in queries]
     except TeradataError as error:
         queries, parts = [], [(Part.PREPARE, [_failure(error, step.line, session)])]
-    report_spelling(step, [columns for _, columns in queries], session)
+    _report_spelling(step, [columns for _, columns in queries], session)
     spec = ExportSpec(
         version=FORMAT_VERSION,
         kind="export",
@@ -142,7 +160,7 @@ def _convert_export(step: ExportStep, session: Session, stem: str) -> ConvertedT
         sql_file=f"{stem}.sql",
         pipeline_file=f"{stem}.py",
         path=step.path,
-        format=exported_format(step, [columns for _, columns in queries], session),
+        format=_exported_format(step, [columns for _, columns in queries], session),
         queries=tuple(columns for _, columns in queries),
         append=step.append,
         row_limit=step.row_limit,
@@ -157,3 +175,77 @@ def _files(
     if spec.pipeline_file:
         files[spec.pipeline_file] = pipeline_text(spec)
     return ConvertedTransfer(f"{spec.name}.json", files)
+
+
+def _convert_query(text: str, step: ExportStep, session: Session) -> tuple[str, ExportedQuery]:
+    """An export's query: typed values for records, or each column's FORMAT text for a report."""
+
+    def stored_in(columns: tuple[Column, ...]) -> str:
+        tree = parse_query(text, step.line)
+        return Translator(session, step.line).query(tree, into=list(columns)).sql
+
+    if not isinstance(step.format, ReportFormat) and (declared := step.format.schema):
+        return stored_in(declared.columns), ExportedQuery(declared)
+    translator = Translator(session, step.line)
+    query = translator.query(parse_query(text, step.line), names=True)
+    if query.schema is None:
+        message = f"the types of the columns for {step.path} are not known"
+        session.report(LoadCode.EXPORT_TYPES_UNKNOWN, step.line, message)
+        return query.sql, ExportedQuery()
+    columns = query.schema.columns
+    if isinstance(step.format, ReportFormat):
+        titles = [output.value.title for output in query.columns]
+        report = tuple(
+            _report_column(column, title, translator)
+            for column, title in zip(columns, titles, strict=True)
+        )
+        texts = tuple(Column(column.name, TEXT) for column in columns)
+        return stored_in(texts), ExportedQuery(report_columns=report)
+    written = tuple(_as_written(column, translator) for column in columns)
+    return query.sql if written == columns else stored_in(written), ExportedQuery(Schema(written))
+
+
+def _exported_format(
+    step: ExportStep, queries: Sequence[ExportedQuery], session: Session
+) -> RecordLayout | ReportFormat:
+    """FastExport's TEXT is the database's own record and a line end, so only CHAR is plain text."""
+    layout = step.format
+    if step.utility is not Utility.FASTEXPORT or not isinstance(layout, RecordLayout):
+        return layout
+    ansi_dates = session.settings.date_form == "ansidate"
+    plain = (*_HELD_AS_TEXT, TypeKind.DATE) if ansi_dates else _HELD_AS_TEXT
+    columns = (column for query in queries if query.schema for column in query.schema.columns)
+    binary = next((column for column in columns if column.type.kind not in plain), None)
+    if not isinstance(layout.format, FixedWidth) or binary is None:
+        return layout
+    message = f"{step.path} is not plain text, since it has a column of type {binary.type}"
+    session.report(LoadCode.EXPORT_LENGTH_BYTES, step.line, message)
+    indicators = layout.format.indicators
+    records = Binary(framing=Framing.LINE, indicators=indicators, ansi_dates=ansi_dates)
+    return replace(layout, format=records)
+
+
+def _report_spelling(step: ExportStep, queries: Sequence[ExportedQuery], session: Session) -> None:
+    """Only text and integers can be written in just one way."""
+    if not (isinstance(step.format, RecordLayout) and isinstance(step.format.format, Delimited)):
+        return
+    columns = (column for query in queries if query.schema for column in query.schema.columns)
+    if names := [c.name for c in columns if not (c.type.is_text or c.type.is_integer)]:
+        message = f"{step.path} may spell these otherwise than TPT does: {', '.join(names)}"
+        session.report(LoadCode.EXPORT_SPELLING, step.line, message)
+
+
+def _width(column: Column, translator: Translator) -> int:
+    return translator.text(column_value("value", column)).length or _UNBOUNDED_WIDTH
+
+
+def _report_column(column: Column, title: str | None, translator: Translator) -> ReportColumn:
+    is_number = column.type.is_number or column.type.kind in (TypeKind.DATE, TypeKind.INTERVAL)
+    heading = column.name if title is None else title
+    return ReportColumn(heading, _width(column, translator), right_aligned=is_number)
+
+
+def _as_written(column: Column, translator: Translator) -> Column:
+    if column.type.kind not in _WRITTEN_AS_TEXT:
+        return column
+    return Column(column.name, ColumnType(TypeKind.CHAR, _width(column, translator)))

@@ -29,9 +29,9 @@ from converters.session import Session
 from converters.sql.grammar.parser import parse_query
 from converters.sql.translator import Translator
 from converters.statements.dml_grammar import DML_WORDS, Insert
-from converters.statements.identities import remember_identity
-from converters.statements.insert_query import nestable
+from converters.statements.inserts import nestable
 from converters.statements.parser import StatementParser
+from converters.statements.rows import remember_identity
 from converters.transfer_steps import DeleteTask, LoadStep, QuerySource, Utility
 from lz_core.names import TableName
 from lz_core.schema import Column, Schema

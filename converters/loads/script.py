@@ -1,7 +1,8 @@
 """The SQL file of a load or export: its named parts, and the tables through which they speak.
 
 The runner fills one input table for each source, runs the parts in the order below, and reads
-what became of each record from `lz_outcomes`.
+what became of each record from `lz_outcomes`: applied, duplicate, filtered, error (for the first
+error table) or clash (for the second).
 """
 
 from __future__ import annotations
@@ -26,14 +27,6 @@ class Part(StrEnum):
     APPLY = "apply"
     FINISH = "finish"  # after the commit
     QUERY = "query"  # one of an export's
-
-
-class RecordOutcome(StrEnum):
-    APPLIED = "applied"
-    ERROR = "error"  # goes to the first error table
-    CLASH = "clash"  # goes to the second
-    DUPLICATE = "duplicate"
-    FILTERED = "filtered"
 
 
 def input_table(number: int) -> str:

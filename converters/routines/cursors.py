@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from converters.googlesql.layout import lines, select, subquery
+from converters.googlesql.layout import lines, select, subquery, temporary_table
 from converters.googlesql.tree import Block, Code, Node, When
 from converters.job import Statement
 from converters.lexing.tokens import quote_name
@@ -29,7 +29,7 @@ from converters.sql.values import BIGINT, Value
 from converters.statements.codes import error_text
 from converters.statements.context import StatementContext
 from converters.statements.dml_grammar import Delete, Update, parse_dml
-from converters.statements.insert_query import nestable
+from converters.statements.inserts import nestable
 from converters.statements.parser import StatementParser, resolve
 from converters.statements.through_views import is_writable
 from converters.statements.trees import has_aggregate
@@ -104,7 +104,7 @@ def open_cursor(action: st.Open, step: st.Step, place: RoutineScope) -> list[Nod
         query = _numbered(tree, source)
         own = (each for each in query.columns if not each.name.startswith(KEY))
         opened.append(() if query.has_star else tuple(own))
-        return [Code(f"CREATE OR REPLACE TEMP TABLE {cursor.table.sql} AS\n{query.sql}")]
+        return [Code(temporary_table(cursor.table.sql, query.sql))]
 
     if declared.query is not None:
         nodes = fill(declared.query, replace(place, variables=cursor.variables))

@@ -20,7 +20,7 @@ from converters.routines.grammar import BodyParser
 from converters.routines.naming import Names
 from converters.routines.scope import Convert, RoutineContext, RoutineScope
 from converters.routines.signatures import read_signature, routine_description
-from converters.routines.transactions import DEPTH
+from converters.routines.status import DEPTH
 from converters.session import Parameter, Session
 from converters.sql.scope import MAX_EXPRESSION_LENGTH
 from converters.sql.support import called_in

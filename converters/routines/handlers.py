@@ -15,7 +15,7 @@ from converters.routines import status
 from converters.routines import syntax as st
 from converters.routines.fallibility import SafeCode, can_fail
 from converters.routines.scope import Frame, Handler, RoutineScope
-from converters.routines.transactions import DEPTH
+from converters.routines.status import DEPTH
 from converters.sql.typed.text import concatenated
 from converters.sql.values import string, varchar
 from converters.statements.codes import TeradataError
@@ -109,8 +109,6 @@ def completion_handler(state: str, place: RoutineScope) -> tuple[Frame, Handler]
 
 
 def signal(action: st.Signal, place: RoutineScope) -> list[Node]:
-    if action.condition is None and place.handled is None:
-        raise invalid("RESIGNAL can only stand in a handler", place.line)
     if action.condition is None:
         return _resignal(action, place)
     condition = _resolved(action.condition, place)
@@ -131,6 +129,8 @@ def signal(action: st.Signal, place: RoutineScope) -> list[Node]:
 
 
 def _resignal(action: st.Signal, place: RoutineScope) -> list[Node]:
+    if place.handled is None:
+        raise invalid("RESIGNAL can only stand in a handler", place.line)
     error = message = place.handled
     if action.message is not None:
         text = place.translator.assign(place.value(action.message), _MESSAGE_TEXT)

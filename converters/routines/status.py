@@ -14,6 +14,7 @@ from lz_core.schema import Column
 from lz_core.types import ColumnType, TypeKind
 
 CODE, STATE, COUNT, ERROR = "lz_sqlcode", "lz_sqlstate", "lz_activity_count", "lz_error"
+DEPTH = "lz_depth"  # of the open transaction
 DECLARATIONS = {
     CODE: "INT64 DEFAULT 0",
     STATE: "STRING DEFAULT '00000'",

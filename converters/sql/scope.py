@@ -15,8 +15,7 @@ from converters.sql.codes import SqlCode
 from converters.sql.context import Context, SourceColumn
 from converters.sql.googlesql import quoted
 from converters.sql.grammar.nodes import Operation, line_of
-from converters.sql.grouping import Grouping, UngroupedError
-from converters.sql.layers import Layers
+from converters.sql.grouping import Grouping, Layers, UngroupedError
 from converters.sql.sources import Output, RowSource
 from converters.sql.unset_values import number_variable
 from converters.sql.values import Value, column_value

@@ -10,12 +10,11 @@ from sqlglot import exp
 
 from converters.findings import RefusedByTeradataError, UntranslatableError
 from converters.session import Session
-from converters.sql.aliases import column_names
 from converters.sql.block import QueryBlock, projected, within_ranges
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context, invalid
 from converters.sql.expressions import translate
-from converters.sql.from_clause import add_item, join_qualifiers
+from converters.sql.from_clause import add_item, column_names, join_qualifiers
 from converters.sql.grammar.nodes import in_query
 from converters.sql.queries import translate_query
 from converters.sql.scope import Rules, Scope

@@ -8,8 +8,12 @@ from sqlglot import exp
 
 from converters.googlesql.layout import fits, subquery
 from converters.sql.context import invalid, unsupported
-from converters.sql.functions.aggregates import AGGREGATES, Aggregation
-from converters.sql.functions.ordered import ORDERED_FUNCTIONS, ordered_function
+from converters.sql.functions.aggregates import (
+    AGGREGATES,
+    ORDERED_FUNCTIONS,
+    Aggregation,
+    ordered_function,
+)
 from converters.sql.googlesql import function
 from converters.sql.grammar.nodes import children
 from converters.sql.keys import order_key, partition_key

@@ -15,7 +15,7 @@ from converters.sql.translator import Translator
 from converters.statements import rules
 from converters.statements.context import StatementContext
 from converters.statements.converted import ColumnComment, ConvertedStatement, RowInsert
-from converters.statements.insert_row import RowValues, constant_rows, value_key, values_statement
+from converters.statements.inserts import RowValues, constant_rows, value_key, values_statement
 from converters.statements.parser import StatementParser
 from converters.statements.rules import Guard, Uniqueness
 from lz_core.schema import Column

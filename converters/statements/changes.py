@@ -17,7 +17,7 @@ from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.dml_grammar import Assignment, Delete, Update
 from converters.statements.guarding import Effect, guarded
-from converters.statements.insert_row import plain
+from converters.statements.inserts import plain
 from converters.statements.parser import resolve
 from converters.statements.rows import stored_value, untyped_value
 from converters.statements.trees import conjuncts, equated, exposed_name

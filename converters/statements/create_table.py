@@ -19,9 +19,9 @@ from converters.statements.codes import StatementCode, TeradataError
 from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.guarding import Effect, guards
-from converters.statements.identities import restart_identity
-from converters.statements.insert_query import distinct_rows, nestable
+from converters.statements.inserts import distinct_rows, nestable
 from converters.statements.parser import resolve
+from converters.statements.rows import restart_identity
 from converters.statements.spellings import with_spellings
 from converters.statements.table_grammar import CreateTable, is_set_by_default
 from lz_core.names import TableName

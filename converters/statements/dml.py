@@ -9,8 +9,7 @@ from converters.statements.codes import StatementCode
 from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement
 from converters.statements.dml_grammar import Delete, Dml, Insert, Merge, Update, Upsert, read_dml
-from converters.statements.insert_query import insert_query
-from converters.statements.insert_row import insert_row
+from converters.statements.inserts import insert_query, insert_row
 from converters.statements.merge import convert_merge, convert_upsert
 from converters.statements.parser import resolve
 from converters.statements.through_views import on_base_table, with_view_check

@@ -10,7 +10,7 @@ from converters.statements import rules
 from converters.statements.codes import StatementCode, TeradataError
 from converters.statements.context import StatementContext
 from converters.statements.converted import ROW_COUNT, ConvertedStatement, StatementKind
-from converters.statements.identities import remember_identity
+from converters.statements.rows import remember_identity
 from converters.statements.rules import Guard, Rows, Uniqueness
 from lz_core.names import TableName
 

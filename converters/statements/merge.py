@@ -19,11 +19,11 @@ from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.dml_grammar import Merge, Row, Upsert
 from converters.statements.guarding import Effect, guarded
-from converters.statements.insert_row import plain, untyped_row
+from converters.statements.inserts import plain, untyped_row
 from converters.statements.parser import resolve, unsupported
 from converters.statements.rows import GENERATED, numbered, row_values
 from converters.statements.rules import Guard, Uniqueness
-from converters.statements.target_alias import trees_of
+from converters.statements.through_views import trees_of
 from converters.statements.trees import conjuncts, equated
 from lz_core.names import identifier
 from lz_core.schema import Column

@@ -18,9 +18,9 @@ from converters.statements.column_grammar import read_fields
 from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement, StatementKind
 from converters.statements.create_table import created, ddl_kind, define_new
-from converters.statements.identities import move_identity
 from converters.statements.no_ops import existence_test
 from converters.statements.parser import resolve_permanent
+from converters.statements.rows import move_identity
 from converters.statements.views import view_statement
 from lz_core.names import (
     FormerName,

@@ -1,4 +1,7 @@
-"""The values of a new row: those given, then defaults and identity."""
+"""The values of a new row: those given, then defaults and identity.
+
+Identity values go on from the last that a table holds, or held before rows were deleted.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,8 @@ from collections.abc import Mapping
 from sqlglot import exp
 
 from converters.catalog import Identity, Table
-from converters.googlesql.layout import select, subquery
+from converters.googlesql.layout import bracketed, lines, select, subquery
+from converters.name_mapping import USED_IDENTITIES
 from converters.session import Session
 from converters.sql.googlesql import function
 from converters.sql.grammar.nodes import Call
@@ -17,8 +21,8 @@ from converters.sql.values import NULL, Precedence, Value, unbounded
 from converters.statements.codes import TeradataError
 from converters.statements.constraint_grammar import column_of
 from converters.statements.dml_grammar import Row
-from converters.statements.identities import next_identity
 from converters.statements.trees import parse_stored
+from lz_core.names import TableName, identifier, string_literal
 from lz_core.schema import Column
 
 GENERATED = "lz_identity"
@@ -83,7 +87,7 @@ def completed(
     values = dict(given)
     for column in table.schema.columns:
         if table.identity and table.identity.column == column.name:
-            sql = generated or next_identity(table, translator.session, ordinal)
+            sql = generated or _next_identity(table, translator.session, ordinal)
             number = Value(sql, column.type, Precedence.SUM)
             number = translator.assign(unbounded(number), column) if number.is_integer else number
             values[column] = _identity_value(table.identity, given.get(column), number)
@@ -97,7 +101,7 @@ def numbered(table: Table, rows: str, session: Session) -> str:
     """A FROM item, with an identity value for each of its rows if the table needs one."""
     if table.identity is None:
         return rows
-    number = next_identity(table, session, "ROW_NUMBER() OVER ()")
+    number = _next_identity(table, session, "ROW_NUMBER() OVER ()")
     return subquery(select(["*", f"{number} AS {GENERATED}"], rows))
 
 
@@ -111,3 +115,57 @@ def _identity_value(identity: Identity, given: Value | None, generated: Value) -
     if given.constant is not None:
         return given
     return function("COALESCE", generated.type, given, generated)
+
+
+def _next_identity(table: Table, session: Session, ordinal: str) -> str:
+    """The value for the new row whose number, from 1, is `ordinal`."""
+    identity = table.identity
+    assert identity is not None
+    name, step = identifier(identity.column), abs(identity.increment)
+    extreme, side, sign = ("MAX", ">=", "+") if identity.increment > 0 else ("MIN", "<=", "-")
+    used = lines(
+        f"SELECT {name} FROM {table.rows_name.sql} AS lz_row",
+        f"UNION ALL SELECT used FROM {_used(session)} {_where(table.name)}",
+    )
+    last = select(
+        [f"IFNULL({extreme}({name}), {identity.start - identity.increment})"],
+        bracketed([used]),
+        [f"{name} {side} {identity.start}"],
+    )
+    offset = str(step) if ordinal == "1" else ordinal if step == 1 else f"{ordinal} * {step}"
+    return f"{bracketed([last])} {sign} {offset}"
+
+
+def remember_identity(table: Table | None, session: Session) -> tuple[str, ...]:
+    """What to run before a statement that can remove the table's last identity value."""
+    if table is None or table.identity is None:
+        return ()
+    extreme = "MAX" if table.identity.increment > 0 else "MIN"
+    last = f"SAFE_CAST({extreme}({identifier(table.identity.column)}) AS INT64)"
+    query = select([string_literal(str(table.name)), last], f"{table.name.sql} AS lz_row")
+    return (lines(f"INSERT INTO {_used(session)} (table_name, used)", query),)
+
+
+def restart_identity(table: Table, session: Session) -> tuple[str, ...]:
+    """What to run after creating a table, whose name an earlier one may have had."""
+    return (f"DELETE FROM {_used(session)} {_where(table.name)}",) if table.identity else ()
+
+
+def move_identity(table: Table | None, new: TableName, session: Session) -> tuple[str, ...]:
+    """What to run after renaming a table."""
+    if table is None or table.identity is None:
+        return ()
+    used, name = _used(session), string_literal(str(new))
+    return (
+        f"DELETE FROM {used} {_where(new)}",
+        f"UPDATE {used} SET table_name = {name} {_where(table.name)}",
+    )
+
+
+def _used(session: Session) -> str:
+    session.support.add(USED_IDENTITIES.name)
+    return USED_IDENTITIES.sql
+
+
+def _where(name: TableName) -> str:
+    return f"WHERE table_name = {string_literal(str(name))}"

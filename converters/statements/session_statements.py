@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from converters.sql.time_zones import ZONES
+from converters.sql.typed.datetimes import ZONES
 from converters.statements.codes import StatementCode
 from converters.statements.context import StatementContext
 from converters.statements.converted import ConvertedStatement

@@ -9,9 +9,9 @@ from functools import partial
 from converters.sql.context import Context, Failure, invalid, unsupported
 from converters.sql.functions.signatures import Function, constant_text
 from converters.sql.googlesql import call, function, infix, predicate
-from converters.sql.time_zones import ZONES
 from converters.sql.typed.conversions import as_date, as_integer, as_number, convert
 from converters.sql.typed.datetimes import (
+    ZONES,
     fraction_digits,
     like_source,
     local_moment,

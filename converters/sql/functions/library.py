@@ -18,8 +18,7 @@ from converters.sql.functions import (
     strings,
     system,
 )
-from converters.sql.functions.aggregates import AGGREGATES
-from converters.sql.functions.ordered import ORDERED_FUNCTIONS
+from converters.sql.functions.aggregates import AGGREGATES, ORDERED_FUNCTIONS
 from converters.sql.functions.signatures import Function, check_arguments
 from converters.sql.values import Value
 

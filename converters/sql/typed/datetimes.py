@@ -17,6 +17,23 @@ from lz_core.types import ColumnType, TypeKind
 
 _ISO_DATE = DateFormat.parse("YYYY-MM-DD")
 _ISO_TIMES = {TypeKind.TIME: "HH:MI:SS", TypeKind.TIMESTAMP: "YYYY-MM-DDBHH:MI:SS"}
+# Teradata's names for time zones, and the tz database's.
+ZONES = {
+    "GMT": "UTC",
+    "AMERICA EASTERN": "America/New_York",
+    "AMERICA CENTRAL": "America/Chicago",
+    "AMERICA MOUNTAIN": "America/Denver",
+    "AMERICA PACIFIC": "America/Los_Angeles",
+    "AMERICA ALASKA": "America/Anchorage",
+    "AMERICA ATLANTIC": "America/Halifax",
+    "EUROPE WESTERN": "Europe/Lisbon",
+    "EUROPE CENTRAL": "Europe/Berlin",
+    "EUROPE EASTERN": "Europe/Athens",
+    "UNITED KINGDOM": "Europe/London",
+    "AUSTRALIA EASTERN": "Australia/Sydney",
+    "AUSTRALIA CENTRAL": "Australia/Adelaide",
+    "AUSTRALIA WESTERN": "Australia/Perth",
+}
 _CLOCK = re.compile(r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.([0-9]{1,6}))?([-+][0-9]{2}:[0-9]{2})?$")
 _FAILURES = {
     TypeKind.DATE: Failure.BAD_DATE,
