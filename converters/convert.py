@@ -40,7 +40,7 @@ from converters.readers import READERS, kind_of
 from converters.secrets import EstatePasswords, Secrets, is_distinctive
 from converters.session import ReadContext, Session, no_file
 from converters.settings import SiteSettings
-from converters.shell.inputs import InputPiece
+from converters.shell.calls import InputPiece
 from converters.shell.wrapper import Outputs, Wrapper, refuse_other_languages, unreadable_wrapper
 from converters.sql.codes import SqlCode
 from converters.variables import Variables, sql_of, with_values
@@ -83,6 +83,10 @@ class ScriptFile:
     stem_of: Callable[[str], str | None] = no_file  # of an included file that is converted too
     is_called: bool = False  # by a wrapper
     is_expanded: bool = False  # by a shell, so that only ${NAME} is still a variable
+
+    def included(self, name: str) -> str | None:
+        text = self.read_file(name)
+        return None if text is None else _with_plain_line_ends(text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -206,8 +210,7 @@ def _scripts_of(source: ScriptFile, options: ConvertOptions, secrets: Secrets) -
         yield (filled := with_values(text, options.variables))
         for name in dict.fromkeys(_RUN_FILE.findall(filled)):
             with suppress(OSError, LzError):  # converting reports it
-                included = _with_plain_line_ends(source.read_file(name) or "")
-                yield with_values(included, options.variables)
+                yield with_values(source.included(name) or "", options.variables)
 
 
 def learn_tables(sources: Iterable[ScriptFile], options: ConvertOptions) -> Catalog:
@@ -254,11 +257,9 @@ def read_job(
     own = Variables(options.variables, secrets, kind is ScriptKind.TPT, source.is_expanded)
 
     def read_file(name: str) -> str | None:
-        included = source.read_file(name)
-        if included is None:
-            return None
+        included = source.included(name)
         with findings_moved_to(1, name, variables.findings):
-            return variables.fill(_with_plain_line_ends(included))
+            return None if included is None else variables.fill(included)
 
     context = ReadContext(
         session,
@@ -279,12 +280,8 @@ def read_job(
 
 
 def _wrapper(source: ScriptFile, options: ConvertOptions, secrets: Secrets) -> Wrapper:
-    def read_file(name: str) -> str | None:
-        text = source.read_file(name)
-        return None if text is None else _with_plain_line_ends(text)
-
     refuse_other_languages(source.name, source.text)
-    return Wrapper(_with_plain_line_ends(source.text), options.variables, read_file, secrets)
+    return Wrapper(_with_plain_line_ends(source.text), options.variables, source.included, secrets)
 
 
 def _wrapper_steps(

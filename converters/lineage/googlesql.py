@@ -11,11 +11,11 @@ from sqlglot.dialects.bigquery import BigQuery
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from converters.lineage.changes import trace_change
 from converters.lineage.context import Context, plain
 from converters.lineage.flows import Action, Node
 from converters.lineage.graph import Lineage
 from converters.lineage.queries import Scope, Tracer
+from converters.lineage.statements import trace_change
 from converters.sql.grammar.nodes import Derived, Joined, Select, WholeQuery, children
 from converters.statements.dml_grammar import Assignment, Delete, Dml, Insert, Merge, Row, Update
 from lz_core.names import TableName

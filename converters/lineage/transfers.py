@@ -10,11 +10,15 @@ from pathlib import PureWindowsPath
 from sqlglot import exp
 
 from converters.job import Step
-from converters.lineage.changes import trace_change
 from converters.lineage.context import Context, Relation, plain
 from converters.lineage.flows import ANY, Action, Node, NodeKind, Origin
 from converters.lineage.queries import Scope, Tracer
-from converters.lineage.statements import failure_as_gap, through_views, trace_statement
+from converters.lineage.statements import (
+    failure_as_gap,
+    through_views,
+    trace_change,
+    trace_statement,
+)
 from converters.loads.error_tables import error_table_names
 from converters.loads.labels import insert_of_all
 from converters.statements.dml_grammar import DML_WORDS, read_dml

@@ -10,9 +10,8 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 
 from converters.googlesql import protocol
-from converters.shell.calls import Call, utility_named
-from converters.shell.inputs import InputPiece
-from converters.shell.syntax import Command, Redirection
+from converters.shell.calls import Call, InputPiece, utility_named
+from converters.shell.scanner import Command, Redirection
 
 OUTPUT_FOLDER = "LZ_OUT"
 _LOOKING = ("which", "whence", "type", "hash")

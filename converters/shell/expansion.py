@@ -9,8 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from converters.findings import UntranslatableError
-from converters.shell.scanner import expansion_end, scan
-from converters.shell.syntax import ASSIGNMENT, Command, Redirection, ShellScript
+from converters.shell.scanner import (
+    ASSIGNMENT,
+    Command,
+    Redirection,
+    ShellScript,
+    expansion_end,
+    scan,
+)
 from lz_core.names import PLACEHOLDER
 
 _PARAMETER = re.compile(r"\$(?:([A-Za-z_]\w*|\d)|\{(\w+)\})")

@@ -17,8 +17,8 @@ from converters.googlesql.placeholders import (
 )
 from converters.googlesql.protocol import INTEGERS_MARK
 from converters.lexing.statement_end import COMMENT
+from converters.shell.calls import InputPiece, KnownOnlyWhenRunError
 from converters.shell.expansion import Assignments
-from converters.shell.inputs import InputPiece, KnownOnlyWhenRunError
 from converters.sql.codes import SqlCode
 from lz_core.errors import LzError
 from lz_core.names import PLACEHOLDER
@@ -28,7 +28,7 @@ _SAMPLE = "1234567"  # too large for the small integers, and no date
 _VIEW_NOT_UPDATABLE = 3823
 _QUOTED_OR_VARIABLE = re.compile(rf"{COMMENT}|'[^'\n]*'|{PLACEHOLDER.pattern}", re.DOTALL)
 # Up to a semicolon that ends a line, or to the next command.
-_STATEMENT = re.compile(rf"(?:{COMMENT}|'[^']*'|(?!;[ \t]*\n|\n[ \t]*\.).)*+", re.DOTALL)
+_STATEMENT = re.compile(rf"\A(?:{COMMENT}|'[^']*'|(?!;[ \t]*\n|\n[ \t]*\.).)*+", re.DOTALL)
 _TEXT_OR_NAME = re.compile(rf"{COMMENT}|('[^']*'|[\w.${{}}]+)", re.DOTALL)
 _INTEGERS_MARK = re.compile(rf"^{INTEGERS_MARK}.*", re.MULTILINE)
 
@@ -118,8 +118,8 @@ def _dependence(finding: Finding, script: str, catalog: Catalog) -> tuple[Sequen
 
 def _text_at_fault(blocker: Finding, script: str) -> str:
     """The blocked statement, or else the command on its line, less variables that cannot matter."""
-    command = _STATEMENT.match(script.split("\n", blocker.line - 1)[-1])
-    words = _TEXT_OR_NAME.findall(blocker.source or (command[0] if command else ""))
+    text = blocker.source or _STATEMENT.findall(script.split("\n", blocker.line - 1)[-1])[0]
+    words = _TEXT_OR_NAME.findall(text)
     if blocker.code is SqlCode.SQL_SYNTAX:  # which no part of a name or a string can mend
         return " ".join(word for word in words if PLACEHOLDER.fullmatch(word.lstrip(digits + ".")))
     return " ".join(word if "'" in word else word.rpartition(".")[2] for word in words)

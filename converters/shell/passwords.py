@@ -19,7 +19,7 @@ from converters.secrets import (
     passwords_in_shell,
 )
 from converters.shell.expansion import Assignments, Expansion
-from converters.shell.syntax import ASSIGNMENT, Command, Inert, ShellScript, Word
+from converters.shell.scanner import ASSIGNMENT, Command, Inert, ShellScript, Word
 
 PASSWORD_VARIABLE = "LZ_PASSWORD"
 

@@ -15,7 +15,7 @@ from converters.googlesql import protocol
 from converters.googlesql.job_file import SUFFIX, Shell, Transfer, read_job_file
 from converters.googlesql.placeholders import unset_variables
 from converters.secrets import Secrets
-from converters.shell.calls import Call, find_calls
+from converters.shell.calls import Call, InputPiece, Inputs, KnownOnlyWhenRunError, find_calls
 from converters.shell.codes import ShellCode
 from converters.shell.edits import (
     Edit,
@@ -26,15 +26,13 @@ from converters.shell.edits import (
     with_heading,
 )
 from converters.shell.expansion import Assignments
-from converters.shell.inputs import InputPiece, Inputs, KnownOnlyWhenRunError
 from converters.shell.needed_values import (
     refuse_needed_values,
     refuse_typed_numbers,
     with_sample_numbers,
 )
 from converters.shell.passwords import WrapperPasswords
-from converters.shell.scanner import scan
-from converters.shell.syntax import Command
+from converters.shell.scanner import Command, scan
 from lz_core.names import PLACEHOLDER
 
 _SEARCHING = ("grep", "egrep", "fgrep", "awk", "nawk", "gawk", "sed", "cut", "perl")
