@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from converters.codes import ScriptCode
 from converters.findings import UntranslatableError
-from converters.lexing.tokens import COMMENT
+from converters.lexing.tokens import without_comments
 from lz_core.names import PLACEHOLDER, column_name
 
 _NAME = r'(?:[\w$\#{}]+|"(?:[^"]|"")*")'
 _PATHS = re.compile(
-    rf"(?-x:{COMMENT})|'[^']*'"
+    r"'[^']*'"
     r"|(?P<object>\b(?:FROM|JOIN|INTO|INS|INSERT|UPD|UPDATE|DEL|DELETE|TABLE|CT|VIEW|CV|DATABASE"
     r"|CALL|EXEC|EXECUTE|MACRO|PROCEDURE|FUNCTION|REFERENCES|USING)\s+(?!FROM\b|INTO\b))?"
     rf"(?P<path>{_NAME}(?:\s*\.\s*{_NAME})*)",
@@ -59,7 +59,7 @@ def column_spellings(statement: str) -> dict[str, str]:
 
 def _column_names(text: str) -> Iterator[tuple[str, bool]]:
     """Each path's last part, unless it names a table or routine, and whether it has a colon."""
-    after_object = None
+    text, after_object = without_comments(text), None
     for found in _PATHS.finditer(text):
         parts = re.findall(_NAME, found["path"] or "")
         for part in parts:

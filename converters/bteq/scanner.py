@@ -14,6 +14,7 @@ from converters.secrets import PROMPTED_PASSWORD
 from lz_core.names import PLACEHOLDER
 
 _FLAGS = re.IGNORECASE | re.DOTALL
+_LINE_END = rf"(?>[ \t;]|{COMMENT})*(?:\n|\Z)"
 _BLANKS = re.compile(r"[\s;\x1a]*")  # DOS editors end a file with Ctrl-Z
 _COMMENT = re.compile(rf"{COMMENT}|\*[^\n]*", _FLAGS)
 _COMMAND = re.compile(
@@ -21,15 +22,15 @@ _COMMAND = re.compile(
     r"|(LOGON|LOGOFF|QUIT|EXIT|GOTO|REMARK|IF(?=\s+(?:ERROR|ACTIVITY)))(?![\w$#])",
     _FLAGS,
 )
-_RESUBMIT = re.compile(r"=[ \t]*(\d*)(?=[ \t;]*(?:\n|\Z))")
-_LONE_SLASH = re.compile(r"/(?=[ \t]*(?:\n|\Z))")
+_RESUBMIT = re.compile(rf"=[ \t]*(\d*)(?={_LINE_END})", _FLAGS)
+_LONE_SLASH = re.compile(rf"/(?={_LINE_END})", _FLAGS)
 _WHOLE_LINE = re.compile(r"[^\n]*")
 _PROMPTED_PASSWORD = re.compile(PROMPTED_PASSWORD, re.IGNORECASE)
 _ARGUMENTS = re.compile(r"""(?:(?<!-)-[ \t]*\n|'[^'\n]*'|"[^"\n]*"|(?![ \t](?:--|/\*))[^;\n])*""")
 _CONTINUATION = re.compile(r"-[ \t]*\n")
 _CONDITION = re.compile(r"((?>/\*.*?\*/|[^\n])*?)\bTHEN\b", _FLAGS)
 _REST_OF_LINE_IS_BLANK = re.compile(rf"(?>[ \t;]|{COMMENT})*(?:\n|\Z|(?=\.[A-Z]))", _FLAGS)
-_NOTHING_AFTER_THEN = re.compile(rf"(?>[ \t;]|{COMMENT})*(?:\n|\Z)", _FLAGS)
+_NOTHING_AFTER_THEN = re.compile(_LINE_END, _FLAGS)
 _TRAILING_COMMENT = re.compile(rf";[ \t]*({COMMENT})", _FLAGS)
 _LONE_VARIABLE = re.compile(rf"{PLACEHOLDER.pattern}(?=[ \t]*\n\s*(?:[.$A-Za-z/-]|\Z))")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from converters.lexing.commands import NAMES
-from converters.lexing.tokens import COMMENT
+from converters.lexing.tokens import COMMENT, GAP
 
 _FIRST_WORDS = """
     ABORT ALTER BEGIN BT CALL CD CM COLLECT COMMENT COMMIT CREATE CT CV DATABASE DEL DELETE
@@ -15,10 +15,9 @@ _FIRST_WORDS = """
     MERGE MODIFY QUIT RENAME REPLACE REVOKE ROLLBACK SEL SELECT SET SHOW SS UPD UPDATE USING WITH
 """
 STATEMENT_START = rf"(?:{'|'.join(_FIRST_WORDS.split())})\b"
-_GAP = rf"(?>\s|{COMMENT})+"
 _FLAGS = re.IGNORECASE | re.DOTALL
 _ROUTINE = re.compile(
-    rf"CM\b|(?:CREATE|REPLACE){_GAP}(?:OR{_GAP}REPLACE{_GAP})?(?:MACRO|TRIGGER|PROCEDURE)\b", _FLAGS
+    rf"CM\b|(?:CREATE|REPLACE){GAP}(?:OR{GAP}REPLACE{GAP})?(?:MACRO|TRIGGER|PROCEDURE)\b", _FLAGS
 )
 _MARKS = (
     rf"{COMMENT}|'[^']*'|\"[^\"]*\"|(?P<unclosed>['\"]|/\*)|(?P<semicolon>;)"
@@ -35,11 +34,11 @@ _HOLDS_NO_DEFINITION = re.compile(
 _BODY_MARKS = re.compile(
     rf"""{_MARKS}
     | (?<![\w$#.]) (?:
-        (?:BEGIN|END) {_GAP} TRANSACTION\b | END {_GAP} (?:IF|WHILE|LOOP|FOR|REPEAT)\b
-        | (?:BEGIN|END) [ \t]* \(
+        (?:BEGIN|END) {GAP} TRANSACTION\b | END {GAP} (?:IF|WHILE|LOOP|FOR|REPEAT)\b
+        | (?:BEGIN|END) (?>[ \t]|/\*.*?\*/)* \(
             (?P<period>)
         | (?P<opens> BEGIN | CASE) (?![\w$#])
-        | (?P<closes> END (?:{_GAP} CASE)?) (?![\w$#])
+        | (?P<closes> END (?:{GAP} CASE)?) (?![\w$#])
     )
     | (?P<left> \( ) | (?P<right> \) )
     """.replace("$#", r"$\#"),

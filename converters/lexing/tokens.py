@@ -12,6 +12,7 @@ from converters.lexing.operators import LONG_SYMBOLS
 from lz_core.names import PLACEHOLDER, identifier
 
 COMMENT = r"--[^\n]*|/\*.*?\*/"
+GAP = rf"(?>\s|{COMMENT})+"  # between two tokens
 
 
 class TokenKind(StrEnum):

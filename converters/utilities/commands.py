@@ -43,7 +43,8 @@ _PATH_END = re.compile(
         ) (?![\w.\\/]) )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_PATH_START = re.compile(r"\s*=?\s*")
+_BEFORE_PATH = r"(?>\s|/\*\s.*?\*/)*"  # /*.txt is a path
+_PATH_START = re.compile(f"{_BEFORE_PATH}=?{_BEFORE_PATH}", re.DOTALL)
 _CREDENTIAL_PIECE = re.compile(r"""(?:"[^"]*"|[^;])++;?|;""")
 _BLANKS = re.compile(r"\s*")
 _NEXT_WORD = re.compile(r"[ \t]++(?:/\*|--)|[ \t]*+\.?[ \t]*+(\w+)(?=[\s;]|\Z)")

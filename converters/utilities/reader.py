@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from converters.job import Job, ScriptKind
+from converters.lexing.tokens import GAP
 from converters.session import ReadContext
 from converters.utilities.commands import split_commands
 from converters.utilities.fastexport import ExportTasks
@@ -14,7 +15,9 @@ from converters.utilities.script_state import ScriptState
 from converters.utilities.support import Interpreter, Tasks
 
 # Only text with such a phrase is worth dividing into commands.
-_HINT = re.compile(r"BEGIN\s+(?:LOAD|MLOAD|IMPORT|DELETE\s+MLOAD|EXPORT)", re.IGNORECASE)
+_HINT = re.compile(
+    rf"BEGIN{GAP}(?:LOAD|MLOAD|IMPORT|DELETE{GAP}MLOAD|EXPORT)", re.IGNORECASE | re.DOTALL
+)
 _LOG_TABLE = re.compile(r"^[ \t]*\.LOGTABLE\b", re.IGNORECASE | re.MULTILINE)
 _BEGINNINGS = {
     "LOADING": ScriptKind.FASTLOAD,

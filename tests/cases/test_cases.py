@@ -109,14 +109,18 @@ def contents(session, query):
     return {name: last(session, sql) for name, sql in tables.items()}
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
-def test_gives_teradatas_answer(case, shared):
-    result, _ = run(case, shared)
+def check_answer(case, workspace):
+    result, _ = run(case, workspace)
     assert result.exit_code == case.exit, result.failures
     if case.rows is not None:
         answer = result_json(result.results[-1])
         types = [column["type"] for column in answer["columns"]]
         assert typed(answer["rows"], types) == typed(case.rows, types)
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_gives_teradatas_answer(case, shared):
+    check_answer(case, shared)
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.rows is not None], ids=str)
