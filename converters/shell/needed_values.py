@@ -16,7 +16,7 @@ from converters.googlesql.placeholders import (
     unset_variables,
 )
 from converters.googlesql.protocol import INTEGERS_MARK
-from converters.lexing.statement_end import COMMENT
+from converters.lexing.tokens import COMMENT
 from converters.shell.calls import InputPiece, KnownOnlyWhenRunError
 from converters.shell.expansion import Assignments
 from converters.sql.codes import SqlCode
