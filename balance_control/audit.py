@@ -10,9 +10,8 @@ from uuid import uuid4
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
 from balance_control.ledger import Ledger
-from balance_control.ledger_rows import Write
 from balance_control.ledger_schema import DATASET, VIEW_COLUMNS, VIEWS
-from balance_control.receipts import Receipt
+from balance_control.receipts import Receipt, Write
 from lz_core.errors import LzError
 from lz_warehouse.interface import QueryError
 

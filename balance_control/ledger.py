@@ -22,7 +22,6 @@ from balance_control.events import (
     new_id,
     now,
 )
-from balance_control.ledger_rows import ROWS_PER_INSERT, Row, Write, literal
 from balance_control.ledger_schema import (
     CONTROL_TOTALS,
     DATASET,
@@ -35,7 +34,7 @@ from balance_control.ledger_schema import (
     migration,
     views_ddl,
 )
-from balance_control.receipts import Receipts, ReceiptStore
+from balance_control.receipts import ROWS_PER_INSERT, Receipts, ReceiptStore, Row, Write, literal
 from lz_core.errors import DataError, LzError, require_version
 from lz_core.totals import exact_number, plain_digits
 from lz_warehouse.interface import Warehouse

@@ -9,6 +9,22 @@ from lz_core.types import ColumnType, TypeKind
 
 # Parquet has no interval or range that BigQuery loads, so these are kept as BigQuery's text.
 _KEPT_AS_TEXT = (TypeKind.INTERVAL, TypeKind.PERIOD)
+# The types in which BigQuery's own client gives its scalars.
+BIGQUERY_TYPES = {
+    "INT64": pa.int64(),
+    "NUMERIC": pa.decimal128(38, 9),
+    "BIGNUMERIC": pa.decimal256(76, 38),
+    "FLOAT64": pa.float64(),
+    "BOOL": pa.bool_(),
+    "STRING": pa.string(),
+    "JSON": pa.string(),
+    "BYTES": pa.binary(),
+    "DATE": pa.date32(),
+    "DATETIME": pa.timestamp("us"),
+    "TIME": pa.time64("us"),
+    "TIMESTAMP": pa.timestamp("us", "UTC"),
+    "INTERVAL": pa.month_day_nano_interval(),
+}
 
 
 def arrow_type(column_type: ColumnType) -> pa.DataType:

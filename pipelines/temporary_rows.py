@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from landing_zone.local_store import LocalStore
+from lz_core.arrow_types import BIGQUERY_TYPES
 from lz_core.errors import LzError
 from lz_warehouse.interface import Field, Session
 from pipelines.google_cloud import bucket_store
@@ -18,7 +19,6 @@ from pipelines.workspace import Workspace
 
 _FOLDER = "scratch"
 _BATCH_CELLS = 250_000
-_ARROW_TYPES = {"STRING": pa.string(), "INT64": pa.int64(), "DATE": pa.date32()}
 
 
 def load_rows(
@@ -33,7 +33,7 @@ def load_rows(
     store = (
         bucket_store(gcp, gcp.bucket, _FOLDER) if gcp else LocalStore(workspace.folder / _FOLDER)
     )
-    schema, rest = pa.schema([(f.name, _ARROW_TYPES[f.type]) for f in fields]), iter(rows)
+    schema, rest = pa.schema([(f.name, BIGQUERY_TYPES[f.type]) for f in fields]), iter(rows)
     try:
         with store.create(key) as stream, pq.ParquetWriter(stream, schema) as writer:
             while batch := list(islice(rest, _BATCH_CELLS // len(fields))):

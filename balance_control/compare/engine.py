@@ -9,10 +9,15 @@ from pathlib import Path
 
 import duckdb
 
-from balance_control.compare.explaining import Explainer
+from balance_control.compare.explaining import (
+    Explainer,
+    advice,
+    misfit_notes,
+    padding_notes,
+    unmeasured_notes,
+)
 from balance_control.compare.local_tables import LocalTables
 from balance_control.compare.matching import match_rows
-from balance_control.compare.notes import advice, misfit_notes, padding_notes, unmeasured_notes
 from balance_control.compare.options import CompareOptions, Level
 from balance_control.compare.pairs import Which
 from balance_control.compare.plan import ComparisonPlan, RowFilter, plan_comparison

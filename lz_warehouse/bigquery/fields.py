@@ -7,23 +7,11 @@ from typing import Any
 import pyarrow as pa
 from google.cloud.bigquery import SchemaField
 
+from lz_core.arrow_types import BIGQUERY_TYPES
 from lz_core.names import identifier, string_literal
 from lz_warehouse.interface import Field
 
 _STANDARD_NAMES = {"INTEGER": "INT64", "FLOAT": "FLOAT64", "BOOLEAN": "BOOL", "RECORD": "STRUCT"}
-_ARROW_TYPES = {
-    "INT64": pa.int64(),
-    "NUMERIC": pa.decimal128(38, 9),
-    "BIGNUMERIC": pa.decimal256(76, 38),
-    "FLOAT64": pa.float64(),
-    "BOOL": pa.bool_(),
-    "BYTES": pa.binary(),
-    "DATE": pa.date32(),
-    "DATETIME": pa.timestamp("us"),
-    "TIME": pa.time64("us"),
-    "TIMESTAMP": pa.timestamp("us", "UTC"),
-    "INTERVAL": pa.month_day_nano_interval(),
-}
 
 
 def kind_of(field: Any) -> str:
@@ -67,7 +55,7 @@ def arrow_type(field: Any) -> pa.DataType:
         case "RANGE":
             single = pa.struct((end, arrow_type(range_element(field))) for end in ("start", "end"))
         case kind:
-            single = _ARROW_TYPES.get(kind, pa.string())
+            single = BIGQUERY_TYPES.get(kind, pa.string())
     return pa.list_(single) if field.mode == "REPEATED" else single
 
 

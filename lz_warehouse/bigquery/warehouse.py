@@ -1,18 +1,35 @@
-"""BigQuery as the warehouse."""
+"""BigQuery as the warehouse, whose sessions give the results and errors of the embedded one."""
 
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Callable, Sequence
-from contextlib import closing
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from typing import Any
 
-from lz_core.names import TableName
+import pyarrow as pa
+from google.cloud import bigquery
+
+from lz_core.errors import LzError
+from lz_core.names import TableName, identifier
 from lz_core.progress import Progress, silent
-from lz_warehouse.bigquery.jobs import Jobs, JobSettings
-from lz_warehouse.bigquery.loading import Loader
+from lz_core.script_text import Edit, ScriptText
+from lz_warehouse.bigquery.fields import schema_field
+from lz_warehouse.bigquery.jobs import LOOP_MARK, Finished, Jobs, JobSettings
+from lz_warehouse.bigquery.loading import Loader, columns_sql, load_config, uri_batches
 from lz_warehouse.bigquery.metadata import Metadata
-from lz_warehouse.bigquery.session import BigQuerySession
-from lz_warehouse.interface import Field, ObjectName, ObjectState, ResultSet, RoutineInfo, TableInfo
+from lz_warehouse.bigquery.pinning import PinnedDate
+from lz_warehouse.bigquery.rows import record_batches, result_set
+from lz_warehouse.interface import (
+    Field,
+    ObjectName,
+    ObjectState,
+    QueryError,
+    ResultSet,
+    RoutineInfo,
+    TableInfo,
+)
 
 
 class BigQueryWarehouse:
@@ -60,3 +77,132 @@ class BigQueryWarehouse:
 
     def routines(self) -> list[RoutineInfo]:
         return self._metadata.routines()
+
+
+class BigQuerySession:
+    """A session on BigQuery. Unless it `lasts`, each script stands alone, to save two jobs."""
+
+    def __init__(
+        self, jobs: Jobs, metadata: Metadata, current_date: dt.date | None, lasts: bool
+    ) -> None:
+        self._jobs, self._metadata, self._lasts = jobs, metadata, lasts
+        self._date = PinnedDate(current_date, jobs, metadata) if current_date else None
+        self._id: str | None = None
+        self._in_transaction = False
+        self.changes = self._changes_at_begin = 0
+
+    @property
+    def id(self) -> str | None:
+        self._start()
+        return self._id
+
+    def run(self, script: str) -> Iterator[ResultSet]:
+        sql = self._prepared(script)
+        if all(token.text == ";" for token in ScriptText(sql).tokens):
+            return
+        self._start()
+        finished = self._send(sql)
+        yield from map(result_set, finished.selects)
+        finished.check()
+
+    def load_temporary(
+        self, name: str, fields: Sequence[Field], parquet_uris: Sequence[str]
+    ) -> None:
+        self._start()
+        self._send(
+            f"CREATE OR REPLACE TEMP TABLE {identifier(name)} ({columns_sql(fields)})"
+        ).check()
+        config = load_config(list(map(schema_field, fields)))
+        config.connection_properties = self._properties()
+        table = self._metadata.full_name(TableName(None, name))
+        for batch in uri_batches(parquet_uris):
+            self._jobs.load(uuid.uuid4().hex, batch, table, config, stands=lambda: True)
+
+    def stream(self, query: str) -> pa.RecordBatchReader:
+        finished = self._send(self._prepared(query))
+        finished.check()
+        if finished.job.statement_type != "SELECT":
+            raise QueryError("Expected exactly one query")
+        return record_batches(finished.job)
+
+    def close(self) -> None:
+        """What cannot be tidied away does no harm: a session ends by itself after a day."""
+        if self._id:
+            with suppress(LzError):
+                self._jobs.query(
+                    "CALL BQ.ABORT_SESSION()", connection_properties=self._properties()
+                )
+        if self._date:
+            with suppress(LzError):
+                self._date.drop_pinned_copies()
+
+    def _start(self) -> None:
+        if self._lasts and self._id is None:
+            opening = self._jobs.query("SELECT 1", create_session=True)
+            opening.check()
+            self._id = opening.job.session_info.session_id
+
+    def _properties(self) -> list[Any]:
+        return [bigquery.ConnectionProperty("session_id", self._id)] if self._id else []
+
+    def _send(self, sql: str) -> Finished:
+        finished = self._jobs.query(
+            sql, may_repeat=not self._in_transaction, connection_properties=self._properties()
+        )
+        self._follow(finished)
+        if finished.failure and self._in_transaction and self._id:  # a session would keep it open
+            self._jobs.query("ROLLBACK TRANSACTION", connection_properties=self._properties())
+            self._in_transaction, self.changes = False, self._changes_at_begin
+        if self._date:
+            self._date.check_dynamic(sql, finished)
+        return finished
+
+    def _follow(self, finished: Finished) -> None:
+        for step in finished.successes:
+            match step.statement_type:
+                case "BEGIN_TRANSACTION":
+                    self._in_transaction, self._changes_at_begin = True, self.changes
+                case "COMMIT_TRANSACTION":
+                    self._in_transaction = False
+                case "ROLLBACK_TRANSACTION":
+                    self._in_transaction, self.changes = False, self._changes_at_begin
+                case _ if target := ScriptText(step.query).target(self._jobs.settings.project):
+                    self.changes += 1
+                    self._metadata.forget(target)
+
+    def _prepared(self, sql: str) -> str:
+        script = ScriptText(sql)
+        if edits := [*self._datasets_made(script), *_loops_marked(script)]:
+            script = ScriptText(script.edited(edits))
+        return self._date.pinned(script) if self._date else script.sql
+
+    def _datasets_made(self, script: ScriptText) -> Iterator[Edit]:
+        """Make the datasets that the script defines things in, unless it makes them itself.
+
+        A CREATE SCHEMA that would do nothing is left out, since it asks for a wide permission.
+        """
+        own: set[str] = set()
+        for each in script.definitions():
+            name = script.object_at(each.name, self._jobs.settings.project)
+            if each.kind == "SCHEMA":
+                dataset = script.tokens[each.name].text.replace("`", "")
+                is_idle = each.verb == "CREATE" and "IF" in each.modifiers and dataset not in own
+                if is_idle and self._metadata.has_dataset(dataset):
+                    last = each.last + (script.word(each.last + 1) == ";")
+                    yield *script.span(each.first, last), ""
+                else:
+                    own |= {dataset, dataset.rpartition(".")[2]}
+                    self._metadata.forget_datasets()
+            elif name and name.dataset not in own and (each.verb == "CREATE" or self._lasts):
+                # A job that drops a table first expects it to be missing, not its dataset.
+                self._metadata.ensure_dataset(str(name.dataset))
+
+
+def _loops_marked(script: ScriptText) -> Iterator[Edit]:
+    """So that the child job of `FOR row IN (query)` is not taken for a result."""
+    for start in script.places("FOR"):
+        at = start + 3
+        while script.word(at) == "(":
+            at += 1
+        if script.word(start + 2) == "IN" and script.word(at) in ("SELECT", "WITH"):
+            yield script.tokens[at].end, script.tokens[at].end, f" {LOOP_MARK}"

@@ -20,9 +20,9 @@ from converters.findings import Severity
 from converters.job import ScriptKind
 from converters.sql.support import support_script
 from lz_core.errors import LzError
-from pipelines.jobs.emitted_revision import emitted
 from pipelines.jobs.execute import Show, run_jobs, show_nothing
 from pipelines.jobs.outputs import runnable
+from pipelines.jobs.revisions import emitted
 from pipelines.jobs.values import RunnableJob, RunOptions, RunResult
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob

@@ -28,6 +28,11 @@ from pipelines.workspace import Workspace
 _OF_THE_SCRIPT = "NULL AS lz_date, NULL AS lz_change, NULL AS lz_sequence, NULL AS lz_deleted"
 
 
+def model_job(table: str) -> str:
+    """A model's name among the jobs of a lineage."""
+    return f"model {table}"
+
+
 def add_models(
     lineage: Lineage,
     workspace: Workspace,
@@ -37,7 +42,7 @@ def add_models(
     day: dt.date,
 ) -> None:
     for table in tables:
-        job = f"model {table}"
+        job = model_job(table)
         if table in listed.errors:
             lineage.gaps.append(Gap(Place(job, PROJECT_FILE_NAME, 0), listed.errors[table]))
             continue

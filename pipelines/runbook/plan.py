@@ -1,18 +1,31 @@
-"""Put a runbook's sign-offs and gates among the steps of a business date."""
+"""A date's plan: its steps in the order of their lineage, with a runbook's gates and sign-offs."""
 
 from __future__ import annotations
 
 import datetime as dt
 import heapq
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from graphlib import CycleError, TopologicalSorter
 
+from converters.lineage.flows import Action, Flow, Node, NodeKind, Place, table_node
+from converters.lineage.graph import Lineage
+from converters.lineage.order import footprints, prerequisites
+from landing_zone.request import KEYS_SUFFIX
 from lz_core.errors import LzError
+from lz_core.names import TableName
+from pipelines.conversion.lineage import lineage_of_project
+from pipelines.feeds.feed_list import FeedList, list_feeds
+from pipelines.landing.view import DATASET
+from pipelines.models.lineage import model_job
+from pipelines.models.listing import ModelList, list_models
 from pipelines.project.file import Project
 from pipelines.project.runbooks import BUILT_IN, Runbook
-from pipelines.runbook.day_steps import day_steps
-from pipelines.runbook.steps import Plan, Step, StepKind, choose_steps
+from pipelines.project.section import dated
+from pipelines.runbook.steps import ALL_JOBS, Plan, Step, StepKind, choose_steps
+from pipelines.scripts.job_scripts import job_name
 from pipelines.workspace import Workspace
 
 Needs = dict[str, set[str]]
@@ -80,3 +93,186 @@ def _in_order(steps: Mapping[str, Step], needs: Needs) -> dict[str, Step]:
         ordered[id_] = replace(steps[id_], needs=tuple(sorted(direct, key=position.__getitem__)))
         sorter.done(id_)
     return ordered
+
+
+def day_steps(workspace: Workspace, project: Project, day: dt.date) -> list[Step]:
+    """In the project's order. Any order that keeps to their needs gives the same results."""
+    lineage = lineage_of_project(workspace, project, day)
+    feeds = list_feeds(workspace, project)
+    captures = list(_captures(feeds))
+    writers: dict[Node, list[str]] = defaultdict(list)
+    for step in captures:
+        for name in (step.name, step.name + KEYS_SUFFIX):
+            writers[table_node(TableName(DATASET, name))].append(step.id)
+    models = list_models(workspace, project)
+    _outline_models(lineage, models)
+    opaque = {
+        node
+        for node in lineage.nodes
+        if node not in writers
+        and not models.maker(node.name)
+        and _is_opaque(workspace, lineage, node)
+    }
+    work_by_name = _work(project, models)
+    placed = work_by_name if opaque else _placed(work_by_name, lineage)
+    work = [
+        _after_its_feeds(step, lineage, feeds, day)
+        for step in _with_early_reads(_ordered(placed, lineage, captures, writers, opaque))
+    ]
+    everything = [step.id for step in (*captures, *work)]
+    writers |= dict.fromkeys(opaque, everything)
+    all_jobs = [replace(ALL_JOBS, needs=tuple(step.id for step in work))] if project.jobs else []
+    validations = []
+    for table, wanted in project.compare.items():
+        read = set() if wanted.query else _behind(lineage, [table_node(table.lower())])
+        needs = [step for node in read for step in writers.get(node, ())] or list(everything)
+        expected = _behind(lineage, [n for n in writers if n.name in wanted.expected.lower()])
+        needs += (step for node in expected for step in writers.get(node, ()))
+        needs += (step.id for step in work if step.caution)
+        names = frozenset(node.name for node in read | expected)
+        is_known = read and opaque.isdisjoint(read)
+        validations.append(
+            Step(StepKind.VALIDATE, table, tuple(needs), reads=names if is_known else frozenset())
+        )
+    return [*captures, *work, *all_jobs, *validations]
+
+
+def _captures(listed: FeedList) -> Iterator[Step]:
+    """Due or not, so that every date has the same steps."""
+    yield from (Step(StepKind.CAPTURE, name) for name in listed.errors)
+    for name, feed in listed.feeds.items():
+        yield Step(StepKind.CAPTURE, name, owner=feed.owner)
+
+
+def _work(project: Project, listed: ModelList) -> dict[str, Step]:
+    """The models and jobs, by their names in the lineage."""
+    owners = {name: model.owner for name, model in listed.models.items()}
+    early, late = (
+        {model_job(name): Step(StepKind.MODEL, name, owner=owners.get(name)) for name in names}
+        for names in listed.around_jobs()
+    )
+    jobs = (Step(StepKind.JOB, job_name(project, job), job=job) for job in project.jobs)
+    return early | {step.name: step for step in jobs} | late
+
+
+def _placed(work: dict[str, Step], lineage: Lineage) -> dict[str, Step]:
+    """A model of the jobs' tables follows the last job that may write what it reads."""
+    prints, unsure = footprints(lineage), {gap.place.job for gap in lineage.gaps}
+
+    def may_feed(name: str, reads: set[Node]) -> bool:
+        job, found = work[name].job, prints.get(name)
+        if found is None or name in unsure or (job and job.os == "run"):
+            return True
+        return not reads.isdisjoint(found.writes | found.defines)
+
+    order: list[str] = []
+    for name, step in work.items():
+        reads = prints[name].reads if name in prints and not step.job else None
+        feeders = [n for n, other in enumerate(order) if may_feed(other, reads)] if reads else []
+        is_late = feeders and any(work[other].job for other in order)
+        order.insert(feeders[-1] + 1 if is_late else len(order), name)
+    return {name: work[name] for name in order}
+
+
+def _outline_models(lineage: Lineage, listed: ModelList) -> None:
+    """A model's SQL depends on what has landed. Its place in the order must not."""
+    jobs = {name: model_job(name) for name in (*listed.errors, *listed.models)}
+    lineage.jobs |= {job: [] for job in jobs.values()}
+    lineage.gaps = [gap for gap in lineage.gaps if gap.place.job not in jobs.values()]
+    inputs = (table for tables in listed.inputs.values() for table in tables)
+    for table in {*jobs, *inputs, *(node.name for node in lineage.nodes)}:
+        if name := listed.maker(table):
+            reads = frozenset(map(table_node, listed.inputs.get(name, ())))
+            place = Place(jobs[name], name, 0)
+            lineage.add(Flow(place, Action.INSERT, table_node(table), reads, {}))
+
+
+def _ordered(
+    work: dict[str, Step],
+    lineage: Lineage,
+    captures: list[Step],
+    writers: dict[Node, list[str]],
+    opaque: set[Node],
+) -> list[Step]:
+    """Where lineage cannot say what a job touches, nothing moves past it. Adds to `writers`."""
+    prints = footprints(lineage)
+    earlier = prerequisites(lineage, [name for name in work if name in prints])
+    gaps = {gap.place.job: f"line {gap.place.line}: {gap.reason}" for gap in reversed(lineage.gaps)}
+    landed = {node: list(steps) for node, steps in writers.items()}
+    barrier: list[str] = []
+    ordered: list[Step] = []
+    for name, step in work.items():
+        found = prints.get(name)
+        caution = "it runs OS commands" if step.job and step.job.os == "run" else gaps.get(name)
+        if found and (unseen := opaque & (found.reads | found.writes)):
+            caution = f"it uses {min(unseen).name}, which no job defines"
+        if found is None or caution:
+            needs, barrier = [each.id for each in (*captures, *ordered)], [step.id]
+            caution = caution or "lineage knows nothing of it"
+        else:
+            needs = [*barrier, *(work[other].id for other in earlier[name])]
+            needs += (capture for node in found.reads for capture in landed.get(node, ()))
+        changed = found.writes | found.defines if found else set()
+        for node in changed:
+            writers[node].append(step.id)
+        tables = {node.name for node in changed if _holds_data(lineage, node)}
+        ordered.append(
+            replace(
+                step,
+                needs=tuple(needs),
+                writes=tuple(sorted(tables)),
+                caution=caution,
+                reads=frozenset(node.name for node in (found.reads if found else ())),
+                changes=frozenset(node.name for node in changed),
+            )
+        )
+    return ordered
+
+
+def _after_its_feeds(step: Step, lineage: Lineage, listed: FeedList, day: dt.date) -> Step:
+    """A load of a feed's file waits for that feed to balance."""
+    flows = lineage.jobs.get(step.name, ()) if step.job else ()
+    files = {node.name.lower() for f in flows for node in f.reads if node.kind is NodeKind.FILE}
+    patterns = {
+        name: dated(feed.file.name, day).lower() for name, feed in listed.feeds.items() if feed.file
+    }
+    loaded = (
+        Step(StepKind.CAPTURE, name).id
+        for name, pattern in patterns.items()
+        if any(fnmatchcase(file, pattern) or fnmatchcase(pattern, file) for file in files)
+    )
+    return replace(step, needs=(*step.needs, *loaded))
+
+
+def _with_early_reads(work: list[Step]) -> Iterator[Step]:
+    later = {step.name for step in work if step.kind is StepKind.MODEL}
+    for step in work:
+        later.discard(step.name)
+        yield replace(step, reads_early=tuple(sorted(later & step.reads))) if step.job else step
+
+
+def _is_opaque(workspace: Workspace, lineage: Lineage, node: Node) -> bool:
+    """Whether it is a view or routine made outside the project, and so may touch anything."""
+    if any(flow.action in (Action.CREATE, Action.VIEW) for flow in lineage.flows_into(node)):
+        return False
+    if node.kind is not NodeKind.TABLE or "${" in node.name or "." not in node.name:
+        return node.kind is NodeKind.ROUTINE
+    found = workspace.warehouse.describe(TableName.parse(node.name))
+    return found is not None and found.is_view
+
+
+def _holds_data(lineage: Lineage, node: Node) -> bool:
+    """Whether it is a table, and not a view or a load's error table."""
+    actions = {flow.action for flow in lineage.flows_into(node)}
+    return node.kind is NodeKind.TABLE and actions.isdisjoint((Action.VIEW, Action.REJECT))
+
+
+def _behind(lineage: Lineage, tables: list[Node]) -> set[Node]:
+    """The tables, and what those that are views read."""
+    found, pending = set[Node](), list(tables)
+    while pending:
+        if (node := pending.pop()) not in found:
+            found.add(node)
+            views = (flow for flow in lineage.flows_into(node) if flow.action is Action.VIEW)
+            pending += (read for view in views for read in view.reads)
+    return found

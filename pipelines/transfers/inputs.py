@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import datetime as dt
+import os
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from pathlib import Path
 
 from converters.loads.script import RECORD, input_table
 from converters.loads.specs import LoadSpec
 from converters.transfer_steps import FileSource, OdbcSource
-from lz_core.layouts import Delimited, RecordLayout, codec_name
+from lz_core.errors import LzError, require_extra
+from lz_core.layouts import Delimited, Quoting, RecordLayout, codec_name
 from lz_core.names import TableName, identifier, string_literal
 from lz_core.types import TypeKind
 from pipelines.landing.land import land_input
@@ -19,11 +24,12 @@ from pipelines.scripts.warehouse_catalog import table_definition
 from pipelines.transfers.context import TransferContext, TransferFailedError
 from pipelines.transfers.feed_files import FeedFiles, clear_records
 from pipelines.transfers.files import input_files
-from pipelines.transfers.odbc import extracted
 
 _REJECTS_SHOWN = 10
 _NO_SUCH_TABLE = 3807
 _BYTES = {"utf-8": "BYTE_LENGTH({})", "utf-16-le": "2 * LENGTH({})"}
+_ROWS_IN_A_FETCH = 10_000
+_FORMAT = Delimited(delimiter=",", quoting=Quoting.OPTIONAL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +108,7 @@ def _land_source(
     feed_files: FeedFiles,
 ) -> Iterator[tuple[str, Landed, RecordLayout]]:
     if isinstance(source, OdbcSource):
-        with extracted(source) as (path, layout):
+        with _extracted(source) as (path, layout):
             yield source.data_source, _land(path, layout, True, feed, spec, context), layout
         return
     layout = _layout(source, context)
@@ -193,3 +199,38 @@ def _long_field(source: FileSource) -> str | None:
         if field.type.kind is TypeKind.VARCHAR and field.type.length
     )
     return f"CASE {cases} END" if cases else None
+
+
+@contextmanager
+def _extracted(source: OdbcSource) -> Iterator[tuple[Path, RecordLayout]]:
+    """Another database's query as a file, which then lands as any other input does."""
+    require_extra("sqlalchemy", "sql")
+    import sqlalchemy
+
+    url = os.environ.get(source.url_variable)
+    if not url:
+        raise LzError(f"set {source.url_variable} to the SQLAlchemy URL of {source.data_source}")
+    with tempfile.TemporaryDirectory(prefix="lz-odbc-") as folder:
+        path = Path(folder) / "extract.csv"
+        try:
+            engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+            with engine.connect() as database, path.open("w", encoding="utf-8", newline="") as file:
+                streaming = database.execution_options(yield_per=_ROWS_IN_A_FETCH)
+                for row in streaming.exec_driver_sql(source.query):
+                    file.write(",".join(map(_field, row)) + "\n")
+        except sqlalchemy.exc.DBAPIError as error:
+            raise TransferFailedError(f"{source.data_source}: {error.orig}") from None
+        except (sqlalchemy.exc.ArgumentError, ImportError):
+            # The error's own text would repeat the URL, and so its password.
+            raise LzError(f"{source.url_variable} is not the URL of an installed driver") from None
+        yield path, RecordLayout(source.schema, _FORMAT)
+
+
+def _field(value: object) -> str:
+    """Quoted unless it is NULL, which keeps NULL apart from the empty string."""
+    if value is None:
+        return ""
+    if isinstance(value, bytes | memoryview):
+        return value.hex()
+    text = f"{value:f}" if isinstance(value, Decimal) else str(value)
+    return '"' + text.replace('"', '""') + '"'

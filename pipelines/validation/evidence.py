@@ -18,7 +18,7 @@ from lz_core.names import TableName, identifier, string_literal
 from lz_warehouse.interface import Field, Namespace, ObjectName, QueryError, TableInfo, Warehouse
 from pipelines.comparison.files import FileSide
 from pipelines.comparison.sides import LANDING_DATASET, Comparable, SnapshotSide, TableSide
-from pipelines.jobs.emitted_revision import digest
+from pipelines.jobs.revisions import digest
 from pipelines.landing.schema_file import read_schema
 from pipelines.project.comparisons import ReportKeys, TableComparison
 from pipelines.project.feeds import Feed

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from lz_core.arrow_types import BIGQUERY_TYPES
 from lz_warehouse.embedded.execution.evaluator import result_columns
 from lz_warehouse.embedded.storage.connection import Connection
 from lz_warehouse.embedded.translation.scope import Relation
@@ -15,21 +16,6 @@ from lz_warehouse.embedded.values.python_calls import member_names
 from lz_warehouse.embedded.values.value import Value, each_element, let, member_of, quote_name
 
 BATCH_ROWS = 65_536
-_SCALARS = {
-    Kind.INT64: pa.int64(),
-    Kind.NUMERIC: pa.decimal128(38, 9),
-    Kind.BIGNUMERIC: pa.decimal256(76, 38),
-    Kind.FLOAT64: pa.float64(),
-    Kind.BOOL: pa.bool_(),
-    Kind.STRING: pa.string(),
-    Kind.JSON: pa.string(),
-    Kind.BYTES: pa.binary(),
-    Kind.DATE: pa.date32(),
-    Kind.DATETIME: pa.timestamp("us"),
-    Kind.TIME: pa.time64("us"),
-    Kind.TIMESTAMP: pa.timestamp("us", "UTC"),
-    Kind.INTERVAL: pa.month_day_nano_interval(),
-}
 
 
 def stream(relation: Relation, connection: Connection) -> pa.RecordBatchReader:
@@ -59,7 +45,7 @@ def _arrow_type(type_: Type) -> pa.DataType:
     if type_.kind is Kind.STRUCT:
         types = (_arrow_type(member.type) for member in type_.members)
         return pa.struct(zip(member_names(type_), types, strict=True))
-    return _SCALARS[type_.kind]
+    return BIGQUERY_TYPES[type_.kind.name]
 
 
 def _exported(value: Value) -> Value:

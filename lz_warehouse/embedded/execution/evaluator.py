@@ -10,8 +10,8 @@ from typing import Any
 from lz_warehouse.embedded.storage.catalog import SessionCatalog
 from lz_warehouse.embedded.translation.queries import new_context
 from lz_warehouse.embedded.translation.scope import Column, Relation, Scope, fields_of
-from lz_warehouse.embedded.translation.storing import stored_array
 from lz_warehouse.embedded.types import Kind
+from lz_warehouse.embedded.values.coercion import stored_array
 from lz_warehouse.embedded.values.python_calls import as_text, text_reader
 from lz_warehouse.embedded.values.value import Moment, Value, constant
 from lz_warehouse.interface import Field, ResultSet

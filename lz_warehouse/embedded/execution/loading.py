@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from lz_core.names import TableName
-from lz_warehouse.embedded.execution.alterations import holds
+from lz_warehouse.embedded.execution.definitions import holds
 from lz_warehouse.embedded.storage import parquet
 from lz_warehouse.embedded.storage.catalog import SessionCatalog, new_entry
 from lz_warehouse.embedded.storage.entries import EntryKind, StoredColumn

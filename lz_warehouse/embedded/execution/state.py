@@ -8,8 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from lz_warehouse.embedded.execution.alterations import alter
-from lz_warehouse.embedded.execution.definitions import Definer
+from lz_warehouse.embedded.execution.definitions import Definer, alter
 from lz_warehouse.embedded.execution.evaluator import Evaluator
 from lz_warehouse.embedded.storage.catalog import SessionCatalog, table_name
 from lz_warehouse.embedded.storage.connection import Connection
@@ -18,9 +17,8 @@ from lz_warehouse.embedded.storage.files import Entries
 from lz_warehouse.embedded.syntax import statements as st
 from lz_warehouse.embedded.translation.changes import SEVERAL_MATCHES, translate_change
 from lz_warehouse.embedded.translation.scope import Column, Scope
-from lz_warehouse.embedded.translation.storing import fitted
 from lz_warehouse.embedded.types import INT64, STRING, Type
-from lz_warehouse.embedded.values.coercion import coerce, coerces
+from lz_warehouse.embedded.values.coercion import coerce, coerces, fitted
 from lz_warehouse.embedded.values.value import Value, constant, text
 from lz_warehouse.interface import NotSupportedError, QueryError
 

@@ -7,9 +7,8 @@ from typing import Any
 from sqlglot import exp
 
 from lz_warehouse.embedded.errors import unsupported
-from lz_warehouse.embedded.syntax.expressions import ExpressionReader
+from lz_warehouse.embedded.syntax.expressions import ExpressionReader, call
 from lz_warehouse.embedded.syntax.nodes import Expansion, FromItem, Path
-from lz_warehouse.embedded.syntax.operands import call
 
 _AFTER_ITEMS = ("FROM", ")", ";", "UNION", "INTERSECT", "EXCEPT")
 

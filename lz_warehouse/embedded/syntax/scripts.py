@@ -11,8 +11,8 @@ from sqlglot import exp
 
 from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.syntax import statements as st
-from lz_warehouse.embedded.syntax.definitions import DefinitionReader
-from lz_warehouse.embedded.syntax.operands import call
+from lz_warehouse.embedded.syntax.changes import StatementReader
+from lz_warehouse.embedded.syntax.expressions import call
 from lz_warehouse.embedded.types import Type
 from lz_warehouse.interface import QueryError, StatementError
 
@@ -24,7 +24,7 @@ _LOOPS = ("LOOP", "WHILE", "REPEAT", "FOR")
 _OTHER_STATEMENTS = ("GRANT", "REVOKE", "EXPORT", "LOAD", "UNDROP", "FROM")
 
 
-class ScriptReader(DefinitionReader):
+class ScriptReader(StatementReader):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self._enclosing: list[tuple[str, str | None]] = []  # each construct's kind and label

@@ -14,9 +14,15 @@ from lz_warehouse.embedded.syntax import statements as st
 from lz_warehouse.embedded.syntax.scripts import parse_expression
 from lz_warehouse.embedded.translation.scope import Column, RangeVariable, Relation, Scope
 from lz_warehouse.embedded.translation.sources import Rows, beside, translate_from
-from lz_warehouse.embedded.translation.storing import fitted, stored_array
 from lz_warehouse.embedded.types import Kind
-from lz_warehouse.embedded.values.coercion import coerce, coerces, held_alike, require
+from lz_warehouse.embedded.values.coercion import (
+    coerce,
+    coerces,
+    fitted,
+    held_alike,
+    require,
+    stored_array,
+)
 from lz_warehouse.embedded.values.value import NULL, Value
 from lz_warehouse.interface import QueryError
 
