@@ -19,10 +19,11 @@ from landing_zone.manifest import Manifest, Reading, SnapshotSource, partition, 
 from landing_zone.parts import Destination, WrittenPart
 from landing_zone.protection import Protection
 from landing_zone.request import Declared
-from landing_zone.store import ObjectExistsError, Store
-from landing_zone.stored_files import (
+from landing_zone.store import (
     DigestingWriter,
+    ObjectExistsError,
     Opener,
+    Store,
     StoredFile,
     create_file,
     file_fault,

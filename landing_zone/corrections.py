@@ -14,7 +14,7 @@ from typing import TextIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from landing_zone.formats.casts import PLAIN_SPELLING, Cast, cast_text, read_value
+from landing_zone.formats.casts import PLAIN_TEXT, Cast, cast_text, read_value
 from landing_zone.formats.encodings import block_encoding
 from landing_zone.formats.reading import read_records, resolve_layout
 from landing_zone.formats.records import Records
@@ -102,7 +102,7 @@ class CorrectionsFile:
         layout = next((source.layout for source in manifest.data_files), None)
         if layout and _is_text(layout):
             return cast_text(values, column, self.respell(layout.spelling))
-        return cast_text(values, replace(column, format=None), self.respell(PLAIN_SPELLING))
+        return cast_text(values, replace(column, format=None), self.respell(PLAIN_TEXT))
 
 
 def _is_text(layout: RecordLayout) -> bool:
@@ -119,7 +119,7 @@ def _cells(raw: bytes, layout: RecordLayout | None, schema: Schema) -> dict[str,
     with suppress(ValueError, RecursionError):
         record = json.loads(raw, parse_float=_Number, parse_int=_Number)
         if isinstance(record, dict):
-            spelling = layout.spelling if layout else PLAIN_SPELLING
+            spelling = layout.spelling if layout else PLAIN_TEXT
             form = layout.format if layout else None
             keys = dict(form.keys or ()) if isinstance(form, JsonLines) else {}
             found = ((schema.find(keys.get(key) or key), value) for key, value in record.items())

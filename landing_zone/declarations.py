@@ -13,7 +13,12 @@ from operator import add
 from pathlib import Path
 
 from landing_zone.drop_folder import NotReadyError, fits
-from landing_zone.formats.control_records import FINGERPRINTS, ControlLine, Template
+from landing_zone.formats.control_records import (
+    FINGERPRINTS,
+    ControlLine,
+    Template,
+    TemplateMismatchError,
+)
 from landing_zone.formats.encodings import undecodable
 from landing_zone.formats.reading import named_reader, reader_class
 from landing_zone.request import Declared
@@ -94,7 +99,8 @@ class Declarations:
                 pairs = zip(templates, lines, strict=True)
                 yield by, [template.read(line, day, layout.spelling) for template, line in pairs]
             except DataError as error:
-                doubt = "; is the file cut off?" * (by == "trailer" and "the form" in str(error))
+                is_missing = by == "trailer" and isinstance(error, TemplateMismatchError)
+                doubt = "; is the file cut off?" * is_missing
                 raise DataError(f"{path}, {by}: {error}{doubt}") from None
 
     def _control_statements(

@@ -21,8 +21,7 @@ from landing_zone.keyset import Keyset
 from landing_zone.manifest import Manifest, SnapshotSource, schema_id
 from landing_zone.parts import OpenPart, WrittenPart, thread_pool
 from landing_zone.request import Declared
-from landing_zone.store import Store
-from landing_zone.stored_files import StoredFile, file_fault
+from landing_zone.store import Store, StoredFile, file_fault
 from lz_core.arrow_types import arrow_schema
 from lz_core.errors import DataError, LzError
 from lz_core.progress import Progress
@@ -35,11 +34,11 @@ State = Mapping[str, str]
 
 
 class _GivenUp(BaseException):
-    """Ends a source's reading. It is no error, so that no source takes it for one and retries."""
+    """The signal that ends a source's reading: no error, so that no source retries."""
 
 
 class RowSink:
-    """Takes a piece's rows and rejects, and numbers them in the order in which they come."""
+    """The receiver of a piece's rows and rejects, which numbers them as they come."""
 
     def __init__(self, part: OpenPart, schema: Schema) -> None:
         self._part, self._schema = part, arrow_schema(schema)

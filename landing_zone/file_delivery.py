@@ -15,7 +15,6 @@ from threading import Event
 from typing import BinaryIO, cast
 
 from landing_zone.attempt import Attempt, DigestsOf, PartReady, Staged, identity_of, keyed
-from landing_zone.contents import file_digests, unpacked_digest
 from landing_zone.formats.blocks import can_seek
 from landing_zone.formats.column_names import listed
 from landing_zone.formats.reading import RANGE_BYTES, resolve_layout, split_file
@@ -32,8 +31,8 @@ from landing_zone.parts import (
     thread_pool,
     write_part_from,
 )
-from landing_zone.store import Store
-from landing_zone.stored_files import Opener, sha256_of
+from landing_zone.raw_bytes import file_digests, unpacked_digest
+from landing_zone.store import Opener, Store, sha256_of
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import PRESUMED, HeadedFormat, RecordLayout
 from lz_core.progress import Progress, silent

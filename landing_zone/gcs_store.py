@@ -95,7 +95,7 @@ class GcsStore:
 
 
 class _Upload(io.RawIOBase):
-    """Held in memory while it is small, then sent as a resumable upload."""
+    """An object being written: in memory while it is small, then a resumable upload."""
 
     def __init__(self, blob: Any) -> None:
         self._blob, self._write_id = blob, uuid.uuid4().hex

@@ -1,23 +1,54 @@
-"""The snapshots that a feed has for one date, and the search through its dates."""
+"""A partition's history: the snapshots and tombstones that a feed has for one date."""
 
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from landing_zone.documents import FORMAT_VERSION, read_document
 from landing_zone.manifest import (
     Committed,
     Manifest,
+    Origin,
     feed_dates,
     manifest_keys,
     partition,
     read_manifest,
 )
 from landing_zone.store import Store
-from landing_zone.tombstone import Tombstone, read_tombstones
 from lz_core.errors import LzError
+
+ARCHIVE_EXPIRED = "removed from the archive"  # ledgers hold these words, so they must not change
+_TOMBSTONE_KEY = re.compile(r"[^/]+/dt=[^/]+/tombstone-\d+\.json")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tombstone:
+    format_version: int = FORMAT_VERSION
+    feed: str
+    business_date: dt.date
+    through_sequence: int
+    snapshots: tuple[str, ...]  # their files are gone; their manifests stay
+    archive: str | None  # where they were copied first
+    origin: Origin
+    purged_at: dt.datetime
+
+    @property
+    def key(self) -> str:
+        folder = partition(self.feed, self.business_date)
+        return f"{folder}tombstone-{self.through_sequence:06d}.json"
+
+
+def is_tombstone_key(key: str) -> bool:
+    return _TOMBSTONE_KEY.fullmatch(key) is not None
+
+
+def read_tombstones(store: Store, feed: str, business_date: dt.date) -> tuple[Tombstone, ...]:
+    keys = store.keys(f"{partition(feed, business_date)}tombstone-")
+    return tuple(read_document(store, key, Tombstone) for key in keys)
 
 
 class UnknownSnapshotError(LzError):
@@ -69,10 +100,6 @@ def newest_first(store: Store, feed: str, until: dt.date | None = None) -> Itera
     for day in reversed(feed_dates(store, feed)):
         if until is None or day <= until:
             yield from reversed(History.read(store, feed, day).current)
-
-
-def latest_state(store: Store, feed: str, until: dt.date | None = None) -> Mapping[str, str]:
-    return next((each.state for each in newest_first(store, feed, until) if each.state), {})
 
 
 def find_snapshot(store: Store, snapshot: str) -> Manifest:

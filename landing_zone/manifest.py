@@ -13,8 +13,7 @@ from landing_zone.documents import create_document, parse_document
 from landing_zone.drift import Change
 from landing_zone.protection import Protected
 from landing_zone.request import Controls, FeedKind
-from landing_zone.store import Store
-from landing_zone.stored_files import StoredFile
+from landing_zone.store import Store, StoredFile
 from lz_core.errors import DataError
 from lz_core.layouts import Delimited, FixedWidth, RecordLayout, Xlsx
 from lz_core.schema import Schema

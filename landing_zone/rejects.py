@@ -10,8 +10,7 @@ import pyarrow.parquet as pq
 
 from landing_zone.formats.records import Reject
 from landing_zone.keyset import Keyset
-from landing_zone.store import Store
-from landing_zone.stored_files import StoredFile
+from landing_zone.store import Store, StoredFile
 
 WITHHELD = "the reason is encrypted; `lz rejects show --reveal` gives it"
 REJECT_SCHEMA = pa.schema(

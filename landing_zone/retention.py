@@ -1,24 +1,56 @@
-"""Decide what retention does with each of a feed's partitions. Nothing here changes anything."""
+"""Retention: holds, the plan for each of a feed's partitions, and the copy to the archive."""
 
 from __future__ import annotations
 
 import datetime as dt
+import shutil
+import uuid
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from enum import StrEnum
 
+from landing_zone.attempt import COPY_BYTES
+from landing_zone.documents import FORMAT_VERSION, read_document
 from landing_zone.history import History, newest_first
-from landing_zone.holds import Hold, read_holds
 from landing_zone.manifest import Manifest, feed_dates, partition
 from landing_zone.policies import RetentionPolicy
 from landing_zone.request import KEYS_SUFFIX, FeedKind
-from landing_zone.store import Listed, Store
+from landing_zone.store import Listed, ObjectExistsError, Store, StoredFile, file_fault
+from lz_core.errors import DataError
 
 # Long enough for any landing that is still running, and to resume one after a weekend.
 ABANDONED_AFTER = dt.timedelta(days=7)
 _LAST_FULL, _WATERMARK = "it is the last full snapshot", "it holds the watermark"
 _IN_CLEAR = "a replay has protected what these files hold in clear"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hold:
+    format_version: int = FORMAT_VERSION
+    id: str = field(default_factory=lambda: uuid.uuid4().hex[:8])
+    feed: str
+    first_date: dt.date | None
+    last_date: dt.date | None
+    reason: str
+    placed_at: dt.datetime
+
+    @property
+    def key(self) -> str:
+        return f"{self.feed}/holds/{self.id}.json"
+
+    def covers(self, day: dt.date) -> bool:
+        return (self.first_date or day) <= day <= (self.last_date or day)
+
+    def __str__(self) -> str:
+        first = f" from {self.first_date}" if self.first_date else ""
+        last = f" to {self.last_date}" if self.last_date else ""
+        return f"hold {self.id} on {self.feed}{first}{last}: {self.reason}"
+
+
+def read_holds(store: Store, feed: str) -> list[Hold]:
+    return [read_document(store, key, Hold) for key in store.keys(f"{feed}/holds/")]
 
 
 class RetentionAction(StrEnum):
@@ -205,3 +237,29 @@ def _left_in_clear(history: History) -> list[Manifest]:
 
 def _protected_names(manifest: Manifest) -> set[str]:
     return set(map(str.lower, manifest.protected.columns)) if manifest.protected else set()
+
+
+def archive_partition(store: Store, archive: Store, history: History) -> None:
+    """Every copy is read back. Of a snapshot that is not current, what is intact is copied."""
+    purged, current = history.purged, {manifest.snapshot for manifest in history.current}
+    for committed in history.committed:
+        manifest = committed.manifest
+        if manifest.snapshot in purged:
+            continue
+        for file in (*manifest.files, StoredFile(manifest.key, 0, committed.sha256)):
+            fault = file_fault(store, file)
+            if fault and manifest.snapshot in current:
+                raise DataError(f"{fault}; see `lz verify`")
+            if not fault:
+                _copy(store, archive, file)
+
+
+def _copy(store: Store, archive: Store, file: StoredFile) -> None:
+    with (
+        suppress(ObjectExistsError),  # a run that was stopped copied it
+        store.open(file.key) as source,
+        archive.create(file.key) as copy,
+    ):
+        shutil.copyfileobj(source, copy, COPY_BYTES)
+    if fault := file_fault(archive, file):
+        raise DataError(f"in the archive, {fault}")

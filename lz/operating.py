@@ -14,8 +14,7 @@ from pipelines.workspace import Workspace
 
 if TYPE_CHECKING:
     from balance_control.status import FeedStatus, RunStatus
-    from landing_zone.holds import Hold
-    from landing_zone.retention import Step
+    from landing_zone.retention import Hold, Step
     from pipelines.landing.verify import Verification
 
 
@@ -51,7 +50,12 @@ class WorkspaceStatus(Result):
             "business_date": run.business_date and run.business_date.isoformat(),
             "started_at": run.started_at.isoformat(),
             "processes": [
-                {"kind": p.kind, "name": p.name, "status": states[p.process_id], "message": p.message}
+                {
+                    "kind": p.kind,
+                    "name": p.name,
+                    "status": states[p.process_id],
+                    "message": p.message,
+                }
                 for p in each.outcomes
             ],
         }
@@ -166,7 +170,13 @@ class ChangedHold(Result):
     def to_json(self) -> Json:
         held = self.hold
         first, last = (day and day.isoformat() for day in (held.first_date, held.last_date))
-        return {"hold": held.id, "feed": held.feed, "from": first, "to": last, "reason": held.reason}
+        return {
+            "hold": held.id,
+            "feed": held.feed,
+            "from": first,
+            "to": last,
+            "reason": held.reason,
+        }
 
 
 @public

@@ -235,7 +235,7 @@ class TextFormat:
         return bool(self.decimal_mark or self.group_mark)
 
 
-TERADATA_SPELLING = TextFormat(decimal_mark=".", century_break=0)  # of a converted script's files
+TERADATA_TEXT = TextFormat(decimal_mark=".", century_break=0)  # of a converted script's files
 
 
 @dataclass(frozen=True, slots=True)
@@ -247,7 +247,7 @@ class RecordLayout:
     encoding: str = "utf-8"  # a Python codec; see `codec_name`
     first_record: int = 1
     last_record: int | None = None
-    spelling: TextFormat = TERADATA_SPELLING  # the default of the formats that scripts declare
+    spelling: TextFormat = TERADATA_TEXT  # the default of the formats that scripts declare
     gzip: bool = False
     header_lines: int = 0  # control records before everything else
     trailer_lines: int = 0  # and after
@@ -256,7 +256,7 @@ class RecordLayout:
     def __post_init__(self) -> None:
         form = self.format
         is_csv = isinstance(form, Delimited) and form.line_end is None
-        if self.spelling is TERADATA_SPELLING and (is_csv or not isinstance(form, RecordFormat)):
+        if self.spelling is TERADATA_TEXT and (is_csv or not isinstance(form, RecordFormat)):
             object.__setattr__(self, "spelling", TextFormat())
 
     @property

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from landing_zone.formats.casts import PLAIN_SPELLING, Cast, convert_each
+from landing_zone.formats.casts import PLAIN_TEXT, Cast, convert_each
 from landing_zone.formats.encodings import field_encoding, is_ebcdic
 from landing_zone.formats.numbers import read_exact
 from landing_zone.formats.widths import binary_width, length_bytes
@@ -90,7 +90,7 @@ def _decode(data: bytes, column_type: ColumnType, form: Binary, hexadecimal: boo
         case _:
             scale = column_type.digits[1]
             digits = _packed_digits(data) if form.packed_decimals else str(number)
-    return read_exact(f"{digits}{'0' * -scale}e-{max(scale, 0)}", column_type, PLAIN_SPELLING)
+    return read_exact(f"{digits}{'0' * -scale}e-{max(scale, 0)}", column_type, PLAIN_TEXT)
 
 
 def _decode_date(number: int) -> dt.date | None:

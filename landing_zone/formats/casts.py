@@ -27,7 +27,7 @@ from lz_core.types import ColumnType, TypeKind
 
 Cast = tuple[pa.Array, dict[int, str]]
 
-PLAIN_SPELLING = TextFormat(decimal_mark=".")
+PLAIN_TEXT = TextFormat(decimal_mark=".")
 SHOWN_CHARACTERS = 60
 _MOST_DIGITS = 38
 _FLOAT_DIGITS = 15
@@ -36,14 +36,14 @@ _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
 _MICROSECONDS_A_DAY = 86_400_000_000
 
 
-def cast_text(values: pa.Array, column: Column, spelling: TextFormat = PLAIN_SPELLING) -> Cast:
+def cast_text(values: pa.Array, column: Column, spelling: TextFormat = PLAIN_TEXT) -> Cast:
     """The typed values, and the reason for each row that does not fit and was left NULL."""
     if spelling.null_text is not None:
         values = pc.if_else(pc.equal(values, spelling.null_text), None, values)
     if column.type.is_text or column.type.kind in (TypeKind.JSON, TypeKind.XML):
         return _fit_text(values, column.type)
     if column.type.is_number and (respelled := _respelled(values, spelling)) is not None:
-        typed = _cast_with_arrow(respelled, column, PLAIN_SPELLING)
+        typed = _cast_with_arrow(respelled, column, PLAIN_TEXT)
     else:
         typed = _cast_with_arrow(values, column, spelling)
     if typed is not None:

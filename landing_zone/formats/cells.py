@@ -17,7 +17,7 @@ from lz_core.layouts import TextFormat
 from lz_core.schema import Column
 
 # A value that was typed at its source has no thousands mark, so 1.000 is not in doubt.
-TYPED_SPELLING = TextFormat(group_mark=",")
+TYPED_TEXT = TextFormat(group_mark=",")
 _LONGEST_NUMBER = 400
 
 
@@ -30,7 +30,7 @@ class Number:
 
 @dataclass(frozen=True, slots=True)
 class Unfit:
-    """Stands in for a value that the file does not really hold."""
+    """A stand-in for a value that the file does not really hold."""
 
     reason: str
 
@@ -61,7 +61,7 @@ def fit_cells(cells: Sequence[object], column: Column, spelling: TextFormat) -> 
 
 
 def cast_typed_text(values: pa.Array, column: Column) -> Cast:
-    return cast_text(values, replace(column, format=None), TYPED_SPELLING)
+    return cast_text(values, replace(column, format=None), TYPED_TEXT)
 
 
 def _typed_text(cell: object, as_bytes: bool) -> str:

@@ -29,6 +29,10 @@ _ANY_DAY = dt.date(2000, 1, 1)
 _PADDING = " \t,;|\x1a"  # spreadsheets fill a short line up with delimiters
 
 
+class TemplateMismatchError(DataError):
+    """A line that does not have its template's form."""
+
+
 @dataclass(slots=True)
 class ControlLine:
     """What one line declares."""
@@ -50,7 +54,7 @@ class _Field:
 
 
 class Template:
-    """Such as `TRL|{rows}|{sum(amount)}`, or in fixed widths `T{rows:9}{sum(amount):15.2}`."""
+    """A line's form: `TRL|{rows}|{sum(amount)}`, or in fixed widths `T{rows:9}{sum(x):15.2}`."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -75,7 +79,7 @@ class Template:
     def read(self, line: str, day: dt.date, spelling: TextFormat) -> ControlLine:
         values = self._values(line, day)
         if values is None:
-            raise DataError(f"{shown(line)} does not have the form {self.text!r}")
+            raise TemplateMismatchError(f"{shown(line)} does not have the form {self.text!r}")
         statement = ControlLine()
         for each, text in values:
             try:

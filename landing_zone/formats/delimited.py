@@ -25,6 +25,7 @@ from landing_zone.formats.rows import SPACING_ADVICE, Rejecter
 from lz_core.errors import DataError
 from lz_core.layouts import FORMATS, Delimited, MissingFields, Quoting, RecordLayout
 from lz_core.schema import Column, Schema
+from lz_core.wording import counted
 
 # The last is the end-of-file mark that DOS programs write.
 _BLANKS = " \t\x1a"
@@ -186,5 +187,5 @@ def _fitted(values: list[str | None], width: int, form: Delimited) -> list[str |
     if len(values) == 1 and not (values[0] or "").strip(_BLANKS):
         raise MalformedRecordError(f"the line is empty, and a record has {width} fields")
     advice = "" if any(values) or not form.skip_blank_lines else f"; {SPACING_ADVICE}"
-    plural = "s" * (len(values) != 1)
-    raise MalformedRecordError(f"the record has {len(values)} field{plural}, not {width}{advice}")
+    found = counted(len(values), "field")
+    raise MalformedRecordError(f"the record has {found}, not {width}{advice}")

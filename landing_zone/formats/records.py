@@ -42,11 +42,14 @@ class Reject:
     raw: bytes
     ends_reading: bool = False  # the records after it cannot be found
 
-    def __str__(self) -> str:
+    @property
+    def place(self) -> str:
         byte = "" if self.offset is None else f" at byte {self.offset}"
-        place = f"line {self.line}" if self.line else f"record {self.record}{byte}"
-        column = f", column {self.column}" if self.column else ""
-        return f"{place}{column}: {self.reason}"
+        record = f"line {self.line}" if self.line else f"record {self.record}{byte}"
+        return f"{record}, column {self.column}" if self.column else record
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.reason}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 import psycopg
 
 from landing_zone.manifest import Manifest
-from landing_zone.sinks.interface import RECORD, SNAPSHOT, Row
-from landing_zone.sinks.marks import CATALOG, Mark
+from landing_zone.sinks.interface import CATALOG, RECORD, SNAPSHOT, Mark, Row
 from landing_zone.sinks.sql_sink import SqlSink, table_of, view_of
 from landing_zone.sources.secrets import without
 from lz_core.errors import LzError

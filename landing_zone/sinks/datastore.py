@@ -15,15 +15,16 @@ from landing_zone.manifest import Manifest
 from landing_zone.sinks.interface import (
     BATCH_ROWS,
     BUSINESS_DATE,
+    CATALOG,
     RECORD,
     SHARDS,
     SNAPSHOT,
+    Mark,
     Row,
     Sink,
     chunks,
     plain_name,
 )
-from landing_zone.sinks.marks import CATALOG, Mark
 from lz_core.errors import DataError
 from lz_core.google_access import credentials, emulator, reaching
 from lz_core.types import ColumnType

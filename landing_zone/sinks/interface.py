@@ -1,4 +1,4 @@
-"""What every store does, and the conversion of rows that they share."""
+"""The interface of a sink, the marks that it keeps of snapshots, and the conversion of rows."""
 
 from __future__ import annotations
 
@@ -7,19 +7,23 @@ import hashlib
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
 from typing import Any, TypeVar
 
 import pyarrow as pa
+from pydantic import TypeAdapter
 
+from landing_zone.documents import FORMAT_VERSION, parse_document
 from landing_zone.manifest import Manifest
 from landing_zone.parts import AUDIT_COLUMNS
-from landing_zone.sinks.exact_text import exact_text, text_reader
-from landing_zone.sinks.marks import Mark
 from lz_core.arrow_types import arrow_schema
 from lz_core.errors import DataError
 from lz_core.schema import Column
-from lz_core.types import ColumnType
+from lz_core.types import ColumnType, TypeKind
 
+CATALOG = "lz_snapshots"
 SNAPSHOT, BUSINESS_DATE, RECORD = (column.name for column in AUDIT_COLUMNS)
 # Well within one request of any store: Spanner takes 80,000 cells, and Datastore 10 MiB.
 BATCH_ROWS, BATCH_CELLS, BATCH_BYTES = 500, 20_000, 2 << 20
@@ -27,6 +31,51 @@ SHARDS = 16  # over which consecutive records are spread
 
 Row = Sequence[Any]  # a value for each of the feed's columns, as the store holds it
 Item = TypeVar("Item")
+_READERS: dict[TypeKind, Callable[[str], object]] = {
+    TypeKind.FLOAT: float,
+    TypeKind.BOOLEAN: {"true": True, "false": False}.__getitem__,
+    TypeKind.DATE: dt.date.fromisoformat,
+    TypeKind.TIME: dt.time.fromisoformat,
+    TypeKind.TIMESTAMP: dt.datetime.fromisoformat,
+}
+
+
+class CopyState(StrEnum):
+    PARTIAL = "partial"  # being written, or found to differ
+    WHOLE = "whole"
+    REMOVING = "removing"
+    REMOVED = "removed"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Mark:
+    format_version: int = FORMAT_VERSION
+    snapshot: str
+    feed: str
+    business_date: dt.date
+    state: CopyState
+    rows: int
+    written_at: dt.datetime
+    expires_at: dt.datetime | None = None  # after which the store may drop rows by itself
+
+    @classmethod
+    def parse(cls, text: str | bytes) -> Mark:
+        data = text.encode() if isinstance(text, str) else text
+        return parse_document(f"a row of {CATALOG}", data, cls)
+
+    @property
+    def json(self) -> str:
+        return _ADAPTER.dump_json(self).decode()
+
+    @property
+    def has_rows(self) -> bool:
+        return self.state in (CopyState.PARTIAL, CopyState.WHOLE)
+
+    def has_expired(self, now: dt.datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+
+_ADAPTER = TypeAdapter(Mark)
 
 
 class Sink(ABC):
@@ -139,3 +188,21 @@ def _divided(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
             yield from (*_divided(some.slice(0, half)), *_divided(some.slice(half)))
         else:
             yield some
+
+
+def exact_text(value: object) -> str:
+    """Times have a fixed width, so that their text sorts as they do."""
+    match value:
+        case bool():
+            return str(value).lower()
+        case Decimal():
+            return format(value, "f")
+        case dt.datetime() | dt.time():
+            return value.isoformat(timespec="microseconds")
+    return str(value)
+
+
+def text_reader(column_type: ColumnType) -> Callable[[Any], object]:
+    if column_type.is_integer:
+        return int
+    return Decimal if column_type.is_decimal else _READERS.get(column_type.kind, str)

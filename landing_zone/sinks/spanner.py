@@ -11,8 +11,7 @@ from google.api_core.retry import Retry
 from google.cloud import spanner
 
 from landing_zone.manifest import Manifest
-from landing_zone.sinks.interface import BUSINESS_DATE, RECORD, SHARDS, SNAPSHOT, Row
-from landing_zone.sinks.marks import CATALOG, Mark
+from landing_zone.sinks.interface import BUSINESS_DATE, CATALOG, RECORD, SHARDS, SNAPSHOT, Mark, Row
 from landing_zone.sinks.sql_sink import SHARD, SqlSink, column_names, table_of, view_of
 from lz_core.google_access import credentials, reaching
 from lz_core.types import ColumnType

@@ -7,8 +7,17 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import ClassVar
 
 from landing_zone.manifest import Manifest, schema_id_of
-from landing_zone.sinks.interface import BUSINESS_DATE, RECORD, SNAPSHOT, Row, Sink, plain_name
-from landing_zone.sinks.marks import CATALOG, CopyState, Mark
+from landing_zone.sinks.interface import (
+    BUSINESS_DATE,
+    CATALOG,
+    RECORD,
+    SNAPSHOT,
+    CopyState,
+    Mark,
+    Row,
+    Sink,
+    plain_name,
+)
 
 LONGEST_NAME = 63  # PostgreSQL cuts a longer one, without an error
 SHARD = "lz_shard"

@@ -23,6 +23,14 @@ MOST_FETCH_ROWS = 16_384
 Fetch = Callable[[int], Sequence[Row]]  # up to that many rows; none at the end
 
 
+class MisfitError(DataError):
+    """A value that its column's type cannot hold. The reason may quote it, and the place never."""
+
+    def __init__(self, place: str, reason: str) -> None:
+        super().__init__(f"{place}: {reason}")
+        self.place, self.reason = place, reason
+
+
 @dataclass(frozen=True, slots=True)
 class BoundQuery:
     sql: str
@@ -30,7 +38,7 @@ class BoundQuery:
 
 
 @dataclass(frozen=True, slots=True)
-class Cut:
+class ConsistentRead:
     """Rows, and the database's own totals of them, from one state of the database."""
 
     rows: int
@@ -61,7 +69,7 @@ class Database(ABC):
         """Columns and keys. Only a table has keys."""
 
     @abstractmethod
-    def cut(self, selection: Selection) -> AbstractContextManager[Cut]: ...
+    def cut(self, selection: Selection) -> AbstractContextManager[ConsistentRead]: ...
 
     def frozen(self) -> AbstractContextManager[None]:
         """Within this, every read sees one state, if the database can share one among sessions."""
@@ -81,7 +89,7 @@ class Database(ABC):
             for typed in fetched(fetch, selection):
                 for misfit in typed.misfits.values():
                     place = f"{selection.table.relation}, column {misfit.columns[0]}"
-                    raise DataError(f"{place}: {misfit.reason}")
+                    raise MisfitError(place, misfit.reason)
                 yield typed.rows
 
     def query(self, sql: str) -> tuple[Schema, Iterator[pa.RecordBatch]]:
@@ -195,10 +203,12 @@ def summable(selection: Selection) -> list[Column]:
     ]
 
 
-def cut_of(totals: Row, summed: Sequence[Column], fetch: Fetch, selection: Selection) -> Cut:
+def cut_of(
+    totals: Row, summed: Sequence[Column], fetch: Fetch, selection: Selection
+) -> ConsistentRead:
     sums = {c.name: Decimal(str(value or 0)) for c, value in zip(summed, totals[1:], strict=True)}
     finite = {name: value for name, value in sums.items() if value.is_finite()}
-    return Cut(int(str(totals[0])), finite, fetched(fetch, selection))
+    return ConsistentRead(int(str(totals[0])), finite, fetched(fetch, selection))
 
 
 def fetched(fetch: Fetch, selection: Selection) -> Iterator[TypedRows]:

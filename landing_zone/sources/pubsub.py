@@ -1,15 +1,26 @@
-"""A Pub/Sub subscription, read in windows whose messages are held until they are settled."""
+"""A Pub/Sub subscription as a source: windows of messages, held until settled, and their rows."""
 
 from __future__ import annotations
 
 import datetime as dt
+import json
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
+import pyarrow as pa
+
+from landing_zone.extract import RowSink
+from landing_zone.formats.json_lines import read_json_objects
+from landing_zone.formats.records import Reject
+from landing_zone.formats.rows import Fault
+from lz_core.arrow_types import arrow_schema
 from lz_core.errors import LzError, require_extra
+from lz_core.schema import Column, Schema
+from lz_core.types import TEXT, ColumnType, TypeKind
 
 # https://cloud.google.com/pubsub/quotas: a pull gives 1,000 messages, and a request is 512 kB.
 MOST_PULLED = 1000
@@ -18,6 +29,17 @@ SHORT_LEASE = 120  # renewed while it fills, so that a killed capture's messages
 WINDOW_BYTES = 64 << 20
 WINDOW_MESSAGES = 100_000
 _CALL_SECONDS = 30
+DATA = Column("pubsub_data", ColumnType(TypeKind.BLOB))
+ENVELOPE = Schema(
+    (
+        Column("pubsub_message_id", TEXT, nullable=False),
+        Column("pubsub_publish_time", ColumnType(TypeKind.TIMESTAMP, with_time_zone=True)),
+        Column("pubsub_ordering_key", TEXT),
+        Column("pubsub_attributes", ColumnType(TypeKind.JSON)),
+        DATA,
+    )
+)
+_BATCH_MESSAGES = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,3 +157,44 @@ def _add(window: Window, received: list[Any]) -> None:
             sent.message_id, published, sent.ordering_key, dict(sent.attributes), sent.data
         )
         window.messages.setdefault(message.id, message)
+
+
+def message_schema(fields: Schema | None) -> Schema:
+    return Schema((*(fields.columns if fields else ()), *ENVELOPE.columns))
+
+
+def read_messages(messages: Sequence[Message], fields: Schema | None, sink: RowSink) -> None:
+    for start in range(0, len(messages), _BATCH_MESSAGES):
+        some = messages[start : start + _BATCH_MESSAGES]
+        rows = pa.RecordBatch.from_pylist(list(map(_envelope, some)), arrow_schema(ENVELOPE))
+        if fields:
+            payloads = [message.data for message in some]
+            read = read_json_objects(payloads, fields, partial(_reject, some))
+            columns = [*read.rows.columns, *rows.take(read.numbers).columns]
+            rows = pa.RecordBatch.from_arrays(columns, message_schema(fields).names)
+            for reject in read.rejects:
+                sink.reject(reject.column, reject.reason, reject.raw)
+        sink.add(rows)
+
+
+def _reject(messages: Sequence[Message], number: int, fault: Fault) -> Reject:
+    message, (column, reason) = messages[number], fault
+    return Reject(number, None, None, column, f"message {message.id}: {reason}", _raw(message))
+
+
+def _envelope(message: Message) -> dict[str, object]:
+    attributes = json.dumps(message.attributes, sort_keys=True, ensure_ascii=False)
+    values = (message.id, message.published, message.ordering_key or None, attributes, message.data)
+    return dict(zip(ENVELOPE.names, values, strict=True))
+
+
+def _raw(message: Message) -> bytes:
+    """A JSON object of the fields, if they can be read, and of the envelope."""
+    try:
+        payload = json.loads(message.data, parse_float=str, parse_int=str)
+    except (ValueError, RecursionError):
+        payload = None
+    fields = payload if isinstance(payload, dict) else {}
+    return json.dumps(
+        fields | _envelope(message) | {DATA.name: message.data.hex()}, default=str
+    ).encode()

@@ -12,14 +12,13 @@ import sqlalchemy as sa
 from landing_zone.sources.database import (
     MOST_FETCH_ROWS,
     BoundQuery,
-    Cut,
+    ConsistentRead,
     Database,
     Fetch,
     cut_of,
     summable,
 )
 from landing_zone.sources.secrets import without
-from landing_zone.sources.sql_types import column_type
 from landing_zone.sources.tables import (
     Bound,
     ForeignKey,
@@ -31,11 +30,20 @@ from landing_zone.sources.tables import (
 from landing_zone.sources.values import inferred_type
 from lz_core.errors import LzError
 from lz_core.schema import Column, Schema
-from lz_core.types import ColumnType, TypeKind
+from lz_core.types import TEXT, ColumnType, TypeKind
 
 _MYSQL = ("mysql", "mariadb")
 # Where REPEATABLE READ is a snapshot. Elsewhere it admits new rows between two statements.
 _SNAPSHOT_LEVELS = dict.fromkeys(("postgresql", *_MYSQL), "REPEATABLE READ")
+_MOST_DIGITS = 38
+_PLAIN_KINDS = (
+    (sa.Boolean, TypeKind.BOOLEAN),
+    (sa.Float, TypeKind.FLOAT),
+    (sa.Date, TypeKind.DATE),
+    (sa.JSON, TypeKind.JSON),
+    ((sa.LargeBinary, sa.BINARY, sa.VARBINARY), TypeKind.BLOB),
+)
+_MONEY = ("MONEY", "SMALLMONEY")
 
 
 class SqlDatabase(Database):
@@ -65,7 +73,7 @@ class SqlDatabase(Database):
             return self._table(session, relation)
 
     @contextmanager
-    def cut(self, selection: Selection) -> Iterator[Cut]:
+    def cut(self, selection: Selection) -> Iterator[ConsistentRead]:
         summed = summable(selection)
         with self._transaction() as session:
             totals = _execute(session, self._totals_statement(selection, summed)).one()
@@ -196,3 +204,44 @@ def _with_keys(
     )
     others = tuple(names for names in plain if names != primary)
     return replace(table, primary_key=primary, unique_keys=others, foreign_keys=references)
+
+
+def column_type(declared: Any) -> ColumnType | None:
+    """None where the values must tell. A type that we lack, such as UUID, is kept as text."""
+    name = type(declared).__name__
+    for classes, kind in _PLAIN_KINDS:
+        if isinstance(declared, classes):
+            return ColumnType(kind)
+    if isinstance(declared, sa.Numeric):
+        return decimal_type(declared.precision, declared.scale)
+    if name in _MONEY:
+        return ColumnType(TypeKind.DECIMAL, precision=23, scale=4)
+    if isinstance(declared, sa.Integer):
+        return _integer_type(declared)
+    if isinstance(declared, sa.DateTime | sa.Time):
+        kind = TypeKind.TIME if isinstance(declared, sa.Time) else TypeKind.TIMESTAMP
+        return ColumnType(kind, with_time_zone=declared.timezone or name == "DATETIMEOFFSET")
+    if isinstance(declared, sa.CHAR | sa.NCHAR):
+        return ColumnType(TypeKind.CHAR, declared.length)
+    if isinstance(declared, sa.VARCHAR | sa.NVARCHAR):
+        return ColumnType(TypeKind.VARCHAR, declared.length)
+    return TEXT if isinstance(declared, sa.String | sa.Uuid) else None
+
+
+def decimal_type(precision: int | None, scale: int | None) -> ColumnType:
+    """Past 38 digits the scale is kept, and a value that needs more is rejected."""
+    scale = scale or 0
+    if not precision or not 0 <= scale < _MOST_DIGITS + (precision <= _MOST_DIGITS):
+        return ColumnType(TypeKind.NUMBER)
+    digits = min(max(precision, scale), _MOST_DIGITS)
+    return ColumnType(TypeKind.DECIMAL, precision=digits, scale=scale)
+
+
+def _integer_type(declared: Any) -> ColumnType:
+    is_unsigned = getattr(declared, "unsigned", False)
+    if isinstance(declared, sa.BigInteger):
+        return decimal_type(20, 0) if is_unsigned else ColumnType(TypeKind.BIGINT)
+    if is_unsigned:
+        return ColumnType(TypeKind.BIGINT)
+    is_small = isinstance(declared, sa.SmallInteger)
+    return ColumnType(TypeKind.SMALLINT if is_small else TypeKind.INTEGER)

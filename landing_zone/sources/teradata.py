@@ -9,7 +9,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from landing_zone.sources.database import BoundQuery, Cut, Database, Fetch, cut_of, summable
+from landing_zone.sources.database import (
+    BoundQuery,
+    ConsistentRead,
+    Database,
+    Fetch,
+    cut_of,
+    summable,
+)
 from landing_zone.sources.secrets import without
 from landing_zone.sources.tables import Bound, Relation, RowHash, Selection, SourceTable, name_parts
 from landing_zone.sources.teradata_dictionary import result_column, with_dictionary
@@ -57,7 +64,7 @@ class Teradata(Database):
             return with_dictionary(table, lambda q: cursor.execute(q, [database, name]).fetchall())
 
     @contextmanager
-    def cut(self, selection: Selection) -> Iterator[Cut]:
+    def cut(self, selection: Selection) -> Iterator[ConsistentRead]:
         """One request is one transaction, and its locks end before the rows travel."""
         import teradatasql
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from landing_zone.formats.casts import PLAIN_SPELLING, Cast, cast_text, shown
+from landing_zone.formats.casts import PLAIN_TEXT, Cast, cast_text, shown
 from landing_zone.formats.cells import cell_text, fit_cells, json_text
 from lz_core.arrow_types import arrow_schema, arrow_type
 from lz_core.schema import Column, Schema
@@ -97,7 +97,7 @@ def _typed(values: Sequence[object], column: Column) -> Cast:
     if kinds <= {str} and not wanted.is_bytes and wanted.kind is not TypeKind.PERIOD:
         typed, reasons = cast_text(pa.array(values, pa.string()), column)
     else:
-        typed, reasons = fit_cells([_cell(v, wanted) for v in values], column, PLAIN_SPELLING)
+        typed, reasons = fit_cells([_cell(v, wanted) for v in values], column, PLAIN_TEXT)
     if typed.null_count > values.count(None) + len(reasons):  # in a file, blanks would be NULL
         for row in pc.indices_nonzero(typed.is_null()).to_pylist():
             if values[row] is not None:

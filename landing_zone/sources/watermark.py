@@ -19,9 +19,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from landing_zone.sources.database import Database
-from landing_zone.sources.ranges import whole
 from landing_zone.sources.seen_rows import HASHED_ROW, KEPT_ROW
-from landing_zone.sources.tables import Bound, Selection, Span, bound_of
+from landing_zone.sources.tables import Bound, Selection, Span, bound_of, whole
 from landing_zone.sources.values import TypedRows
 from lz_core.errors import LzError
 from lz_core.schema import Column

@@ -83,14 +83,6 @@ class CaptureOptions:
     write_parts: PartWriter | None = None  # for files; by default this process
 
 
-def capture_feeds(
-    workspace: Workspace, project: Project, business_date: dt.date, run: Run
-) -> list[Captured]:
-    """The feeds that are due. One failing feed does not stop the others."""
-    capture = Capture(workspace, project, CaptureOptions())
-    return [each for each in capture.of_day(business_date, run) if each.was_due]
-
-
 class Capture:
     def __init__(self, workspace: Workspace, project: Project, options: CaptureOptions) -> None:
         self._workspace, self._project, self._options = workspace, project, options

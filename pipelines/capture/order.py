@@ -47,7 +47,7 @@ def _has_failed_delivery(history: History) -> bool:
     return not history.current or any(file.name not in landed for file in last.data_files)
 
 
-def capturing_alone(workspace: Workspace, feed: str) -> AbstractContextManager[None]:
+def capture_lock(workspace: Workspace, feed: str) -> AbstractContextManager[None]:
     """Captures in one workspace take turns. One on another machine is caught at the commit."""
     return workspace.alone(
         f"capture.{feed}", f"{feed}: waiting for another capture of this feed to end"

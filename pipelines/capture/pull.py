@@ -16,9 +16,16 @@ from landing_zone.history import newest_first
 from landing_zone.policies import Rule
 from landing_zone.request import Controls, FeedKind, LandingRequest, keys_feed
 from landing_zone.sources.database import Database
-from landing_zone.sources.ranges import inner_bounds, spans_between
 from landing_zone.sources.table_pieces import Increment, landed_schema, read_piece
-from landing_zone.sources.tables import Relation, Selection, SourceTable, bound_of, is_ordered
+from landing_zone.sources.tables import (
+    Relation,
+    Selection,
+    SourceTable,
+    bound_of,
+    inner_bounds,
+    is_ordered,
+    spans_between,
+)
 from landing_zone.sources.values import UNTOLD
 from landing_zone.sources.watermark import Kept, Watermark, lookback_for
 from lz_core.errors import DataError, LzError
@@ -27,7 +34,7 @@ from lz_core.schema import Column, Schema
 from lz_core.wording import counted
 from pipelines.capture.changed_rows import ChangedRows
 from pipelines.capture.increments import Increments
-from pipelines.capture.order import capturing_alone, following_last, has_later_capture
+from pipelines.capture.order import capture_lock, following_last, has_later_capture
 from pipelines.landing.land import land_extract, recall, standing_snapshots
 from pipelines.landing.landed import Landed
 from pipelines.landing.steps import Check
@@ -66,8 +73,8 @@ def pull_feed(
     if standing and (keys or is_past or not source.deletes):
         yield from standing + keys
         return
-    alone = capturing_alone(workspace, request.feed) if source.watermark else nullcontext()
-    with alone, connections[source.connection].open() as database:
+    lock = capture_lock(workspace, request.feed) if source.watermark else nullcontext()
+    with lock, connections[source.connection].open() as database:
         pull = _Pull(workspace, request, source, database, schema or Schema(()), run)
         landed = standing or [pull.rows()]
         yield from landed

@@ -13,13 +13,19 @@ from landing_zone.history import History, newest_first
 from landing_zone.manifest import Manifest
 from landing_zone.policies import Method
 from landing_zone.request import Declared, FeedKind, LandingRequest
-from landing_zone.sources.messages import DATA, message_schema, read_messages
-from landing_zone.sources.pubsub import Message, Subscription, Window
+from landing_zone.sources.pubsub import (
+    DATA,
+    Message,
+    Subscription,
+    Window,
+    message_schema,
+    read_messages,
+)
 from landing_zone.store import Store
 from lz_core.errors import LzError
 from lz_core.schema import Schema
 from lz_core.wording import counted
-from pipelines.capture.order import capturing_alone, following_last
+from pipelines.capture.order import capture_lock, following_last
 from pipelines.landing.land import land_extract
 from pipelines.landing.landed import Landed
 from pipelines.landing.store import snapshot_store
@@ -42,7 +48,7 @@ def stream_feed(
     """
     request = _checked(request)
     with (
-        capturing_alone(workspace, request.feed),
+        capture_lock(workspace, request.feed),
         Subscription(source.subscription) as subscription,
     ):
         following_last(workspace, request)

@@ -11,10 +11,9 @@ import pyarrow as pa
 from balance_control.compare.columns import arrow_column
 from balance_control.compare.sides import Batches, DatabaseRows, Side, UnreadableRowError
 from balance_control.compare.tables import MOST_GROUPS
-from landing_zone.sources.database import Database
+from landing_zone.sources.database import Database, MisfitError
 from landing_zone.sources.tables import Relation, Selection, SourceTable
 from lz_core.arrow_types import arrow_schema
-from lz_core.errors import DataError
 from lz_core.schema import Column
 from lz_core.types import TypeKind
 from pipelines.capture.pull import BULK_ROWS
@@ -82,6 +81,5 @@ class _Reader:
             selection = replace(selection, bulk=self.database.count(selection) >= BULK_ROWS)
         try:
             yield from self.database.batches(selection)
-        except DataError as error:
-            place, _, reason = str(error).partition(": ")
-            raise UnreadableRowError(place, reason) from None
+        except MisfitError as error:
+            raise UnreadableRowError(error.place, error.reason) from None

@@ -179,8 +179,7 @@ class RecordReader:
             return f"line {DelimitedReader(stream, alone).first_line()}"
 
     def _unreadable(self, reject: Reject) -> LzError:
-        place = str(reject).removesuffix(f": {reject.reason}")
-        return UnreadableRowError(f"{self._file.path}, {place}", reject.reason)
+        return UnreadableRowError(f"{self._file.path}, {reject.place}", reject.reason)
 
     def _respell(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         for position, column in self._respelled.items():

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from balance_control.compare.columns import arrow_column, warehouse_column
 from balance_control.compare.sides import Batches, Side, WarehouseRows, arrow_side
 from landing_zone.sources.tables import Relation
-from landing_zone.stored_files import file_fault
+from landing_zone.store import file_fault
 from lz_core.arrow_types import arrow_schema
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import FORMAT_BY_SUFFIX, RecordLayout

@@ -8,12 +8,11 @@ from dataclasses import replace
 
 from balance_control.balance import Balance, count_parquet, measure_parquet
 from balance_control.events import Process, ProcessKind, Status
+from landing_zone.history import Tombstone
 from landing_zone.manifest import Committed, Manifest, Reading
 from landing_zone.parts import thread_pool
 from landing_zone.request import Controls
-from landing_zone.store import Store
-from landing_zone.stored_files import StoredFile
-from landing_zone.tombstone import Tombstone
+from landing_zone.store import Store, StoredFile
 from lz_core.schema import Schema
 from lz_core.totals import Totals
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from landing_zone.contents import file_digests
 from landing_zone.drop_folder import Drop, NotReadyError, has_wildcard
 from landing_zone.file_delivery import SourceFile, printable_name
 from landing_zone.history import newest_first
 from landing_zone.keyset import Keyset
 from landing_zone.manifest import Manifest
+from landing_zone.raw_bytes import file_digests
 from landing_zone.request import FeedKind, LandingRequest
 from lz_core.errors import DataError
 from pipelines.landing.store import landed_digests, snapshot_store

@@ -1,19 +1,26 @@
-"""Make committed snapshots visible. Every step can be repeated, so a rerun finishes any landing."""
+"""Publishing: make committed snapshots visible, and refuse beforehand what could not be shown.
+
+Every step can be repeated, so a rerun finishes any landing.
+"""
 
 from __future__ import annotations
 
 import datetime as dt
 import hashlib
+from collections import Counter
 from collections.abc import Iterable
 
 from balance_control.events import Run
+from landing_zone.formats.column_names import listed
 from landing_zone.history import History, UnknownSnapshotError, find_snapshot
 from landing_zone.manifest import Manifest, Origin, schema_id_of
-from lz_core.errors import DataError
-from lz_core.names import TableName
+from landing_zone.parts import AUDIT_COLUMNS
+from lz_core.errors import DataError, LzError
+from lz_core.names import TableName, column_name, identifier, string_literal
+from lz_core.row_encoding import checksum_sql
 from lz_core.schema import Schema
+from lz_warehouse.interface import DAY_COLUMN, LOAD_COLUMN, Warehouse
 from pipelines.landing.balance import ledger_process, purge_process
-from pipelines.landing.loaded_totals import loaded_differences
 from pipelines.landing.store import snapshot_store
 from pipelines.landing.view import (
     DATASET,
@@ -25,6 +32,10 @@ from pipelines.landing.view import (
     view_ddl,
 )
 from pipelines.workspace import Workspace
+
+# https://cloud.google.com/bigquery/quotas#standard_tables
+MOST_COLUMNS = 10_000 - len(AUDIT_COLUMNS)
+LONGEST_NAME = 300
 
 
 def publish(workspace: Workspace, manifest: Manifest) -> None:
@@ -107,3 +118,64 @@ def _version(workspace: Workspace, snapshot: str) -> Version:
     except UnknownSnapshotError:
         message = f"the manifest of {snapshot} is missing; `lz verify` shows what else is"
         raise DataError(message) from None
+
+
+def loaded_differences(warehouse: Warehouse, manifest: Manifest) -> list[str]:
+    """How the rows in the warehouse differ from the manifest's totals."""
+    totals = manifest.totals
+    figures: dict[str, tuple[str, object]] = {
+        "the row count": ("COUNT(*)", totals.rows),
+        "the row checksum": (checksum_sql(manifest.schema), totals.checksum),
+    }
+    for column in manifest.schema.columns:
+        # A sum of wider numbers can pass BIGNUMERIC's range. The checksum covers them.
+        is_summable = column.type.is_integer or (
+            column.type.is_decimal and column.type.bigquery_name == "NUMERIC"
+        )
+        if is_summable and column.name in totals.sums:
+            sql = f"IFNULL(SUM(CAST({identifier(column.name)} AS BIGNUMERIC)), 0)"
+            figures[f"the sum of {column.name}"] = sql, totals.sums[column.name]
+    table = parts_table(manifest.feed, schema_id_of(manifest.snapshot))
+    (result,) = warehouse.run(
+        f"SELECT {', '.join(sql for sql, _ in figures.values())}\nFROM {table.sql} AS lz_part\n"
+        f"WHERE {DAY_COLUMN} = DATE '{manifest.business_date}' "
+        f"AND {LOAD_COLUMN} = {string_literal(manifest.snapshot)}"
+    )
+    return [
+        f"{name} is {found}, not {expected}"
+        for (name, (_, expected)), found in zip(figures.items(), result.rows[0], strict=True)
+        if found != expected
+    ]
+
+
+def check_columns(schema: Schema) -> None:
+    names = schema.names
+    if len(names) > MOST_COLUMNS:
+        raise DataError(f"there are {len(names):,} columns, and a feed can have {MOST_COLUMNS:,}")
+    for audit in AUDIT_COLUMNS:
+        if schema.find(audit.name):
+            raise DataError(f"the landing adds a column {audit.name}: rename the source's")
+    if long := [name for name in names if len(name) > LONGEST_NAME]:
+        raise DataError(f"the column name {listed(long, 1)} is over {LONGEST_NAME} characters long")
+    if refused := [name for name in names if not name or "$" in name or column_name(name) != name]:
+        raise DataError(f"BigQuery takes no column called {listed(refused)}")
+    if repeated := [name for name, count in Counter(map(str.lower, names)).items() if count > 1]:
+        raise DataError(f"two columns are called {listed(repeated)}")
+
+
+def check_view(workspace: Workspace, feed: str, schema: Schema) -> None:
+    """The feed's view has the columns of all its snapshots."""
+    name = TableName(DATASET, feed)
+    empty_view_ddl(feed, schema)  # refuses a definition that no column description can hold
+    view = workspace.warehouse.describe(name)
+    if view is None:
+        return
+    if not view.is_view:
+        raise LzError(f"{name} is a table that lz did not make: drop it, or use another feed name")
+    shown = () if view.labels.get(SCHEMAS_LABEL) == "none" else view.fields[: -len(AUDIT_COLUMNS)]
+    count = len({each.lower() for each in (*schema.names, *(field.name for field in shown))})
+    if count > MOST_COLUMNS:
+        raise DataError(
+            f"with those of earlier snapshots {name} would have {count:,} columns, "
+            f"and a feed can have {MOST_COLUMNS:,}"
+        )

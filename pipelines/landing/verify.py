@@ -12,12 +12,10 @@ from balance_control.audit import audit
 from balance_control.events import Process, ProcessKind
 from balance_control.ledger import LONGEST_MESSAGE
 from landing_zone.documents import read_document
-from landing_zone.history import History
-from landing_zone.holds import Hold
+from landing_zone.history import ARCHIVE_EXPIRED, History, Tombstone, is_tombstone_key
 from landing_zone.manifest import Committed, Manifest, is_manifest_key, read_manifest
-from landing_zone.store import Store
-from landing_zone.stored_files import file_fault
-from landing_zone.tombstone import ARCHIVE_EXPIRED, Tombstone, is_tombstone_key
+from landing_zone.retention import Hold
+from landing_zone.store import Store, file_fault
 from lz_core.errors import DataError, require_version, shortage_behind
 from lz_core.names import TableName
 from lz_core.row_encoding import ROW_ENCODING_VERSION

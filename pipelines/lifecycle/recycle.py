@@ -14,7 +14,7 @@ from landing_zone.file_delivery import naming, printable_name
 from landing_zone.formats.records import Records, Reject
 from landing_zone.formats.rows import Fault, sorted_out
 from landing_zone.request import Controls
-from landing_zone.stored_files import sha256_of
+from landing_zone.store import sha256_of
 from lz_core.errors import DataError, LzError
 from pipelines.landing.contract import contract_of
 from pipelines.landing.land import land_extract

@@ -8,15 +8,20 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from balance_control.events import Process, ProcessKind, Run, Status, now
-from landing_zone.archive import archive_partition
 from landing_zone.documents import create_document
-from landing_zone.holds import Hold, read_holds
+from landing_zone.history import ARCHIVE_EXPIRED, Tombstone
 from landing_zone.manifest import Origin, feed_dates, partition
 from landing_zone.policies import RetentionPolicy
 from landing_zone.request import checked_feed_name
-from landing_zone.retention import FeedRetention, RetentionAction, Step
+from landing_zone.retention import (
+    FeedRetention,
+    Hold,
+    RetentionAction,
+    Step,
+    archive_partition,
+    read_holds,
+)
 from landing_zone.store import ObjectExistsError, Store
-from landing_zone.tombstone import ARCHIVE_EXPIRED, Tombstone
 from lz_core.errors import DataError, LzError
 from pipelines.landing.publish import publish_partition, refresh_view, remove_rows
 from pipelines.landing.store import archive_store, snapshot_store

@@ -14,11 +14,10 @@ from enum import StrEnum
 from balance_control.balance import measure_rows
 from balance_control.events import ControlTotal, Process, ProcessKind, Run, Status, TotalState, now
 from landing_zone.history import History, newest_first
-from landing_zone.holds import read_holds
 from landing_zone.manifest import Manifest, feed_dates
 from landing_zone.parts import read_rows
-from landing_zone.sinks.interface import RECORD, Sink
-from landing_zone.sinks.marks import CopyState, Mark
+from landing_zone.retention import read_holds
+from landing_zone.sinks.interface import RECORD, CopyState, Mark, Sink
 from lz_core.errors import DataError, LzError
 from lz_core.totals import Totals, plain_digits
 from pipelines.landing.store import snapshot_store

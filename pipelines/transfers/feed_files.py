@@ -14,13 +14,12 @@ import pyarrow.parquet as pq
 
 from balance_control.events import Run
 from converters.loads.script import RECORD
-from landing_zone.contents import file_digests
 from landing_zone.file_delivery import SourceFile
 from landing_zone.formats.reading import read_records
 from landing_zone.history import History
 from landing_zone.keyset import Keyset
 from landing_zone.manifest import Manifest
-from landing_zone.raw_bytes import raw_bytes
+from landing_zone.raw_bytes import file_digests, raw_bytes
 from landing_zone.request import LandingRequest
 from lz_core.arrow_types import arrow_schema
 from lz_core.errors import DataError, LzError

@@ -10,7 +10,7 @@ from lz.cli.options import JsonOption, WorkspaceOption, open_workspace, parse_da
 from lz.cli.output import print_json, print_table, visible
 
 if TYPE_CHECKING:
-    from landing_zone.holds import Hold
+    from landing_zone.retention import Hold
     from pipelines.lifecycle.retain import Retained
 
 app, retention = typer.Typer(), typer.Typer(subcommand_metavar="[hold|release]")

@@ -16,7 +16,7 @@ from pipelines.project.file import Project
 from pipelines.stores.publish import open_bigtable
 
 if TYPE_CHECKING:
-    from landing_zone.sinks.bigtable_facts import BigtableFacts
+    from landing_zone.sinks.bigtable import BigtableFacts
 
 _BATCH_FACTS = 20_000
 
@@ -26,14 +26,14 @@ def open_facts(project: Project | None, store: str, table: TableName) -> Iterato
     if project is None:
         raise LzError(f"the store {store} must be under `stores` in a project's lz.yaml")
     with open_bigtable(project, store) as instance:
-        from landing_zone.sinks.bigtable_facts import BigtableFacts
+        from landing_zone.sinks.bigtable import BigtableFacts
 
         yield BigtableFacts(instance, str(table))
 
 
 def write(facts: BigtableFacts, day: dt.date, rows: Iterable[Row]) -> Counter[str]:
     """The figures that `split` counts, of the facts that read back as they were written."""
-    from landing_zone.sinks.bigtable_facts import Fact
+    from landing_zone.sinks.bigtable import Fact
 
     stored: Counter[str] = Counter()
     rest = (Fact(id_, name, value, time_of(day, position)) for id_, name, value, position in rows)

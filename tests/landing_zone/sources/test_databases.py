@@ -5,8 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from landing_zone.sources.ranges import inner_bounds, spans_between
-from landing_zone.sources.tables import ForeignKey, Relation, Selection
+from landing_zone.sources.tables import ForeignKey, Relation, Selection, inner_bounds, spans_between
 from lz_core.errors import LzError
 
 ORDERS = """CREATE TABLE @orders (id BIGINT NOT NULL, code CHAR(4), note VARCHAR(20),

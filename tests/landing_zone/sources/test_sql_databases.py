@@ -8,8 +8,7 @@ from decimal import Decimal
 import pytest
 import sqlalchemy
 
-from landing_zone.sources.sql_database import SqlDatabase
-from landing_zone.sources.sql_types import column_type
+from landing_zone.sources.sql_database import SqlDatabase, column_type
 from landing_zone.sources.tables import Relation, Selection
 from lz_core.errors import DataError, LzError
 from pipelines.project.connections import Connection

@@ -230,7 +230,7 @@ def test_a_capture_that_another_machine_overtakes_lands_nothing(sqlite, feed, mo
         assert t.pull(2) == [2]
         return read_piece(*arguments)
 
-    monkeypatch.setattr("pipelines.capture.pull.capturing_alone", lambda *arguments: nullcontext())
+    monkeypatch.setattr("pipelines.capture.pull.capture_lock", lambda *arguments: nullcontext())
     monkeypatch.setattr("pipelines.capture.pull.read_piece", overtaken)
     with pytest.raises(LzError, match="landed while this capture was reading"):
         t.capture(3)

@@ -9,7 +9,7 @@ import pytest
 
 from landing_zone.extract import Extract, Piece, PieceEnd, read_attachment
 from landing_zone.file_delivery import SourceFile
-from landing_zone.history import latest_state
+from landing_zone.history import newest_first
 from landing_zone.request import Controls, Declared, FeedKind, LandingRequest
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import RecordLayout, csv_format
@@ -35,9 +35,9 @@ def piece(*ids, declared=None, reads=None):
 def test_totals_and_state_arrive_after_the_rows(workspace):
     wrong = land_extract(workspace, Extract("db", SCHEMA, [piece(1, 2, declared=3)]), REQUEST)
     assert wrong.faults == ("2 records were read, and the database declared 3",)
-    assert latest_state(wrong.store, "f") == {}
+    assert list(newest_first(wrong.store, "f")) == []
     landed = land_extract(workspace, Extract("db", SCHEMA, [piece(1, 2)]), REQUEST)
-    assert latest_state(landed.store, "f") == {"mark": "2"}
+    assert next(newest_first(landed.store, "f")).state == {"mark": "2"}
     assert land_extract(workspace, Extract("db", SCHEMA, [piece(2, 1)]), REQUEST).repeated
 
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from landing_zone import raw_bytes
 from landing_zone.keyset import Keyset
-from landing_zone.stored_files import DigestingWriter
+from landing_zone.store import DigestingWriter
 from lz.cli.app import app
 from lz_core.errors import LzError
 

@@ -10,7 +10,7 @@ import pytest
 from landing_zone.extract import Extract, Piece, PieceEnd
 from landing_zone.policies import FeedPolicy
 from landing_zone.request import FeedKind, LandingRequest
-from landing_zone.sinks.marks import CopyState
+from landing_zone.sinks.interface import CopyState
 from lz_core.arrow_types import arrow_schema
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT, ColumnType, TypeKind

@@ -49,7 +49,7 @@ def test_a_mark_expires_before_its_cells_can(store, instance, monkeypatch):
 
 
 def test_facts_come_back_unchanged_and_once(store, instance):
-    from landing_zone.sinks.bigtable_facts import BigtableFacts, Fact
+    from landing_zone.sinks.bigtable import BigtableFacts, Fact
 
     times = [dt.datetime(year, 1, 1, microsecond=1, tzinfo=dt.UTC) for year in (1, 9999)]
     given = [
