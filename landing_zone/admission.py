@@ -1,4 +1,4 @@
-"""What a date's snapshots allow a new landing to do."""
+"""Admission: what a date's snapshots allow a new landing to do."""
 
 from __future__ import annotations
 

@@ -27,7 +27,7 @@ _PROCESSES = Path("/proc")
 
 
 class NotReadyError(DataError):
-    """The delivery has not arrived, or not all of it: the same capture can succeed later."""
+    """A delivery that has not wholly arrived: the same capture can succeed later."""
 
 
 @dataclass(frozen=True, slots=True)

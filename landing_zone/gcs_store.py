@@ -154,7 +154,7 @@ class _Upload(io.RawIOBase):
 
 
 class _Download(BlobReader):  # type: ignore[misc]
-    """Ranges of the generation that was opened."""
+    """A seekable stream that fetches ranges of the generation that was opened."""
 
     def __init__(self, blob: Any, key: str) -> None:
         super().__init__(blob, CHUNK_BYTES, retry=_RETRY)

@@ -39,7 +39,7 @@ MOST_THREADS = 4
 
 
 class ParquetFile:
-    """The object appears when `files` closes without an error."""
+    """A Parquet object, written in bounded memory. It appears when `files` closes well."""
 
     def __init__(self, files: ExitStack, store: Store, key: str, schema: pa.Schema) -> None:
         self._files, self._schema = files, schema
@@ -141,7 +141,7 @@ PartWriter = Callable[[Sequence[FileWork]], Iterable[WrittenPart]]
 
 
 class OpenPart:
-    """Its objects have new names, so a retry cannot clash, and appear when `files` closes."""
+    """A part being written under new names, so that no retry clashes. `files` commits it."""
 
     def __init__(
         self, files: ExitStack, to: Destination, source: str, records_before: int, first: int = 1

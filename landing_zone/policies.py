@@ -1,4 +1,4 @@
-"""How a feed's data is looked after: drift, sensitive columns and retention."""
+"""A feed's policies: schema drift, sensitive columns and retention."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Rule(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class DriftPolicy:
-    """None accepts, with two exceptions.
+    """Which changes of columns a feed accepts. None accepts, with two exceptions.
 
     A feed with sensitive columns refuses a new column, and a file may not lack a declared one.
     """
@@ -70,7 +70,7 @@ class FeedPolicy:
 
 @dataclass(frozen=True, slots=True)
 class RetentionPolicy:
-    """Days count from the business date."""
+    """How long snapshots are kept, in days from the business date."""
 
     days: int = 90
     archive: bool = True

@@ -1,4 +1,4 @@
-"""What a caller asks of a landing."""
+"""A landing's request: its feed, date, control totals and policy."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ Opener = Callable[[], BinaryIO]  # gives a new, seekable stream of the same byte
 
 
 class ObjectExistsError(LzError):
-    """Another writer created this key first."""
+    """A key that another writer created first."""
 
 
 class ObjectMissingError(DataError):
@@ -31,7 +31,7 @@ class Listed:
 
 
 class Store(Protocol):
-    """Keys are paths with `/`. A store can be pickled, so that workers elsewhere can use it."""
+    """An object store whose keys are paths with `/`. It can be pickled, for workers elsewhere."""
 
     def create(self, key: str) -> AbstractContextManager[BinaryIO]:
         """Write an object. It appears, whole and durable, only if the block ends without error.

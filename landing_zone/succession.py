@@ -1,4 +1,4 @@
-"""Hold a new snapshot's columns against the feed's earlier ones."""
+"""The check of a new snapshot's columns and their protection against the feed's earlier ones."""
 
 from __future__ import annotations
 

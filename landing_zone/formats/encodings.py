@@ -1,4 +1,4 @@
-"""What the readers and writers must know of an encoding."""
+"""The properties of encodings that the readers and writers depend on."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What reading a file gives: rows, rejects, and where in the file they were."""
+"""The results of reading a file: rows, rejects, and where in the file they were."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How much room a field takes in a record that has no delimiters."""
+"""The widths of fields in records that have no delimiters."""
 
 from __future__ import annotations
 

@@ -36,7 +36,7 @@ class Fact:
 
 
 class BigtableFacts:
-    """A fact is known by its record, property and time, so writing it again changes nothing."""
+    """A sink of facts. Each is keyed by record, property and time, so rewriting is harmless."""
 
     def __init__(self, instance: Instance, name: str, days: int | None = None) -> None:
         age = None if days is None else dt.timedelta(days=days + 1)

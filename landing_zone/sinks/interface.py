@@ -79,7 +79,7 @@ _ADAPTER = TypeAdapter(Mark)
 
 
 class Sink(ABC):
-    """Rows are keyed by snapshot and record number, so writing one again changes nothing."""
+    """A store of copies. Rows are keyed by snapshot and record, so rewriting is harmless."""
 
     @abstractmethod
     def prepare(self, feed: str, days: int) -> dt.timedelta | None:

@@ -1,4 +1,4 @@
-"""What the SQL stores share: a table for each schema, and a view of the whole snapshots."""
+"""The base of the SQL sinks: a table for each schema, and a view of the whole snapshots."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _RESERVED = (SHARD, "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
 
 
 class SqlSink(Sink):
-    """A name from `plain_name` holds no quote mark, and every value is a parameter."""
+    """A SQL sink. A name from `plain_name` holds no quote, and every value is a parameter."""
 
     _QUOTE: ClassVar[str]
     _PARAMETER: ClassVar[str]  # how a statement refers to its one parameter

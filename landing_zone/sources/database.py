@@ -1,4 +1,4 @@
-"""What every database source does, and the SQL that they share."""
+"""The interface of a database source, and the SQL that all of them share."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class ConsistentRead:
 
 
 class Database(ABC):
-    """Each read has a session of its own, so threads can share a Database."""
+    """A source database. Each read has a session of its own, so threads can share it."""
 
     product: str  # such as "teradata"
 

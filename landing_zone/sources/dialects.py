@@ -160,7 +160,7 @@ def _join_halves(high: int | None, low: int | None, scale: int) -> str:
 
 
 class _ExactSum:
-    """Slower, for decimals that a float cannot scale exactly."""
+    """A slower SQLite aggregate, for decimals that a float cannot scale exactly."""
 
     def __init__(self) -> None:
         self._total = Decimal(0)

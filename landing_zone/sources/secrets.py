@@ -1,4 +1,4 @@
-"""Secrets come from the environment, and reach no message."""
+"""Secrets: reading them from the environment, and keeping them out of messages."""
 
 from __future__ import annotations
 

@@ -101,7 +101,7 @@ def shared_columns(earlier: Schema, now: Schema) -> list[str]:
 
 
 class SeenRows:
-    """A multiset: of three equal rows, two of which were seen, one is new."""
+    """The multiset of landed rows: of three equal rows, two of which were seen, one is new."""
 
     def __init__(self, seen: bytes = b"", columns: Sequence[str] = ()) -> None:
         self._digests, counts = np.unique(np.frombuffer(seen, _DIGEST), return_counts=True)

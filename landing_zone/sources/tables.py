@@ -45,7 +45,7 @@ class ForeignKey:
 
 @dataclass(frozen=True, slots=True)
 class SourceTable:
-    """Columns have the source's own names and types."""
+    """A source's table, with the source's own column names and types."""
 
     relation: Relation
     sql: str  # what follows FROM

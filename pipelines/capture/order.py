@@ -1,4 +1,4 @@
-"""Changes, watermarks and subscriptions only move on, so they land in the order of their dates."""
+"""The order of captures: changes, watermarks and subscriptions land date by date."""
 
 from __future__ import annotations
 

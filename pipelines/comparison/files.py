@@ -44,7 +44,7 @@ _WIDEST_TYPES = {
 
 
 class UnreadableHeaderError(LzError):
-    """What it quotes is a row, if the file has no header."""
+    """A header that cannot be read. What it quotes is a row, if the file has no header."""
 
     def __init__(self, path: Path, reason: str) -> None:
         super().__init__(f"{path}: {reason}")
@@ -53,7 +53,7 @@ class UnreadableHeaderError(LzError):
 
 @dataclass(frozen=True, slots=True)
 class FileSide:
-    """Parquet, or records in a layout. The layout's schema declares the columns of either."""
+    """A file to compare: Parquet, or records in a layout, whose schema types either."""
 
     path: Path
     layout: RecordLayout = field(default_factory=lambda: RecordLayout(None, csv_format()))
@@ -116,7 +116,7 @@ class FileSide:
 
 
 class RecordReader:
-    """Gives a file's batches, and afterwards tells which of its lines held no row."""
+    """A source of a file's batches, which afterwards tells which lines held no row."""
 
     def __init__(self, file: FileSide, layout: RecordLayout) -> None:
         self._file = file

@@ -1,4 +1,4 @@
-"""What can be compared, and how each kind is opened as a side."""
+"""The kinds of side that can be compared, and how each is opened."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ from lz_core.totals import Totals
 
 
 class PartCheck:
-    """Measures parts while others are still being written, which keeps every core in use."""
+    """The check of parts, which runs while others are being written to keep every core in use."""
 
     def __init__(self, store: Store, schema: Schema, also_sum: Collection[str]) -> None:
         self._store, self._schema, self._also_sum = store, schema, also_sum

@@ -162,7 +162,7 @@ class Contract:
 
 
 class Contracts:
-    """Those of a workspace's project. Its control tables are read once."""
+    """The contracts of a workspace's project. Its control tables are read once."""
 
     def __init__(self, workspace: Workspace) -> None:
         from pipelines.feeds.feed_list import FeedList, list_feeds

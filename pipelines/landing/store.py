@@ -1,4 +1,4 @@
-"""Which stores hold a workspace's snapshots, and their archive."""
+"""The stores that hold a workspace's snapshots and their archive."""
 
 from landing_zone.local_store import LocalStore
 from landing_zone.raw_bytes import LandedDigests
