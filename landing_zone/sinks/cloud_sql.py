@@ -42,14 +42,14 @@ class CloudSql(SqlSink):
         self._session = session
 
     def prepare(self, feed: str, days: int) -> None:
-        with self._alone():
+        with self._locked():
             self._session.execute(
                 f"CREATE TABLE IF NOT EXISTS {CATALOG} (snapshot text PRIMARY KEY, "
                 "feed text NOT NULL, state text NOT NULL, mark text NOT NULL)"
             )
 
     def set_marks(self, marks: Sequence[Mark]) -> None:
-        with self._alone(), self._session.cursor() as cursor:
+        with self._locked(), self._session.cursor() as cursor:
             if select := self._view_sql(marks):
                 self._replace_view(view_of(marks[0].feed), select)
             cursor.executemany(
@@ -80,7 +80,7 @@ class CloudSql(SqlSink):
     def _create(self, manifest: Manifest) -> None:
         columns = self._definitions(manifest, (_type(c.type) for c in manifest.schema.columns))
         table = table_of(manifest)
-        with self._alone():
+        with self._locked():
             self._session.execute(
                 f"CREATE TABLE IF NOT EXISTS {table} "
                 f"({SNAPSHOT} text, {columns}, PRIMARY KEY ({SNAPSHOT}, {RECORD}));"
@@ -107,7 +107,7 @@ class CloudSql(SqlSink):
         return dict(self._session.execute(_COLUMNS, [table]).fetchall())
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
         """Two sessions that run the same CREATE IF NOT EXISTS at once can both try to create."""
         with self._session.transaction():
             self._session.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [CATALOG])
