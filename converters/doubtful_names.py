@@ -1,4 +1,4 @@
-"""Refuse names that would mean something else in BigQuery than they do in the script."""
+"""The checks for names that would mean something else in BigQuery than they do in the script."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Fill in a script's ${X}, $X and {{X}}, each value quoted for where it lands."""
+"""The filler of a script's ${X}, $X and {{X}}, which quotes each value for where it lands."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _NUMBER_PICTURE = re.compile(r"[Z9B]+|\d", re.IGNORECASE)
 
 
 class Variables:
-    """A variable without a value becomes ${X}. Comments lose their passwords on the way."""
+    """A script's variables. One without a value becomes ${X}, and comments lose their passwords."""
 
     def __init__(
         self, values: Mapping[str, str], secrets: Secrets, is_tpt: bool, is_expanded: bool = False

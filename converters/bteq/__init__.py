@@ -1,1 +1,1 @@
-"""Read BTEQ scripts, and plain files of SQL."""
+"""The reader of BTEQ scripts, and of plain files of SQL."""

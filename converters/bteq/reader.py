@@ -7,9 +7,8 @@ from collections import deque
 from dataclasses import replace
 
 from converters.bteq.options import Options
-from converters.bteq.requests import Requests
+from converters.bteq.requests import Requests, named_file
 from converters.bteq.scanner import Item, RequestText, Scanner
-from converters.bteq.transfers import named_file
 from converters.client_expressions import ConditionReader
 from converters.codes import ScriptCode
 from converters.findings import InternalCode, UntranslatableError, findings_moved_to

@@ -1,4 +1,4 @@
-"""Divide a BTEQ script into commands, requests and comments."""
+"""BTEQ's line scanner, which divides a script into commands, requests and comments."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where a statement starts and ends. The body of a macro, trigger or procedure holds semicolons."""
+"""The bounds of a statement. The body of a macro, trigger or procedure holds semicolons."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Read the definition of a column: its type, its attributes and its own constraints."""
+"""The grammar of a column's definition: its type, its attributes and its own constraints."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Read the constraints, indexes and partitioning of a table."""
+"""The grammar of a table's constraints, indexes and partitioning."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Read INSERT, UPDATE, DELETE and MERGE. Expressions and queries stay as trees."""
+"""The grammar of INSERT, UPDATE, DELETE and MERGE. Expressions and queries stay as trees."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Read CREATE TABLE, in every form that SHOW TABLE prints and people write."""
+"""The grammar of CREATE TABLE, in every form that SHOW TABLE prints and people write."""
 
 from __future__ import annotations
 

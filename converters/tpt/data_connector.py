@@ -9,9 +9,9 @@ from converters.tpt.operators import Operator
 from converters.transfer_steps import FileSource
 from converters.utilities.codes import UtilityCode
 from converters.utilities.cursor import unsupported
-from converters.utilities.fields import Field
 from converters.utilities.records import (
     FORMATS,
+    Field,
     hex_text,
     layout_errors_at,
     record_layout,
@@ -80,14 +80,7 @@ def _delimiter(operator: Operator, encoding: str) -> str:
 def file_layout(
     operator: Operator, records: RecordFormat, fields: Sequence[Field], state: ScriptState
 ) -> RecordLayout:
-    return record_layout(
-        fields,
-        records,
-        operator.line,
-        encoding=state.encoding,
-        indicators=operator.flag("IndicatorMode"),
-        ansi_dates=state.ansi_dates,
-    )
+    return record_layout(fields, records, operator.line, state, operator.flag("IndicatorMode"))
 
 
 def file_source(

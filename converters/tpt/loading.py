@@ -18,10 +18,10 @@ from converters.transfer_steps import (
     LoadStep,
     Utility,
 )
+from converters.utilities.clauses import dml_with_options
 from converters.utilities.conditions import condition_sql
 from converters.utilities.cursor import invalid, unsupported
-from converters.utilities.dml_options import dml_with_options
-from converters.utilities.fields import Field
+from converters.utilities.records import Field
 
 LOADERS = {
     OperatorKind.LOAD: Utility.TPT_LOAD,
@@ -32,7 +32,7 @@ LOADERS = {
 
 
 class Loading:
-    """`database` is where the consumer's tables are, if that is not the session's default."""
+    """The writer of a load. `database` holds its tables, unless that is the session's default."""
 
     def __init__(self, target: ApplyTarget, consumer: Operator, database: str | None) -> None:
         self._target = target

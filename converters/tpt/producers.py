@@ -18,8 +18,7 @@ from converters.transfer_steps import (
 )
 from converters.utilities.conditions import condition_sql, derived_field, value_sql
 from converters.utilities.cursor import invalid, unsupported
-from converters.utilities.fields import Field, table_fields
-from converters.utilities.records import schema_of
+from converters.utilities.records import Field, schema_of, table_fields
 from converters.utilities.script_state import ScriptState
 from lz_core.date_formats import DateFormat, FormatError
 from lz_core.layouts import Delimited

@@ -1,4 +1,4 @@
-"""Read a TPT job script into a Job."""
+"""The reader of TPT job scripts, which gives a Job."""
 
 from __future__ import annotations
 

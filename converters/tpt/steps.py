@@ -1,4 +1,4 @@
-"""Turn each APPLY statement of a TPT job into the steps of a Job."""
+"""The steps of a Job that each APPLY statement of a TPT job becomes."""
 
 from __future__ import annotations
 
@@ -7,11 +7,15 @@ from collections.abc import Iterator, Sequence
 from converters.findings import Severity, UntranslatableError
 from converters.job import FailureRule, NewSession, OsCommand, SetSession, Statement, Step
 from converters.lexing.tokens import code_tokens, split_statements
-from converters.tpt.attributes import attribute_findings
-from converters.tpt.copying import copy_steps
-from converters.tpt.exporting import export_step
+from converters.tpt.exporting import copy_steps, export_step
 from converters.tpt.loading import LOADERS, Loading
-from converters.tpt.operators import Operator, OperatorKind, custom_operator, resolve_operator
+from converters.tpt.operators import (
+    Operator,
+    OperatorKind,
+    attribute_findings,
+    custom_operator,
+    resolve_operator,
+)
 from converters.tpt.producers import QUERY_OPERATORS, read_branch, schema_fields
 from converters.tpt.syntax import (
     ApplyStatement,
@@ -26,7 +30,7 @@ from converters.tpt.variables import JobVariables
 from converters.utilities.codes import UtilityCode
 from converters.utilities.conditions import report_case_rule
 from converters.utilities.cursor import UtilityCursor, invalid, unsupported, whole_number
-from converters.utilities.fields import Field
+from converters.utilities.records import Field
 from converters.utilities.script_state import ScriptState
 from lz_core.names import DEFAULT_DATASET
 

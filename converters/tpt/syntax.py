@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from converters.lexing.tokens import Token
-from converters.utilities.fields import Field
+from converters.utilities.records import Field
 
 Expression = tuple[Token, ...]
 

@@ -1,4 +1,4 @@
-"""Job variables: where their values come from, and which value wins."""
+"""TPT's job variables and included files, which are put in place before a script is parsed."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from converters.findings import UntranslatableError
 from converters.lexing.tokens import Token, TokenKind, code_tokens, placeholder, quote_string
-from converters.tpt.cursor import TptCursor
+from converters.tpt.syntax import Text
 from converters.utilities.codes import UtilityCode
 from converters.utilities.cursor import UtilityCursor
 from converters.utilities.script_state import ScriptState
@@ -17,8 +17,40 @@ MAX_SUBSTITUTED_CHARACTERS = 2_000_000
 Value = tuple[Token, ...]
 
 
+class TptCursor(UtilityCursor):
+    """A cursor that also reads TPT's values: joined strings, and arrays of them."""
+
+    def text(self) -> Text:
+        """Strings and numbers joined by `||`."""
+        line = self.line
+        parts = [self._text_part()]
+        while self.accept("||"):
+            parts.append(self._text_part())
+        return Text("".join(parts), line)
+
+    def _text_part(self) -> str:
+        sign = "-" if self.accept("-") else ""
+        token = self.token()
+        is_bare_value = token.kind is TokenKind.WORD and (
+            token.variable or token.text.startswith("${")
+        )
+        if (
+            token.kind not in (TokenKind.STRING, TokenKind.NUMBER, TokenKind.QUOTED)
+            and not is_bare_value
+        ):
+            self.fail("a string in single quotes or a number")
+        return sign + self.take().value
+
+    def values(self) -> tuple[Text, ...]:
+        if not self.accept("["):
+            return (self.text(),)
+        values = () if self.at("]") else tuple(self.separated(self.text))
+        self.expect("]")
+        return values
+
+
 class JobVariables:
-    """The command line beats the files, an earlier file a later one, and any of them SET."""
+    """A job's variables. The command line beats the files, a file later ones, and all beat SET."""
 
     def __init__(self, command_line: Mapping[str, str]) -> None:
         self._given = {name.lower(): _typed_value(text) for name, text in command_line.items()}

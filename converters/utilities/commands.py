@@ -1,4 +1,4 @@
-"""Divide a FastLoad, MultiLoad, TPump or FastExport script into commands and SQL statements."""
+"""The commands and SQL statements of a FastLoad, MultiLoad, TPump or FastExport script."""
 
 from __future__ import annotations
 

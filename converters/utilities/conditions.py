@@ -9,7 +9,7 @@ from converters.lexing.operators import COMPARISONS
 from converters.lexing.tokens import Token, TokenKind, quote_name, scan
 from converters.transfer_steps import DerivedField, ExportStep, LoadStep
 from converters.utilities.codes import UtilityCode
-from converters.utilities.fields import Field
+from converters.utilities.records import Field
 from converters.utilities.script_state import ScriptState
 from lz_core.names import column_name
 

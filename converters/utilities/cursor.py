@@ -21,6 +21,11 @@ def needs_value(variable: str, purpose: str, line: int) -> UntranslatableError:
     return UntranslatableError(UtilityCode.UTILITY_VARIABLE_NEEDED, message, line)
 
 
+def require_value(text: str, purpose: str, line: int) -> None:
+    if variable := unset_variable(text):
+        raise needs_value(variable, purpose, line)
+
+
 def invalid(message: str, line: int) -> UntranslatableError:
     return UntranslatableError(UtilityCode.UTILITY_SCRIPT_INVALID, message, line)
 
@@ -30,8 +35,7 @@ def unsupported(message: str, line: int) -> UntranslatableError:
 
 
 def whole_number(text: str, purpose: str, line: int) -> int:
-    if variable := unset_variable(text):
-        raise needs_value(variable, purpose, line)
+    require_value(text, purpose, line)
     digits = text.strip()
     if not (digits.isascii() and digits.isdigit() and len(digits) <= _MAX_DIGITS):
         raise invalid(f"{purpose} must be a whole number", line)

@@ -104,14 +104,7 @@ class ExportTasks:
                 skip_tuning(cursor, state)
         if path is None:
             raise invalid(".EXPORT needs an OUTFILE", line)
-        layout = record_layout(
-            (),
-            file_format.records,
-            line,
-            encoding=state.encoding,
-            indicators=indicators,
-            ansi_dates=state.ansi_dates,
-        )
+        layout = record_layout((), file_format.records, line, state, indicators)
         return ExportStep(task_line, Utility.FASTEXPORT, (), path, layout, row_limit=limit)
 
     def _end(self, line: int) -> ExportStep | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from converters.job import FailureRule, Step
-from converters.lexing.tokens import Token, TokenKind
+from converters.lexing.tokens import Token, TokenKind, quote_string
 from converters.transfer_steps import (
     Apply,
     DerivedField,
@@ -30,8 +30,15 @@ from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import SQL, Command
 from converters.utilities.conditions import condition_sql, null_if
 from converters.utilities.cursor import UtilityCursor, invalid, unsupported
-from converters.utilities.fields import Field, read_field_type, table_fields
-from converters.utilities.records import FileFormat, read_format, record_layout, require_varying
+from converters.utilities.records import (
+    Field,
+    FileFormat,
+    read_field_type,
+    read_format,
+    record_layout,
+    require_varying,
+    table_fields,
+)
 from converters.utilities.script_state import ScriptState
 from lz_core.layouts import Delimited
 
@@ -140,8 +147,8 @@ class FastLoadTasks:
         tokens = cursor.expression_tokens()
         if not self._fields[-1].type.is_text or tokens[0].kind is TokenKind.STRING:
             return tokens
-        text = "".join(token.value for token in tokens).replace("'", "''")
-        return (Token(TokenKind.STRING, f"'{text}'", cursor.line),)
+        text = quote_string("".join(token.value for token in tokens))
+        return (Token(TokenKind.STRING, text, cursor.line),)
 
     def _begin(self, cursor: UtilityCursor) -> None:
         line = cursor.line
@@ -172,14 +179,7 @@ class FastLoadTasks:
             fields = table_fields(schema, state.encoding, as_text=is_text)
         if is_text:
             require_varying(fields, line)
-        layout = record_layout(
-            fields,
-            records,
-            line,
-            encoding=state.encoding,
-            indicators=loading.indicators,
-            ansi_dates=state.ansi_dates,
-        )
+        layout = record_layout(fields, records, line, state, loading.indicators)
         source = FileSource(
             self._path,
             replace(layout, first_record=self._records[0], last_record=self._records[1]),

@@ -8,8 +8,14 @@ from converters.lexing.tokens import Token, TokenKind, quote_name
 from converters.transfer_steps import DerivedField, FileSource
 from converters.utilities.conditions import condition_sql, derived_field, value_sql
 from converters.utilities.cursor import UtilityCursor, invalid, unsupported
-from converters.utilities.fields import Field, read_field_type, table_fields
-from converters.utilities.records import FileFormat, record_layout, require_varying
+from converters.utilities.records import (
+    Field,
+    FileFormat,
+    read_field_type,
+    record_layout,
+    require_varying,
+    table_fields,
+)
 from converters.utilities.script_state import ScriptState
 from lz_core.layouts import Delimited
 from lz_core.types import TEXT
@@ -73,14 +79,7 @@ class LayoutReader:
             require_varying(fields, line)
             if any(field.start not in (None, number) for number, field in enumerate(fields, 1)):
                 raise unsupported("VARTEXT fields follow one another: give * as their start", line)
-        layout = record_layout(
-            fields,
-            file_format.records,
-            line,
-            encoding=self._state.encoding,
-            indicators=self._indicators,
-            ansi_dates=self._state.ansi_dates,
-        )
+        layout = record_layout(fields, file_format.records, line, self._state, self._indicators)
         source = FileSource(path, layout, stop_at_malformed=file_format.stop_at_malformed)
         return replace(source, fields_of=None if fields else str(self._parts[0])), fields
 

@@ -20,6 +20,8 @@ from converters.transfer_steps import (
     Utility,
 )
 from converters.utilities.clauses import (
+    dml_with_options,
+    read_dml_options,
     record_range,
     refuse_module,
     report_error_file,
@@ -30,10 +32,8 @@ from converters.utilities.clauses import (
 from converters.utilities.commands import Command
 from converters.utilities.conditions import condition_sql
 from converters.utilities.cursor import UtilityCursor, invalid, needs_value, unsupported
-from converters.utilities.dml_options import dml_with_options, read_dml_options
-from converters.utilities.fields import Field
 from converters.utilities.layout import LayoutReader
-from converters.utilities.records import FileFormat, read_format
+from converters.utilities.records import Field, FileFormat, read_format
 from converters.utilities.script_state import ScriptState
 from lz_core.names import column_name
 

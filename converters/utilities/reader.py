@@ -1,4 +1,4 @@
-"""Read a FastLoad, MultiLoad, TPump or FastExport script into a Job."""
+"""The reader of FastLoad, MultiLoad, TPump and FastExport scripts, which gives a Job."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from converters.session import ReadContext
 from converters.utilities.commands import split_commands
 from converters.utilities.fastexport import ExportTasks
 from converters.utilities.fastload import FastLoadTasks
+from converters.utilities.interpreter import Interpreter, Tasks
 from converters.utilities.multiload import ImportTasks
 from converters.utilities.script_state import ScriptState
-from converters.utilities.support import Interpreter, Tasks
 
 # Only text with such a phrase is worth dividing into commands.
 _HINT = re.compile(

@@ -1,4 +1,4 @@
-"""Turn a utility's fields and record format into a record layout."""
+"""The fields and format of a utility's records, and the record layout that they make."""
 
 from __future__ import annotations
 
@@ -6,9 +6,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from converters.lexing.tokens import TokenKind, unset_variable
-from converters.utilities.cursor import UtilityCursor, invalid, needs_value, unsupported
-from converters.utilities.fields import Field
+from converters.findings import UntranslatableError
+from converters.lexing.tokens import TokenKind
+from converters.statements.column_grammar import read_type
+from converters.utilities.codes import UtilityCode
+from converters.utilities.cursor import (
+    UtilityCursor,
+    invalid,
+    require_value,
+    unsupported,
+)
+from converters.utilities.script_state import ScriptState, record_encoding
 from lz_core.errors import LzError
 from lz_core.layouts import (
     Binary,
@@ -19,11 +27,10 @@ from lz_core.layouts import (
     RecordFormat,
     RecordLayout,
     Trim,
-    codec_name,
 )
 from lz_core.names import column_name
 from lz_core.schema import Column, Schema
-from lz_core.types import TypeKind
+from lz_core.types import ColumnType, TypeKind
 
 FORMATS: dict[str, RecordFormat] = {
     "TEXT": FixedWidth(),
@@ -36,6 +43,21 @@ FORMATS: dict[str, RecordFormat] = {
 }
 _MAINFRAME_ENCODINGS = ("cp037", "cp273")
 _VARYING = (TypeKind.VARCHAR, TypeKind.VARBYTE, TypeKind.CLOB, TypeKind.JSON, TypeKind.XML)
+_TYPE_WORDS = frozenset(
+    ["VARYING", "PRECISION", "VARCHAR", "VARBYTE", "WITH", "TIME", "ZONE", "TO"]
+) | {"YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"}
+_SYNONYMS = {"CHARS": "CHAR", "CHARACTERS": "CHAR", "BYTES": "BYTE", "VARDATE": "VARCHAR"}
+_UTF8_BYTES_PER_CHARACTER = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    type: ColumnType
+    start: int | None = None  # from 1; None follows the field before
+    ansi_date: bool | None = None  # None follows the session's date form
+    date_formats: tuple[str, str] | None = None  # a VARDATE's FORMATIN and FORMATOUT
+    is_file_name: bool = False  # TPT's METADATA(FileName), which the record does not hold
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,15 +78,9 @@ def layout_errors_at(line: int) -> Iterator[None]:
 
 
 def encoding_of(character_set: str, line: int) -> str:
-    if variable := unset_variable(character_set):
-        raise needs_value(variable, "the character set", line)
+    require_value(character_set, "the character set", line)
     with layout_errors_at(line):
         return record_encoding(character_set)
-
-
-def record_encoding(character_set: str) -> str:
-    codec = codec_name(character_set)
-    return "utf-16-le" if codec == "utf-16" else codec
 
 
 def read_format(cursor: UtilityCursor) -> FileFormat:
@@ -113,8 +129,7 @@ def _mark(cursor: UtilityCursor) -> str | None:
 
 
 def hex_text(digits: str, encoding: str, line: int) -> str:
-    if variable := unset_variable(digits):
-        raise needs_value(variable, "a hexadecimal delimiter", line)
+    require_value(digits, "a hexadecimal delimiter", line)
     try:
         return bytes.fromhex(digits).decode(encoding)
     except ValueError:
@@ -139,22 +154,16 @@ def schema_of(fields: Sequence[Field], line: int) -> Schema | None:
 
 
 def record_layout(
-    fields: Sequence[Field],
-    records: RecordFormat,
-    line: int,
-    *,
-    encoding: str,
-    indicators: bool,
-    ansi_dates: bool,
+    fields: Sequence[Field], records: RecordFormat, line: int, state: ScriptState, indicators: bool
 ) -> RecordLayout:
     starts = tuple(field.start for field in fields) if any(f.start for f in fields) else None
     if not isinstance(records, Delimited):
         records = replace(records, indicators=indicators, starts=starts)
     if isinstance(records, Binary):
-        records = replace(records, ansi_dates=_dates_are_text(fields, ansi_dates, line))
-        if encoding in _MAINFRAME_ENCODINGS:
+        records = replace(records, ansi_dates=_dates_are_text(fields, state.ansi_dates, line))
+        if state.encoding in _MAINFRAME_ENCODINGS:
             records = replace(records, byte_order="big", packed_decimals=True)
-    return RecordLayout(schema_of(fields, line), records, encoding)
+    return RecordLayout(schema_of(fields, line), records, state.encoding)
 
 
 def _dates_are_text(fields: Sequence[Field], session_form: bool, line: int) -> bool:
@@ -167,3 +176,61 @@ def _dates_are_text(fields: Sequence[Field], session_form: bool, line: int) -> b
         message = "a record mixes ANSIDATE and INTDATE: declare the ANSIDATE fields as CHAR(10)"
         raise unsupported(message, line)
     return forms.pop() if forms else session_form
+
+
+def read_field_type(cursor: UtilityCursor, name: str) -> Field:
+    line = cursor.line
+    if date := cursor.accept_phrase("INTDATE", "ANSIDATE"):
+        return Field(name, ColumnType(TypeKind.DATE), ansi_date=date == "ANSIDATE")
+    first = cursor.name(f"the type of {name}").upper()
+    try:
+        field_type = read_type(" ".join([_SYNONYMS.get(first, first), *_rest_of_type(cursor)]))
+    except UntranslatableError as error:
+        if isinstance(error.code, UtilityCode):
+            raise
+        raise invalid(f"the type of the field {name} is not valid", line) from None
+    if cursor.at("AS", "DEFERRED"):
+        raise unsupported(f"{name} is read from a file for each row: put its value inline", line)
+    if cursor.accept("METADATA"):
+        if [token.key for token in cursor.item_list(cursor.take)] != ["FILENAME"]:
+            raise unsupported(f"only FileName is known as METADATA: select a value as {name}", line)
+        return Field(name, field_type, is_file_name=True)
+    if first == "VARDATE":
+        formats = (_date_format(cursor, "FORMATIN"), _date_format(cursor, "FORMATOUT"))
+        return Field(name, field_type, date_formats=formats)
+    return Field(name, field_type)
+
+
+def _rest_of_type(cursor: UtilityCursor) -> list[str]:
+    words: list[str] = []
+    depth = 0
+    while depth or cursor.at("(") or cursor.word in _TYPE_WORDS:
+        token = cursor.take()
+        depth += (token.key == "(") - (token.key == ")")
+        words.append(token.value)
+    return words
+
+
+def _date_format(cursor: UtilityCursor, keyword: str) -> str:
+    cursor.expect(keyword)
+    bracketed = cursor.accept("(")
+    pattern = cursor.string("a date format")
+    if bracketed:
+        cursor.expect(")")
+    return pattern
+
+
+def table_fields(schema: Schema, encoding: str, *, as_text: bool) -> tuple[Field, ...]:
+    """The record that a utility makes of a table's columns. Its lengths count bytes."""
+    width = {"utf-8": _UTF8_BYTES_PER_CHARACTER, "utf-16-le": 2}.get(encoding, 1)
+    return tuple(Field(c.name, _record_type(c, width, as_text)) for c in schema.columns)
+
+
+def _record_type(column: Column, width: int, as_text: bool) -> ColumnType:
+    declared = column.type
+    if not declared.is_text:
+        return ColumnType(TypeKind.VARCHAR) if as_text else declared
+    if not as_text and column.character_set != "UNICODE":
+        width = min(width, 2)
+    length = None if declared.length is None else declared.length * width
+    return ColumnType(TypeKind.VARCHAR if as_text else declared.kind, length)

@@ -1,4 +1,4 @@
-"""What a reader has learned so far: its findings, and the tables that the script has made."""
+"""A utility reader's state: its findings, and the tables that the script has made."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from converters.job import FailureRule, Request, Statement
 from converters.lexing.tokens import TokenKind, code_tokens, unset_variable
 from converters.session import ReadContext, Session
 from converters.utilities.codes import UtilityCode
-from converters.utilities.records import record_encoding
+from lz_core.layouts import codec_name
 from lz_core.names import TableName
 from lz_core.schema import Schema
 
@@ -86,3 +86,8 @@ class ScriptState:
                 self.report(UtilityCode.UTILITY_FILE_MISSING, line, message)
             return text
         raise UntranslatableError(UtilityCode.UTILITY_LIMIT_EXCEEDED, message, line)
+
+
+def record_encoding(character_set: str) -> str:
+    codec = codec_name(character_set)
+    return "utf-16-le" if codec == "utf-16" else codec

@@ -1,4 +1,4 @@
-"""Read a feed's schema from its file."""
+"""A feed's schema, as its DDL file gives it."""
 
 import re
 from pathlib import Path

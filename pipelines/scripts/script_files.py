@@ -72,7 +72,7 @@ def read_source(
 
 
 class Includes:
-    """A script gives its own site's paths, so a file is found by the end of its path."""
+    """The files that scripts can include. Paths differ between sites, so their ends are matched."""
 
     def __init__(self, files: Sequence[Path], script_paths: bool = False) -> None:
         self._script_paths = script_paths  # the script is on its own site

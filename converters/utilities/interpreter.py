@@ -1,14 +1,25 @@
-"""The commands that all four utilities share: logon, variables, branches, files and logoff."""
+"""The interpreter of the commands that all four utilities share: variables, branches and files."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from converters.client_expressions import ConditionReader, evaluate
 from converters.findings import UntranslatableError
-from converters.job import Blocked, Comment, Exit, OsCommand, Remark, Request, SetSession, Step
+from converters.job import (
+    Blocked,
+    Comment,
+    Condition,
+    Exit,
+    If,
+    OsCommand,
+    Remark,
+    Request,
+    SetSession,
+    Step,
+)
 from converters.lexing.tokens import (
     Token,
     TokenKind,
@@ -21,13 +32,13 @@ from converters.utilities.codes import UtilityCode
 from converters.utilities.commands import CREDENTIAL_COMMANDS, SQL, Command, split_commands
 from converters.utilities.conditions import report_case_rule
 from converters.utilities.cursor import (
+    MAX_NESTING,
     UtilityCursor,
     invalid,
-    needs_value,
+    require_value,
     unsupported,
     whole_number,
 )
-from converters.utilities.flow import Flow
 from converters.utilities.records import encoding_of
 from converters.utilities.script_state import ScriptState
 from converters.utilities.variables import STATUS_VARIABLES, Variables
@@ -58,7 +69,7 @@ class Interpreter:
         self._state = state
         self._fastload = fastload
         self._variables = Variables(state.context.variables)
-        self._flow = Flow()
+        self._flow = _Flow()
         self._logged_off = False
 
     def read(self, text: str) -> tuple[Step, ...]:
@@ -286,5 +297,73 @@ def _unreadable(line: int) -> UntranslatableError:
 
 def _require_values(tokens: tuple[Token, ...], purpose: str) -> None:
     for token in tokens:
-        if variable := unset_variable(token.text):
-            raise needs_value(variable, purpose, token.line)
+        require_value(token.text, purpose, token.line)
+
+
+@dataclass(slots=True)
+class _Block:
+    line: int
+    condition: bool | Condition | None  # None: neither branch is read
+    then: list[Step] = field(default_factory=list)
+    otherwise: list[Step] | None = None
+
+    @property
+    def steps(self) -> list[Step]:
+        return self.then if self.otherwise is None else self.otherwise
+
+    @property
+    def is_skipped(self) -> bool:
+        return self.condition is None or self.condition is (self.otherwise is not None)
+
+
+class _Flow:
+    """The steps read so far, and the .IF blocks that are open around them."""
+
+    def __init__(self) -> None:
+        self._blocks = [_Block(1, True)]
+
+    @property
+    def is_skipping(self) -> bool:
+        return self._blocks[-1].is_skipped
+
+    @property
+    def is_testing(self) -> bool:
+        """Whether the innermost .IF is decided at run time."""
+        return not isinstance(self._blocks[-1].condition, bool | None)
+
+    @property
+    def depends_on_run(self) -> bool:
+        return any(not isinstance(block.condition, bool) for block in self._blocks)
+
+    @property
+    def open_line(self) -> int | None:
+        return self._blocks[-1].line if len(self._blocks) > 1 else None
+
+    def add(self, step: Step) -> None:
+        self._blocks[-1].steps.append(step)
+
+    def open(self, condition: bool | Condition | None, line: int) -> None:
+        if len(self._blocks) > MAX_NESTING:
+            message = f".IF nests more than {MAX_NESTING} deep"
+            raise UntranslatableError(UtilityCode.UTILITY_LIMIT_EXCEEDED, message, line)
+        self._blocks.append(_Block(line, condition))
+
+    def turn(self, line: int) -> None:
+        if self.open_line is None or self._blocks[-1].otherwise is not None:
+            raise invalid("this .ELSE has no .IF", line)
+        self._blocks[-1].otherwise = []
+
+    def close(self, line: int) -> None:
+        if self.open_line is None:
+            raise invalid("this .ENDIF has no .IF", line)
+        block = self._blocks.pop()
+        otherwise = block.otherwise or []
+        if block.condition is None or isinstance(block.condition, bool):
+            self._blocks[-1].steps.extend([*block.then, *otherwise])
+        else:
+            self.add(If(block.line, block.condition, tuple(block.then), tuple(otherwise)))
+
+    def finish(self) -> tuple[Step, ...]:
+        while (line := self.open_line) is not None:
+            self.close(line)
+        return tuple(self._blocks[0].then)
