@@ -146,7 +146,7 @@ class ImportTasks:
 
     def _begin_layout(self, cursor: UtilityCursor) -> None:
         name = cursor.name("the layout's name")
-        indicators = bool(cursor.accept("INDICATORS"))
+        indicators = cursor.accept("INDICATORS")
         self._layout = self._layouts[name.lower()] = LayoutReader(self._state, indicators)
         if cursor.at("CONTINUEIF"):
             raise unsupported("CONTINUEIF joins records: join them before the load", cursor.line)
