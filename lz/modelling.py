@@ -138,7 +138,7 @@ def _apply(
     date: Date | None,
     rebuild: bool,
 ) -> AppliedTable:
-    from pipelines.models.feed_model import apply_feed
+    from pipelines.models.project_models import apply_feed
 
     workspace = opened(project).in_current_project()
     file, until = workspace.current_project, as_date(date)

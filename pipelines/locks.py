@@ -21,7 +21,7 @@ from landing_zone.documents import create_document, read_document
 from landing_zone.store import Listed, ObjectExistsError, Store
 from lz_core.errors import LzError
 from lz_core.progress import Progress
-from pipelines.google_cloud import bucket_store
+from pipelines.own_stores import own_store
 from pipelines.workspace import Workspace
 
 RUNNER_LOCK = "runner"  # of whoever takes a business date through its steps
@@ -54,7 +54,9 @@ class Lease:
 def lock(workspace: Workspace, name: str, waiting: str) -> Iterator[Callable[[], None]]:
     """Hold a lock, saying `waiting` if another has it. Gives a check that it is still held."""
     if workspace.gcp:
-        with lease(_lease_store(workspace, name), workspace.progress, waiting) as held:
+        with lease(
+            own_store(workspace.folder, workspace.gcp, f"locks/{name}"), workspace.progress, waiting
+        ) as held:
             yield held.renew
         return
     file = FileLock(_lock_file(workspace, name), thread_local=False)
@@ -71,7 +73,7 @@ def lock(workspace: Workspace, name: str, waiting: str) -> Iterator[Callable[[],
 
 def is_locked(workspace: Workspace, name: str) -> bool:
     if workspace.gcp:
-        store = _lease_store(workspace, name)
+        store = own_store(workspace.folder, workspace.gcp, f"locks/{name}")
         last = _latest(store)
         is_recent = last and now() - last.written_at < dt.timedelta(seconds=SILENT_SECONDS)
         return bool(last and is_recent and not _has_ended(store, last))
@@ -142,11 +144,6 @@ def _latest(store: Store) -> Listed | None:
         if listed := store.inventory(f"{folder}/"):
             return max(listed, key=lambda each: each.key)
     return None
-
-
-def _lease_store(workspace: Workspace, name: str) -> Store:
-    assert workspace.gcp
-    return bucket_store(workspace.gcp, workspace.gcp.bucket, f"locks/{name}")
 
 
 def _lock_file(workspace: Workspace, name: str) -> Path:

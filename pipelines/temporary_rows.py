@@ -10,14 +10,12 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from landing_zone.local_store import LocalStore
 from lz_core.arrow_types import BIGQUERY_TYPES
 from lz_core.errors import LzError
 from lz_warehouse.interface import Field, Session
-from pipelines.google_cloud import bucket_store
+from pipelines.own_stores import own_store
 from pipelines.workspace import Workspace
 
-_FOLDER = "scratch"
 _BATCH_CELLS = 250_000
 
 
@@ -29,9 +27,9 @@ def load_rows(
     rows: Iterable[Sequence[object]],
 ) -> None:
     """Make the temporary table `name`, in bounded memory."""
-    gcp, key = workspace.gcp, f"{uuid.uuid4().hex}.parquet"
-    store = (
-        bucket_store(gcp, gcp.bucket, _FOLDER) if gcp else LocalStore(workspace.folder / _FOLDER)
+    store, key = (
+        own_store(workspace.folder, workspace.gcp, "scratch"),
+        f"{uuid.uuid4().hex}.parquet",
     )
     schema, rest = pa.schema([(f.name, BIGQUERY_TYPES[f.type]) for f in fields]), iter(rows)
     try:

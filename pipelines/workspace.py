@@ -147,6 +147,6 @@ class Workspace:
     @cached_property
     def ledger(self) -> Ledger:
         from balance_control.ledger import Ledger
-        from pipelines.ledger_store import receipt_store
+        from pipelines.own_stores import own_store
 
-        return Ledger(self.warehouse, receipt_store(self.folder, self.gcp))
+        return Ledger(self.warehouse, own_store(self.folder, self.gcp, "receipts"))

@@ -17,7 +17,7 @@ from balance_control.compare.pairs import Pair, Which
 from balance_control.compare.plan import RowFilter
 from balance_control.compare.remote import Filters, RemoteSide, weighted_fields
 from balance_control.compare.sides import DatabaseRows, Side
-from balance_control.compare.tables import Measure, Statistic
+from balance_control.compare.totals import Measure, Statistic
 
 ORDERED = (Family.EXACT, Family.DATE, Family.DATETIME)
 SUM_DIGITS = 38

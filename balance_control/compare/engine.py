@@ -28,8 +28,7 @@ from balance_control.compare.scratch import Scratch, open_scratch
 from balance_control.compare.sides import DatabaseRows, ParquetFile, Side
 from balance_control.compare.slices import Narrowing, slice_column
 from balance_control.compare.staging import stage, with_plain_text_typed
-from balance_control.compare.tables import Tables
-from balance_control.compare.totals import compare_groups, compare_totals
+from balance_control.compare.totals import Tables, compare_groups, compare_totals
 from balance_control.compare.warehouse_side import fetch_differing_rows, in_one_warehouse
 from lz_core.errors import LzError
 from lz_core.progress import Progress, silent

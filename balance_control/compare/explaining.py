@@ -24,9 +24,8 @@ from balance_control.compare.results import (
     UnmatchedRow,
 )
 from balance_control.compare.scratch import Scratch
-from balance_control.compare.tables import Measure, Statistic, Tables
 from balance_control.compare.text_functions import SECOND
-from balance_control.compare.totals import column_measures
+from balance_control.compare.totals import Measure, Statistic, Tables, column_measures
 from lz_core.wording import counted
 from lz_warehouse.results import decimal_text
 

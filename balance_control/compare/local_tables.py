@@ -11,7 +11,7 @@ from balance_control.compare.pairs import Pair, Which
 from balance_control.compare.plan import ComparisonPlan
 from balance_control.compare.results import Figure, Values
 from balance_control.compare.scratch import Scratch
-from balance_control.compare.tables import (
+from balance_control.compare.totals import (
     MOST_GROUPS,
     Measure,
     Statistic,

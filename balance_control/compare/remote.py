@@ -15,8 +15,8 @@ from balance_control.compare.pairs import Pair, Which
 from balance_control.compare.plan import RowFilter
 from balance_control.compare.results import Figure, Values
 from balance_control.compare.sides import Side
-from balance_control.compare.tables import Measure, Statistic
 from balance_control.compare.text_functions import without_exponent
+from balance_control.compare.totals import Measure, Statistic
 from lz_core.errors import LzError
 
 # Teradata limits the size of a request's expressions, and the columns of its result.

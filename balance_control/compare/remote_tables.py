@@ -17,7 +17,7 @@ from balance_control.compare.results import Figure, Values
 from balance_control.compare.scratch import Scratch
 from balance_control.compare.sides import Batches, DatabaseRows, WarehouseRows
 from balance_control.compare.staging import stage
-from balance_control.compare.tables import Measure, Statistic, filter_value
+from balance_control.compare.totals import Measure, Statistic, filter_value
 from balance_control.compare.warehouse_side import WarehouseSide
 
 

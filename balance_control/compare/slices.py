@@ -18,8 +18,7 @@ from balance_control.compare.pairs import Pair
 from balance_control.compare.remote import RemoteSide
 from balance_control.compare.remote_tables import RemoteTables
 from balance_control.compare.results import Figure, Slices
-from balance_control.compare.tables import Measure, Statistic
-from balance_control.compare.totals import column_measures
+from balance_control.compare.totals import Measure, Statistic, column_measures
 from lz_core.errors import LzError
 
 SLICES_IN_A_QUERY = 128

@@ -19,7 +19,7 @@ from balance_control.compare.remote import Filters, RemoteSide, weighted_fields
 from balance_control.compare.scratch import Scratch
 from balance_control.compare.sides import Batches, Side, WarehouseRows
 from balance_control.compare.staging import stage
-from balance_control.compare.tables import MOST_GROUPS, Measure, Statistic
+from balance_control.compare.totals import MOST_GROUPS, Measure, Statistic
 from lz_core.names import identifier, string_literal
 from lz_core.types import NUMERIC_MAX_SCALE, NUMERIC_MAX_WHOLE_DIGITS
 

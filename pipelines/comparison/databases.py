@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from balance_control.compare.columns import arrow_column
 from balance_control.compare.sides import Batches, DatabaseRows, Side, UnreadableRowError
-from balance_control.compare.tables import MOST_GROUPS
+from balance_control.compare.totals import MOST_GROUPS
 from landing_zone.sources.database import Database, MisfitError
 from landing_zone.sources.tables import Relation, Selection, SourceTable
 from lz_core.arrow_types import arrow_schema

@@ -147,7 +147,7 @@ class _Build:
         self._plan, self._step, self._build = plan, journal.last_step, journal.build
         self._design, self._target, table = design, design.table, design.table
         if plan.is_new_build:
-            self._build = 1 + max([journal.build, *(entry.build for entry in journal.entries)])
+            self._build = journal.next_build
             if journal.table:  # it serves its readers until the new one is whole
                 self._target = _stand_in(table)
         elif journal.table:

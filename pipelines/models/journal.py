@@ -77,6 +77,10 @@ class Journal:
         return int(self.table.labels.get(BUILD_LABEL, 0)) if self.table else 0
 
     @property
+    def next_build(self) -> int:
+        return 1 + max([self.build, *(entry.build for entry in self.entries)])
+
+    @property
     def own(self) -> list[JournalEntry]:
         return [entry for entry in self.entries if entry.build == self.build]
 

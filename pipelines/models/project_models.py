@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+
+from pydantic import TypeAdapter, ValidationError
 
 from balance_control.events import Run, now
 from landing_zone.history import newest_first
+from landing_zone.manifest import feed_dates
 from lz_core.errors import DataError, LzError
 from lz_core.names import TableName, string_literal
+from pipelines.feeds.feed_list import list_feeds
 from pipelines.landing.store import snapshot_store
 from pipelines.landing.view import DATASET as LANDING
 from pipelines.models.apply import apply_model, day_of, failed, prepare
 from pipelines.models.batches import Batch
+from pipelines.models.design import entity_of
 from pipelines.models.journal import JOURNAL, JOURNAL_DDL, read_journal
-from pipelines.models.listing import ModelList, list_models
+from pipelines.models.listing import ModelList, list_models, with_feed
 from pipelines.models.script import Script
 from pipelines.models.tables import layouts
 from pipelines.models.task import Applied, Rebuild, Task
+from pipelines.project.document import expectation
 from pipelines.project.file import Project
-from pipelines.project.models import OWN_KEYS
+from pipelines.project.models import OWN_KEYS, Model, Table
 from pipelines.workspace import Workspace
 
 
@@ -165,3 +171,36 @@ def _last_outdated(workspace: Workspace, task: Task) -> dt.date | None:
         if (was.structure, was.logic) != (now.structure, now.logic)
     ]
     return dt.date.max if entries[-1].day in outdated else max(outdated, default=None)
+
+
+def apply_feed(
+    workspace: Workspace,
+    project: Project | None,
+    into: str,
+    keys: Mapping[str, object],
+    references: Mapping[str, str],
+    until: dt.date | None,
+    rebuild: bool,
+) -> Applied:
+    """Apply a feed, or assemble facts, to a table that has no model in a project file.
+
+    `keys` are a model's, and `references` the columns for each hub's or dimension's table.
+    """
+    referred = {
+        entity_of(TableName.parse(table)): {"model": table, "columns": columns}
+        for table, columns in references.items()
+    }
+    try:
+        table = TableName.parse(TypeAdapter(Table).validate_python(into))
+        model = Model.model_validate({**keys, "references": referred})
+    except ValidationError as error:
+        raise LzError("; ".join(expectation(Model, each) for each in error.errors())) from None
+    store, feed = snapshot_store(workspace), model.feed or ""
+    if feed and not feed_dates(store, feed):
+        known = ", ".join(store.folders()) or "none"
+        raise LzError(f"the feed {feed} has no snapshots; those that have are: {known}")
+    if project:
+        model = with_feed(model, list_feeds(workspace, project).feeds.get(feed))
+    when = Rebuild.NOW if rebuild else Rebuild.IF_UNCHANGED
+    task = Task(table, model, until, project.folder if project else None, when, project)
+    return apply_model(workspace, task, Run("apply", until))

@@ -18,14 +18,13 @@ from balance_control.compare.results import SchemaIssue
 from balance_control.compare.scratch import literal, open_scratch
 from balance_control.compare.sides import Side, WarehouseRows
 from balance_control.events import ControlTotal, Process, ProcessKind, Run, Status, new_id, now
-from landing_zone.local_store import LocalStore
 from landing_zone.store import Store
 from lz_core.errors import DataError, LzError
 from lz_core.names import TableName, identifier, is_own_dataset
 from lz_warehouse.interface import Field, QueryError, TableInfo
 from pipelines.comparison.compare import compare_opened, reading
 from pipelines.comparison.sides import SnapshotSide, open_sides
-from pipelines.google_cloud import bucket_store
+from pipelines.own_stores import own_store
 from pipelines.validation.cutover import chosen_tables
 from pipelines.validation.origins import Origins
 from pipelines.validation.validate import expected_side
@@ -146,7 +145,7 @@ def _staged(
         f"CREATE SCHEMA IF NOT EXISTS {DATASET};\nCREATE TABLE {name.sql} ({', '.join(columns)});\n"
         f"INSERT INTO {name.sql} SELECT {', '.join(map(_typed, plan.pairs, fields))} FROM baseline"
     )
-    store, key = _store(workspace), f"{name.name}.parquet"
+    store, key = own_store(workspace.folder, workspace.gcp, "baselines"), f"{name.name}.parquet"
     try:
         scope = _store_as_text(workspace, plan, store, key)
         with workspace.warehouse.session() as session:
@@ -163,12 +162,6 @@ def _staged(
             workspace.warehouse.run(f"DROP TABLE IF EXISTS {name.sql}")
         with suppress(LzError):
             store.delete(key)
-
-
-def _store(workspace: Workspace) -> Store:
-    if gcp := workspace.gcp:
-        return bucket_store(gcp, gcp.bucket, "baselines")
-    return LocalStore(workspace.folder / "baselines")
 
 
 def _store_as_text(workspace: Workspace, plan: ComparisonPlan, store: Store, key: str) -> str:

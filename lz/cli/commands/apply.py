@@ -69,7 +69,7 @@ def apply(
     """Apply a feed's new snapshots to a table by a load pattern, up to --date if it is given."""
     from lz.cli.model_text import report_applied
     from lz.cli.options import parse_assignments
-    from pipelines.models.feed_model import apply_feed
+    from pipelines.models.project_models import apply_feed
 
     keys = {
         "feed": feed,

@@ -34,7 +34,7 @@ def assemble(
 ) -> None:
     """Keep a typed table of each record's current values, from its facts."""
     from lz.cli.model_text import report_applied
-    from pipelines.models.feed_model import apply_feed
+    from pipelines.models.project_models import apply_feed
 
     wanted = parse_assignments(properties, "PROPERTY=TYPE")
     assembly = {"facts": facts, "properties": wanted, "latest_by": latest_by}

@@ -95,7 +95,7 @@ class _Splitter:
 
     def _begin_anew(self) -> None:
         task, store = self._task, self._task.model.store
-        self._build = 1 + max([self._build, *(each.build for each in self._journal.entries)])
+        self._build = self._journal.next_build
         self._warehouse.run(";\n".join(tables.creation(task.table, self._build, store)))
         if store:
             with bigtable.open_facts(task.project, store, task.table) as facts:

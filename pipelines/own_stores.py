@@ -1,4 +1,4 @@
-"""Which store holds the receipts of a workspace's ledger."""
+"""The stores of lz's own objects: folders of the workspace, or of the target's bucket."""
 
 from __future__ import annotations
 
@@ -11,12 +11,10 @@ from landing_zone.store import Store
 if TYPE_CHECKING:
     from pipelines.project.targets import GcpTarget
 
-FOLDER = "receipts"
 
-
-def receipt_store(folder: Path, gcp: GcpTarget | None) -> Store:
+def own_store(folder: Path, gcp: GcpTarget | None, name: str) -> Store:
     if gcp:
         from pipelines.google_cloud import bucket_store
 
-        return bucket_store(gcp, gcp.bucket, FOLDER)
-    return LocalStore(folder / FOLDER)
+        return bucket_store(gcp, gcp.bucket, name)
+    return LocalStore(folder / name)
