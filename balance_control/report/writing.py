@@ -5,15 +5,18 @@ from __future__ import annotations
 import datetime as dt
 import json
 from collections.abc import Callable
+from decimal import Decimal
 from pathlib import Path
 from xml.etree import ElementTree
 
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
 from balance_control.findings import findings_csv
 from balance_control.report.data import report_json
-from balance_control.report.page import html_page
 from balance_control.report.report import Report
-from balance_control.visible import printable
+from balance_control.visible import pieces, printable
 from lz_core.errors import LzError
+from lz_core.wording import counted
 
 
 def write_report(path: Path, report: Report) -> None:
@@ -74,3 +77,28 @@ def _case(
 ) -> ElementTree.Element:
     title = printable(f"{name} {day}" if day else name)
     return ElementTree.SubElement(suite, "testcase", classname=f"lz.{kind}", name=title)
+
+
+def html_environment(package: str) -> Environment:
+    """For the templates of that package, which may use the report's own and its filters."""
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("balance_control.report")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(figure=figure, counted=counted, pieces=pieces)
+    return environment
+
+
+def html_page(report: Report) -> str:
+    """One page that needs no script, no other file and no network."""
+    template = html_environment("balance_control.report").get_template("report.html")
+    return template.render(report=report)
+
+
+def figure(value: int | Decimal | str | None) -> str:
+    if isinstance(value, int | Decimal):
+        return format(Decimal(value), ",f")
+    return "none" if value is None else value

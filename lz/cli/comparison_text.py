@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from balance_control.compare.results import Comparison, UnmatchedRow
-from balance_control.report.page import figure
+from balance_control.report.writing import figure
 from balance_control.visible import named_values, printable, quoted
 from lz.cli.output import print_table
 from lz_core.wording import counted

@@ -10,7 +10,7 @@ from hashlib import sha256
 from itertools import count
 from typing import Any
 
-from balance_control.report.page import html_environment
+from balance_control.report.writing import html_environment
 from pipelines.assessment import drawing
 
 MOST_COLUMNS = 50_000  # beyond these a browser labours, and tables are shown without their columns

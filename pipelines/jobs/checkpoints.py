@@ -6,8 +6,8 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
-from converters.googlesql.job_file import refuse_newer
 from converters.googlesql.protocol import FORMAT_VERSION
+from lz_core.errors import require_version
 from lz_core.names import TableName, string_literal
 from lz_warehouse.interface import Warehouse
 
@@ -54,5 +54,5 @@ def may_have_written(warehouse: Warehouse, run_id: str, job: str) -> bool:
 
 def _read(text: str, job: str) -> Checkpoint:
     fields = json.loads(text)
-    refuse_newer(fields["format"], f"the checkpoint of {job}")
+    require_version(f"the checkpoint of {job}", fields["format"], FORMAT_VERSION)
     return Checkpoint(**fields)

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from balance_control.report.page import html_environment
+from balance_control.report.writing import html_environment
 from lz_core.errors import LzError
 from pipelines.profiling import drawing
 from pipelines.profiling.data import Json, percentage
