@@ -205,7 +205,8 @@ class Translation:
                 refuse_doubtful_names(*_statements_of(step))
                 converted = convert_transfer(step, self._session, stem, self._secrets)
         except UntranslatableError as error:
-            return self._blocked(steps.Blocked.of(error, step.line))
+            source = "\n".join(f"{text};" for text in _statements_of(step))
+            return self._blocked(steps.Blocked.of(error, step.line, source))
         self._session.findings += converted.findings
         self.files.update(converted.files)
         place = self._place(step.line)

@@ -103,3 +103,12 @@ def test_a_finding_carries_its_facts(sql, code, field, value):
 )
 def test_a_wrapper_is_blocked_now_unless_a_value_could_mend_the_statement(sql, code):
     assert [each.code.code for each in findings_of(wrapper(sql))][0] == code
+
+
+def test_a_load_waits_for_a_value_that_could_mend_its_statement():
+    script = """SET RECORD VARTEXT; DEFINE k (VARCHAR(9)) FILE = a.csv;
+        BEGIN LOADING sales.t ERRORFILES e, u;
+        INSERT INTO sales.t (k) VALUES (:$FIELD);
+        END LOADING;"""
+    found = findings_of(ScriptFile("job.sh", f"#!/bin/sh\nfastload <<E\n{script}\nE\n"))
+    assert [each.code.code for each in found] == ["converted-when-run"]
