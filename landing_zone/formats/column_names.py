@@ -11,6 +11,7 @@ from lz_core.errors import DataError
 from lz_core.layouts import RecordLayout, TextFormat
 from lz_core.names import column_name
 from lz_core.schema import Column, Schema
+from lz_core.wording import first_few
 
 _NOT_IN_A_NAME = re.compile(r"\W+")
 _NOT_TELLING = re.compile(r"[\W_]+")
@@ -90,5 +91,4 @@ def _new_name(name: str, number: int) -> str:
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(repr(name[:60]) for name in names[:most]) + rest
+    return first_few([repr(name[:60]) for name in names], most)
