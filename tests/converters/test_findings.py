@@ -102,7 +102,7 @@ def test_a_finding_carries_its_facts(sql, code, field, value):
     ],
 )
 def test_a_wrapper_is_blocked_now_unless_a_value_could_mend_the_statement(sql, code):
-    assert [each.code.code for each in findings_of(wrapper(sql))][0] == code
+    assert next(each.code.code for each in findings_of(wrapper(sql))) == code
 
 
 def test_a_load_waits_for_a_value_that_could_mend_its_statement():
