@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import partial
+from functools import cache, partial
 from zoneinfo import ZoneInfo
 
 from balance_control.audit import Damage, recorded_audit
@@ -87,7 +87,8 @@ def standings(origins: Origins, tables: Sequence[str], run: Run) -> list[Standin
 def _gates(origins: Origins, tables: Sequence[str]) -> list[Gate]:
     behind = {name for table in tables for name in origins.tables_behind(table)}
     redefined = dict(redefined_models(origins.workspace, origins.project, behind))
-    return [_gate(origins, table, redefined) for table in tables]
+    inputs = cache(partial(inputs_revision, origins))  # tables share their jobs
+    return [_gate(origins, table, redefined, inputs) for table in tables]
 
 
 def _witnessed(
@@ -132,9 +133,15 @@ def _today(project: Project) -> dt.date:
     return now().astimezone(dt.UTC if zone == "UTC" else ZoneInfo(zone)).date()
 
 
-def _gate(origins: Origins, table: str, redefined: dict[str, dt.date]) -> Gate:
+def _gate(
+    origins: Origins,
+    table: str,
+    redefined: dict[str, dt.date],
+    inputs: Callable[[str, dt.date], str],
+) -> Gate:
     project, behind = origins.project, origins.tables_behind(table)
     wanted, rules = project.compare[table], project.cutover
+    jobs = origins.daily_jobs_behind(table)
     waivers = (each for each in rules.waivers if each.table.lower() == table.lower())
     return Gate(
         table,
@@ -143,10 +150,7 @@ def _gate(origins: Origins, table: str, redefined: dict[str, dt.date]) -> Gate:
         # A month's end that falls on a Sunday is still a date of a monthly table.
         wanted.is_due if "schedule" in wanted.model_fields_set else rules.is_business_date,
         partial(settings_revision, origins, table),
-        {
-            name: partial(origins.revisions.of, job)
-            for name, job in origins.daily_jobs_behind(table).items()
-        },
+        {name: partial(origins.revisions.of, job) for name, job in jobs.items()},
         frozenset(origins.feeds_behind(table)),
         frozenset(behind),
         {name: day for name, day in redefined.items() if name in behind},
@@ -157,10 +161,7 @@ def _gate(origins: Origins, table: str, redefined: dict[str, dt.date]) -> Gate:
         is_sliced=wanted.is_sliced,
         may_be_unchanged=wanted.may_be_unchanged,
         project_jobs=frozenset(job_name(project, job) for job in project.jobs),
-        job_inputs={
-            name: partial(inputs_revision, origins, name)
-            for name in origins.daily_jobs_behind(table)
-        },
+        job_inputs={name: partial(inputs, name) for name in jobs},
     )
 
 

@@ -10,9 +10,9 @@ from lz_core.errors import LzError
 from lz_core.names import TableName, identifier, string_literal
 from pipelines.models.batches import Batch, read_deliveries, row_count
 from pipelines.models.expressions import CLUSTERING_TYPES, key_text
-from pipelines.models.facts import bigtable, tables
+from pipelines.models.facts import tables
 from pipelines.models.facts.records import OUTLINE, time_of
-from pipelines.models.facts.splitting import COMPLETE, STARTED
+from pipelines.models.facts.splitting import COMPLETE, STARTED, open_facts
 from pipelines.models.journal import DATASET, JournalEntry, read_journal
 from pipelines.models.source import (
     InputCheck,
@@ -140,7 +140,7 @@ def fetch_facts(workspace: Workspace, task: Task, assembly: Assembly, day: dt.da
     above = tuple(f"{name}{mark}" for name in assembly.properties for mark in ".[")
     start, tick = time_of(entries[0].day, 0), dt.timedelta(microseconds=1)
     with (
-        bigtable.open_facts(task.project, store, TableName.parse(assembly.facts)) as facts,
+        open_facts(task.project, store, TableName.parse(assembly.facts)) as facts,
         workspace.warehouse.session() as session,
     ):
         rows = (

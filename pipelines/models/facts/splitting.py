@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import datetime as dt
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from balance_control.events import Process, ProcessKind, Run, Status, new_id, now
 from lz_core.errors import DataError, LzError, require_version
+from lz_core.names import TableName
 from lz_warehouse.interface import QueryError, Session
 from pipelines.landing.store import snapshot_store
 from pipelines.models.batches import Batch, read_deliveries
-from pipelines.models.facts import bigtable, tables
-from pipelines.models.facts.records import split
+from pipelines.models.facts import tables
+from pipelines.models.facts.records import OUTLINE, Row, split, time_of
 from pipelines.models.journal import (
     JOURNAL_DDL,
     Definition,
@@ -23,12 +27,18 @@ from pipelines.models.journal import (
     record_sql,
 )
 from pipelines.models.task import Rebuild, Task
+from pipelines.project.file import Project
 from pipelines.project.models import FACTS
+from pipelines.stores.publish import open_bigtable
 from pipelines.workspace import Workspace
+
+if TYPE_CHECKING:
+    from landing_zone.sinks.bigtable_facts import BigtableFacts
 
 # In the journal, a definition's `structure` is the store, and its `logic` one of these.
 COMPLETE, PARTIAL, STARTED = "complete", "partial", "started"
 _MEASURES = ("read", "inserted", "bytes")
+_BATCH_FACTS = 20_000
 
 
 def split_feed(workspace: Workspace, task: Task, run: Run) -> Iterator[Process | str]:
@@ -98,7 +108,7 @@ class _Splitter:
         self._build = self._journal.next_build
         self._warehouse.run(";\n".join(tables.creation(task.table, self._build, store)))
         if store:
-            with bigtable.open_facts(task.project, store, task.table) as facts:
+            with open_facts(task.project, store, task.table) as facts:
                 facts.remove(facts.read())
 
     def _split(self, batch: Batch, is_repair: bool) -> Process:
@@ -110,10 +120,10 @@ class _Splitter:
                 # Bigtable has no transaction, so the journal says that the date is not whole.
                 started = replace(process, process_id=new_id())
                 self._commit(session, Batch(day, (STARTED,)), started, STARTED, {"read": "0"})
-                with bigtable.open_facts(task.project, task.model.store, task.table) as facts:
+                with open_facts(task.project, task.model.store, task.table) as facts:
                     if is_repair:
                         facts.remove(each for each in facts.read() if each.time.date() == day)
-                    written = bigtable.write(facts, day, rows)
+                    written = _write_to_bigtable(facts, day, rows)
                 stored, changes = {name: str(written[name]) for name in _MEASURES}, []
             else:
                 tables.stage(self._workspace, session, rows)
@@ -163,3 +173,30 @@ END"""
             list(session.run(script))
         except QueryError as error:
             raise DataError(f"{batch.day}: {error.message}") from None
+
+
+@contextmanager
+def open_facts(project: Project | None, store: str, table: TableName) -> Iterator[BigtableFacts]:
+    """A table's facts in Bigtable, which keeps only their text."""
+    if project is None:
+        raise LzError(f"the store {store} must be under `stores` in a project's lz.yaml")
+    with open_bigtable(project, store) as instance:
+        from landing_zone.sinks.bigtable import BigtableFacts
+
+        yield BigtableFacts(instance, str(table))
+
+
+def _write_to_bigtable(facts: BigtableFacts, day: dt.date, rows: Iterable[Row]) -> Counter[str]:
+    """The figures that `split` counts, of the facts that read back as they were written."""
+    from landing_zone.sinks.bigtable import Fact
+
+    stored: Counter[str] = Counter()
+    rest = (Fact(id_, name, value, time_of(day, position)) for id_, name, value, position in rows)
+    while batch := set(islice(rest, _BATCH_FACTS)):
+        facts.write(batch)
+        for fact in batch.intersection(facts.read(each.record_id for each in batch)):
+            if fact.property == OUTLINE:
+                stored.update(read=1)
+            else:
+                stored.update(inserted=1, bytes=len(fact.value.encode()))
+    return stored

@@ -113,7 +113,7 @@ def project(request, lz):
     def read():
         if not store:
             return rows(request.getfixturevalue("workspace"), "SELECT * FROM dw.facts")
-        from pipelines.models.facts.bigtable import open_facts
+        from pipelines.models.facts.splitting import open_facts
 
         with open_facts(read_project(Path("lz.yaml")), "wide", "dw.facts") as facts:
             return [(f.record_id, f.property, f.value, f.time) for f in facts.read()]
@@ -183,7 +183,7 @@ def test_a_date_that_stopped_halfway_in_bigtable_is_not_assembled(lz, bigtable, 
         json.dumps({"stores": {"wide": bigtable}, "models": {"dw.halted": model}})
     )
     land(lz, 1, [{"id": 1, "a": 1}, {"id": 2, "a": 2}, {"a": "has no id"}])
-    monkeypatch.setattr("pipelines.models.facts.bigtable._BATCH_FACTS", 2)
+    monkeypatch.setattr("pipelines.models.facts.splitting._BATCH_FACTS", 2)
     assert "record 3: it has no value for the key id" in lz("model", "run").stderr
     assemble = "assemble", "dw.halted", "a=INT64", "--into", "dw.t"
     assert "are not all written" in lz(*assemble).stderr
