@@ -1,8 +1,17 @@
 """Move a Teradata warehouse's feeds and jobs to Google Cloud, and prove that the results match.
 
+    import lz
+
+    project = lz.open_project("retail")
+    day = lz.migrate(date="2025-03-03", project=project)
+    print(day.passed, lz.query("SELECT * FROM mart.daily_sales", project=project).rows)
+
 Each command of `lz` is a function here, with the command's name and options. A function follows
 the rules of its `project`, which by default is the one around the current folder. It prints
 nothing, and returns a `Result`. It raises `LzError` if it cannot do its work.
+
+In the signatures, `AnyPath` is a string or a path, and `Paths` is one or several of those. `Names`
+is one string or several, and `Date` is a date or text such as "2025-03-03".
 """
 
 import ast as _ast

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import wraps
 from os import PathLike
 from pathlib import Path
-from typing import Any, ParamSpec, Protocol, TypeAlias, TypeVar
+from typing import Any, ParamSpec, Protocol, TypeAlias, TypeVar, overload
 
 from lz_core.errors import LzError, ShortageError, cause_of, shortage_behind
 
@@ -55,7 +55,25 @@ def public(function: Callable[_P, _R]) -> Callable[_P, _R]:
     return call
 
 
-def as_date(date: Date) -> dt.date:
+class _Outcome(Protocol):
+    @property
+    def is_good(self) -> bool: ...
+    @property
+    def could_not_work(self) -> bool: ...
+
+
+def exit_code_of(outcomes: Collection[_Outcome]) -> int:
+    """For work in several parts, where one that fails does not stop the others."""
+    if any(each.could_not_work for each in outcomes):
+        return COULD_NOT_WORK
+    return 0 if all(each.is_good for each in outcomes) else DATA_AT_FAULT
+
+
+@overload
+def as_date(date: Date) -> dt.date: ...
+@overload
+def as_date(date: None) -> None: ...
+def as_date(date: Date | None) -> dt.date | None:
     if not isinstance(date, str):
         return date.date() if isinstance(date, dt.datetime) else date
     try:
@@ -66,6 +84,24 @@ def as_date(date: Date) -> dt.date:
 
 def as_paths(paths: Paths | None) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | PathLike) else list(map(Path, paths or ()))
+
+
+def some_paths(paths: Paths) -> list[Path]:
+    """A search that found nothing must not pass for work that succeeded."""
+    if found := as_paths(paths):
+        return found
+    raise LzError("name at least one file")
+
+
+def as_count(name: str, count: int) -> int:
+    if count < 0:
+        raise LzError(f"{name} is {count}, and cannot be negative")
+    return count
+
+
+def require_choice(name: str, value: str | None, *choices: str) -> None:
+    if value is not None and value not in choices:
+        raise LzError(f"{name} is {value!r}: expected {' or '.join(choices)}")
 
 
 def as_names(names: Names | None) -> list[str]:

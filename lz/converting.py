@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lz.calls import AnyPath, Json, Names, Paths, Result, as_names, as_paths, public
+from lz.calls import AnyPath, Json, Names, Paths, Result, as_names, as_paths, public, some_paths
 from lz.projects import opened, with_project_file
 from lz_core.errors import LzError
 from pipelines.project_folder import PROJECT_FILE_NAME
@@ -42,7 +42,7 @@ def convert(
 
     workspace = opened(project)
     options = _estate_options(workspace, var, job_variables, character_set)
-    return convert_paths(as_paths(paths), Path(out), options, check, workspace.progress)
+    return convert_paths(some_paths(paths), Path(out), options, check, workspace.progress)
 
 
 @public
@@ -82,7 +82,7 @@ def assess(
     workspace = opened(project)
     options = _estate_options(workspace, var, job_variables, character_set)
     folder = Path(out or workspace.reports_folder)
-    return assess_paths(as_paths(paths), folder, options, workspace.progress)
+    return assess_paths(some_paths(paths), folder, options, workspace.progress)
 
 
 @dataclass(frozen=True)

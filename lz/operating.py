@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lz.calls import DATA_AT_FAULT, Date, Json, Result, as_date, public
+from lz.calls import DATA_AT_FAULT, Date, Json, Result, as_count, as_date, public
 from lz.projects import opened
 from pipelines.workspace import Workspace
 
@@ -67,7 +67,7 @@ def status(*, runs: int = 10, project: Workspace | None = None) -> WorkspaceStat
     from balance_control.status import feed_statuses, run_statuses
     from pipelines.jobs.attempts import status_word
 
-    workspace = opened(project)
+    workspace, runs = opened(project), as_count("runs", runs)
     feeds, latest = feed_statuses(workspace.ledger), run_statuses(workspace.ledger, runs)
     states = {p.process_id: status_word(workspace, p) for run in latest for p in run.outcomes}
     return WorkspaceStatus(workspace.folder, feeds, latest, states)
@@ -155,9 +155,12 @@ def retain(
     It keeps `days` days, by default the feed's or 90, counted back from `date` or today. It also
     keeps what is held, and what a model or another consumer has yet to apply.
     """
+    from pipelines.lifecycle.consumers import retention_policies
     from pipelines.lifecycle.retain import retain
 
-    done = retain(opened(project), as_date(date) or dt.date.today(), feed, days, apply)
+    workspace, today = opened(project), as_date(date) or dt.date.today()
+    policies = retention_policies(workspace, days and as_count("days", days))
+    done = retain(workspace, policies, today, feed, apply)
     return Retention(apply, done.steps, done.holds, done.faults)
 
 

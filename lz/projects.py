@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from lz.calls import AnyPath, public
+from lz.calls import AnyPath, public, require_choice
 from lz_core.errors import LzError
 from lz_core.progress import Progress, silent
 from pipelines.project_folder import PROJECT_FILE_NAME, workspace_folder
@@ -35,10 +35,7 @@ def open_project(
     `progress` is called with each message that the command would write to standard error.
     """
     name = target or os.environ.get("LZ_TARGET") or "local"
-    if name not in ("local", "gcp"):
-        raise LzError(
-            f"{'the target' if target else 'LZ_TARGET'} is {name!r}: expected local or gcp"
-        )
+    require_choice("the target" if target else "LZ_TARGET", name, "local", "gcp")
     given = workspace or os.environ.get("LZ_WORKSPACE")
     project = None
     if path is not None:

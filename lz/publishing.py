@@ -59,7 +59,9 @@ class Publication(Result):
 
     def to_json(self) -> Json:
         error = "; ".join(f"{c.feed}: {c.why}" for c in self.snapshots if c.could_not_work)
-        return {"snapshots": list(map(asdict, self.snapshots))} | ({"error": error} if error else {})
+        return {"snapshots": list(map(asdict, self.snapshots))} | (
+            {"error": error} if error else {}
+        )
 
 
 @public

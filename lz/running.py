@@ -7,7 +7,18 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from lz.calls import AnyPath, Date, Json, Names, Paths, Result, as_date, as_paths, public
+from lz.calls import (
+    AnyPath,
+    Date,
+    Json,
+    Names,
+    Paths,
+    Result,
+    as_date,
+    public,
+    require_choice,
+    some_paths,
+)
 from lz.converting import script_options
 from lz.projects import opened
 from lz_warehouse.interface import ResultSet
@@ -15,7 +26,7 @@ from lz_warehouse.results import result_json
 from pipelines.workspace import Workspace
 
 if TYPE_CHECKING:
-    from pipelines.jobs.values import JobResult, RunResult
+    from pipelines.jobs.values import JobResult, RunOptions, RunResult
 
 
 @dataclass(frozen=True)
@@ -65,11 +76,9 @@ def run(
     scripts are GoogleSQL and run as they are. What cannot start raises `LzError`.
     """
     from pipelines.jobs.execute import run_bigquery_sql, run_to_resume, show_nothing
-    from pipelines.jobs.values import RunOptions
 
-    workspace, paths, show = opened(project), as_paths(scripts), show or show_nothing
-    day = as_date(date)
-    options = RunOptions(var or {}, Path(data_dir), day, os, runner, bool(resume), script_paths)
+    workspace, paths, show = opened(project), some_paths(scripts), show or show_nothing
+    options = run_options(var, data_dir, script_paths, date, os, runner, resume)
     earlier = None if resume is None else run_to_resume(workspace, resume, paths)
     if bigquery_sql:
         return _ran(run_bigquery_sql(workspace, paths, options, earlier, show))
@@ -100,14 +109,30 @@ def exec(
     `resume` is the id of a run that stopped. `show` is called with each result set as it comes.
     """
     from pipelines.jobs.execute import exec_outputs, run_to_resume, show_nothing
-    from pipelines.jobs.values import RunOptions
 
-    workspace, paths, day = opened(project), as_paths(outputs), as_date(date)
-    options = RunOptions(var or {}, Path(data_dir), day, os, runner, bool(resume), script_paths)
+    workspace, paths = opened(project), some_paths(outputs)
+    options = run_options(var, data_dir, script_paths, date, os, runner, resume)
     if file := workspace.current_project:
         options = replace(options, names=file.names)
     earlier = None if resume is None else run_to_resume(workspace, resume, paths)
     return _ran(exec_outputs(workspace, paths, options, earlier, show or show_nothing))
+
+
+def run_options(
+    var: Mapping[str, str] | None,
+    data_dir: AnyPath,
+    script_paths: bool,
+    date: Date | None,
+    os: Literal["run", "skip"] | None,
+    runner: Literal["local", "beam"] = "local",
+    resume: str | None = None,
+) -> RunOptions:
+    from pipelines.jobs.values import RunOptions
+
+    require_choice("os", os, "run", "skip")
+    require_choice("runner", runner, "local", "beam")
+    day = as_date(date)
+    return RunOptions(var or {}, Path(data_dir), day, os, runner, bool(resume), script_paths)
 
 
 def _ran(result: RunResult) -> JobRun:
@@ -145,4 +170,5 @@ def query(sql: str, *, dry_run: bool = False, project: Workspace | None = None) 
 
         return QueryResult(bytes=estimate_bytes(workspace.gcp, sql))
     refuse_ledger_changes("the query", sql)
-    return QueryResult(*workspace.warehouse.run(sql)[-1:])
+    results = workspace.warehouse.run(sql)
+    return QueryResult(results[-1] if results else None)

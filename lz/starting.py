@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from lz.calls import COULD_NOT_WORK, DATA_AT_FAULT, AnyPath, Json, Result, public
 from lz.projects import open_project, with_project_file
-from lz.runbooks import Migration, migrate
 from lz_core.progress import Progress, silent
 from pipelines.project_folder import start_project
 from pipelines.workspace import Workspace
 
 if TYPE_CHECKING:
+    from lz.runbooks import Migration
     from pipelines.doctor.checks import Check
 
 
@@ -48,6 +48,7 @@ def demo(
 
     `show` is called with each day as it ends.
     """
+    from lz.runbooks import migrate
     from pipelines.runbook import demo
 
     path = Path(folder) if folder else demo.free_folder(Path("lz-demo"))
@@ -76,7 +77,7 @@ class NewProject(Result):
 
 @public
 def init(folder: AnyPath = ".") -> NewProject:
-    """Write a commented project file, lz.yaml. One that is there already is never replaced."""
+    """Write a commented project file, lz.yaml, and its JSON Schema. It replaces no lz.yaml."""
     return NewProject(start_project(Path(folder)))
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from lz.calls import DATA_AT_FAULT, AnyPath, Date, Json, Result, as_date, public
 from lz.capturing import CapturedFeeds
 from lz.projects import gcp_target, with_project_file
+from lz.running import run_options
 from lz_core.errors import LzError, require_extra
 from lz_warehouse.interface import ResultSet
 from lz_warehouse.results import result_json
@@ -94,13 +95,10 @@ def submit(
     from pipelines.dataflow.dry_run import plan_job, plan_landing
     from pipelines.dataflow.submit import Submission
     from pipelines.jobs.execute import show_nothing
-    from pipelines.jobs.values import RunOptions
 
     workspace = Workspace(given.folder, given.progress, gcp, file)
     work = Submission(workspace, file, gcp, day, flex, again or supersede)
-    options = RunOptions(
-        var or {}, Path(data_dir), day, os, script_paths=script_paths, names=file.names
-    )
+    options = replace(run_options(var, data_dir, script_paths, day, os), names=file.names)
     if dry_run:
         planned = plan_job(work, Path(job), options) if job else plan_landing(work, str(feed))
         return Submitted(planned=planned)

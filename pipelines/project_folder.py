@@ -1,10 +1,12 @@
 """Where a project and its workspace are."""
 
+import shutil
 from pathlib import Path
 
 from lz_core.errors import LzError
 
 PROJECT_FILE_NAME = "lz.yaml"
+_SCHEMA_NAME = "lz.schema.json"  # for editors; the template's first line names it
 _TEMPLATE = Path(__file__).parent / "project" / "template.yaml"
 
 
@@ -24,4 +26,5 @@ def start_project(folder: Path) -> Path:
         raise LzError(f"{path} is there already, and is left as it is")
     folder.mkdir(parents=True, exist_ok=True)
     path.write_bytes(_TEMPLATE.read_bytes())
+    shutil.copyfile(_TEMPLATE.with_name(_SCHEMA_NAME), folder / _SCHEMA_NAME)
     return path

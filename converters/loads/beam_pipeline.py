@@ -10,9 +10,7 @@ _LOAD = '''\
 {comment}
 import apache_beam as beam
 
-from landing_zone.formats.records import FileRange
-from landing_zone.parts import PartJob
-from pipelines.beam.transforms import CountBadRecords, LandRecords, SpreadRanges
+from lz.beam import CountBadRecords, FileRange, LandRecords, PartJob, SpreadRanges
 
 
 def build(pipeline: beam.Pipeline, job: PartJob, ranges: list[FileRange]):
@@ -30,9 +28,7 @@ _EXPORT = '''\
 {comment}
 import apache_beam as beam
 
-from pipelines.beam.tasks import Shard
-from pipelines.beam.transforms import EncodeRows
-from pipelines.transfers.encoding import Encoder
+from lz.beam import Encoder, EncodeRows, Shard
 
 
 def build(pipeline: beam.Pipeline, encoder: Encoder, shards: list[Shard]):

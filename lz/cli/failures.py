@@ -11,17 +11,21 @@ from typing import Any, NoReturn
 
 import typer
 
+from lz.calls import COULD_NOT_WORK, DATA_AT_FAULT
 from lz.cli.interruption import INTERRUPTED, heard
 from lz.cli.menu import MenuGroup
 from lz.cli.output import print_json, progress
 from lz_core.errors import DataError, LzError, cause_of, shortage_behind
 
-DATA_AT_FAULT = 1
-COULD_NOT_WORK = 2
 # These commands pass on the exit codes of scripts, so their own failures need a code apart.
 SCRIPT_COMMANDS = ("run", "exec")
 COULD_NOT_RUN_SCRIPTS = 125
-_SHARED_OPTIONS = ("--json", "--workspace", "--target")  # all but the first take a value
+_SHARED_OPTIONS = (
+    "--json",
+    "--project",
+    "--workspace",
+    "--target",
+)  # all but the first take a value
 
 
 class _InterruptedError(LzError):

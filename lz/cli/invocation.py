@@ -127,6 +127,8 @@ def _for_typer(
 
 
 def _own_options(written: Callable[..., None]) -> list[Parameter]:
+    first = next(iter(inspect.signature(written).parameters))
+    del written.__annotations__[first]  # evaluating a result's type would load its module
     return list(inspect.signature(written, eval_str=True).parameters.values())[1:]
 
 

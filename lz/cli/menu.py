@@ -9,8 +9,6 @@ from typer import Typer
 from typer.core import TyperCommand, TyperGroup
 from typer.main import get_group
 
-from lz.cli.target_option import offer_target
-
 
 class Entry(NamedTuple):
     name: str
@@ -24,15 +22,15 @@ class Entry(NamedTuple):
 
 MENU = {
     "Start": (
-        Entry("demo", "Migrate three days of a small example estate."),
-        Entry("init", "Write a commented project file, lz.yaml."),
-        Entry("doctor", "Check a project's sources, credentials and cloud resources."),
+        Entry("demo", "Migrate three days of a small example estate.", "start"),
+        Entry("init", "Write a commented project file, lz.yaml.", "start"),
+        Entry("doctor", "Check a project's sources, credentials and cloud resources.", "start"),
     ),
     "Understand the estate": (
-        Entry("assess", "Report what converts, what needs a person, and in what order."),
+        Entry("assess", "Report what converts, what needs a person, and in what order.", "convert"),
         Entry("lineage", "Follow tables and columns from file to mart."),
         Entry("profile", "Describe tables from their data: columns, keys and joins."),
-        Entry("advise", "Recommend one of Google Cloud's stores for a feed."),
+        Entry("advise", "Recommend one of Google Cloud's stores for a feed.", "publish"),
     ),
     "Land the feeds": (
         Entry("land", "Take a file into a balanced, insert-only snapshot."),
@@ -45,28 +43,32 @@ MENU = {
         Entry("convert", "Convert Teradata scripts into BigQuery scripts."),
         Entry("run", "Convert Teradata scripts and run them."),
         Entry("exec", "Run what `lz convert` wrote, edited or not.", "run"),
-        Entry("query", "Run GoogleSQL on the workspace's warehouse."),
+        Entry("query", "Run GoogleSQL on the workspace's warehouse.", "run"),
         Entry("submit", "Run a job's pipelines, or a feed's landing, on Dataflow."),
         Entry("template", "Write what builds the image for Dataflow.", "submit"),
     ),
     "Build tables from feeds": (
-        Entry("apply", "Apply a feed's new snapshots to a table by a load pattern."),
+        Entry("apply", "Apply a feed's new snapshots to a table by a load pattern.", "model"),
         Entry("model", "List, run, write out and propose a project's models."),
         Entry("publish", "Copy snapshots to Bigtable, Cloud SQL, Spanner or Datastore."),
-        Entry("assemble", "Keep a typed table of each record's current values."),
+        Entry("assemble", "Keep a typed table of each record's current values.", "model"),
     ),
     "Prove the results": (
         Entry("compare", "Find the rows and columns in which two tables differ, and why."),
-        Entry("migrate", "Land a date's feeds, run its jobs, compare, and give a verdict."),
+        Entry(
+            "migrate", "Land a date's feeds, run its jobs, compare, and give a verdict.", "runbook"
+        ),
         Entry("validate", "Compare a project's tables with Teradata's for a date."),
         Entry("rebaseline", "Give a table that has diverged its source's rows.", "validate"),
         Entry("cutover", "Say which tables have balanced for long enough to move.", "validate"),
     ),
     "Operate": (
         Entry("runbook", "Run a business date in steps, with gates and sign-offs."),
-        Entry("status", "Show the feeds and the latest runs."),
-        Entry("verify", "Check every stored snapshot against its manifest and the ledger."),
-        Entry("retain", "Archive and purge old snapshots, or hold them."),
+        Entry("status", "Show the feeds and the latest runs.", "operate"),
+        Entry(
+            "verify", "Check every stored snapshot against its manifest and the ledger.", "operate"
+        ),
+        Entry("retain", "Archive and purge old snapshots, or hold them.", "operate"),
     ),
 }
 ENTRIES = {entry.name: entry for entries in MENU.values() for entry in entries}
@@ -82,9 +84,7 @@ class MenuGroup(TyperGroup):
             return None
         holder = Typer(rich_markup_mode=self.rich_markup_mode)
         holder.add_typer(import_module(ENTRIES[cmd_name].module).app)
-        command = get_group(holder).commands[cmd_name]
-        offer_target(command)
-        return command
+        return get_group(holder).commands[cmd_name]
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, ENTRIES))

@@ -31,11 +31,20 @@ _FILES_BETWEEN_REPORTS = 100
 
 @dataclass(frozen=True, slots=True)
 class Assessed:
+    """An estate's assessment and its two files. The exit code is 1 if a script is blocked."""
+
     assessment: Assessment
     exports: list[EtlExport]
     data: dict[str, Any]  # all of it as JSON, without passwords
     page: Path
     data_file: Path
+
+    @property
+    def exit_code(self) -> int:
+        return 1 if self.assessment.blockers else 0
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self.data, "report": str(self.page)}
 
 
 def assess_paths(

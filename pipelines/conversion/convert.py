@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from converters.convert import (
     ConvertedFile,
@@ -30,9 +31,34 @@ _WRAPPER_SUFFIXES = (".sh", ".ksh")
 
 @dataclass(frozen=True, slots=True)
 class Conversion:
+    """The converted files, with outputs in `out`. The exit code is 1 if one is blocked."""
+
+    out: Path
     files: tuple[ConvertedFile, ...]
     support: tuple[str, ...]  # to install before any output runs
     skipped: tuple[str, ...]
+
+    @property
+    def exit_code(self) -> int:
+        return int(any(file.status == "blocked" for file in self.files))
+
+    def to_json(self) -> dict[str, Any]:
+        files = list(map(_file_json, self.files))
+        return {"files": files, "support": self.support, "skipped": self.skipped}
+
+
+def _file_json(file: ConvertedFile) -> dict[str, object]:
+    findings = [
+        {"code": f.code.code, "severity": f.code.severity, "line": f.line, "message": f.message}
+        for f in file.findings
+    ]
+    return {
+        "source": file.source,
+        "kind": file.kind,
+        "status": file.status,
+        "outputs": list(file.outputs),
+        "findings": findings,
+    }
 
 
 def convert_paths(
@@ -62,7 +88,7 @@ def convert_paths(
         from pipelines.conversion.check_outputs import with_analyzer_findings
 
         files = with_analyzer_findings(files, support, options.tables, progress)
-    return Conversion(tuple(files), (SUPPORT_FILE,) if support else (), found.skipped)
+    return Conversion(out, tuple(files), (SUPPORT_FILE,) if support else (), found.skipped)
 
 
 def _support_text(names: set[str], out: Path) -> str:

@@ -18,10 +18,16 @@ class CheckState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Check:
+    """What one check found, and how to mend it."""
+
     subject: str
     state: CheckState
     detail: str
     fix: str | None = None
+
+    @property
+    def has_failed(self) -> bool:
+        return self.state is CheckState.FAILED
 
 
 def guarded(subject: str, checks: Iterable[Check], fix: str) -> Iterator[Check]:

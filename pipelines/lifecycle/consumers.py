@@ -1,16 +1,20 @@
-"""Which of a feed's snapshots are still awaited by those who apply them to a table."""
+"""A feed's consumers, who apply its snapshots to tables, and what retention keeps for them."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from landing_zone.history import newest_first
+from landing_zone.policies import RetentionPolicy
 from landing_zone.request import KEYS_SUFFIX, keys_feed
 from lz_core.names import TableName, string_literal
+from pipelines.landing.contract import Contracts
 from pipelines.landing.store import snapshot_store
 from pipelines.landing.view import DATASET as LANDING
 from pipelines.models.journal import SHREDDED, read_entries, read_journal
+from pipelines.models.listing import feed_readers
 from pipelines.workspace import Workspace
 
 
@@ -56,3 +60,19 @@ def _shredded(workspace: Workspace, table: str) -> set[str] | None:
         return None
     landed = newest_first(snapshot_store(workspace), feed)
     return {snapshot for each in landed for snapshot in each.state.get(SHREDDED, "").split()}
+
+
+def retention_policies(
+    workspace: Workspace, days: int | None = None
+) -> Callable[[str], RetentionPolicy]:
+    """The models that read a feed are among its consumers. `days` overrides every feed's own."""
+    contracts, project = Contracts(workspace), workspace.project
+    readers = feed_readers(workspace, project) if project else {}
+
+    def policy_of(name: str) -> RetentionPolicy:
+        policy = contracts.of(name).policies.retention.policy
+        models = readers.get(name.removesuffix(KEYS_SUFFIX), ())
+        policy = replace(policy, consumers=(*policy.consumers, *models))
+        return policy if days is None else replace(policy, days=days)
+
+    return policy_of

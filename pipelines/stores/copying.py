@@ -45,6 +45,10 @@ class Copied:
     why: str | None = None
 
     @property
+    def could_not_work(self) -> bool:
+        return self.outcome is CopyOutcome.FAILED
+
+    @property
     def is_good(self) -> bool:
         return self.outcome not in (
             CopyOutcome.REFUSED,

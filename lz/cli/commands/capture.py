@@ -1,74 +1,78 @@
+"""The command that lands a project's feeds."""
+
 from __future__ import annotations
 
-import datetime as dt
 import sys
-from typing import Annotated
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import typer
 
-from lz.cli.failures import COULD_NOT_WORK, DATA_AT_FAULT
-from lz.cli.options import (
-    JsonOption,
-    OptionalDateOption,
-    ProjectOption,
-    WorkspaceOption,
-    open_workspace,
-    parse_date,
-    required_project,
-)
-from lz.cli.output import print_json, progress
+import lz
+from lz.cli.invocation import command
+from lz.cli.options import DATE, date_option, option
+from lz.cli.output import print_table, progress
+from pipelines.capture.due_feeds import Captured, CaptureOutcome
 
 app = typer.Typer()
+REJECTS_SHOWN = 3
 
 
-def _date_option(name: str, help_text: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(
-        name, parser=parse_date, metavar="YYYY-MM-DD", help=help_text
-    )
-    return option
+def _show_progress(feed: Captured) -> None:
+    if feed.was_due and sys.stderr.isatty():
+        progress(f"{feed.feed}, {feed.business_date}: {_words(feed.outcome)}")
 
 
 @app.command()
-def capture(
-    date: OptionalDateOption = None,
-    first: Annotated[dt.date | None, _date_option("--from", "A backfill's first date.")] = None,
-    last: Annotated[dt.date | None, _date_option("--to", "Its last date.")] = None,
-    feed: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only this feed; may be repeated.")
-    ] = None,
-    ignore_schedule: Annotated[
-        bool, typer.Option("--ignore-schedule", help="Land feeds that are not due, too.")
-    ] = False,
-    supersede: Annotated[
-        bool, typer.Option("--supersede", help="Replace what the named feeds have for the date.")
-    ] = False,
-    project_path: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(
+    lz.capture,
+    show=_show_progress,
+    date=DATE,
+    first=date_option("A backfill's first date.", "--from"),
+    last=date_option("Its last date.", "--to"),
+    feed=option(list[str], "NAME", "Only this feed; may be repeated."),
+    ignore_schedule="Land feeds that are not due, too.",
+    supersede="Replace what the named feeds have for the date.",
+)
+def capture(captured: lz.CapturedFeeds) -> None:
     """Land every feed of the project that is due on a date, or on each date of a range."""
-    from lz.cli.capture_text import capture_json, print_capture
-    from pipelines.capture.due_feeds import Capture, CaptureOptions
+    print_capture(captured.feeds)
 
-    if date and not (first or last):
-        first = last = date
-    elif date or not (first and last):
-        raise typer.BadParameter("give either --date, or --from and --to")
-    if supersede and not feed:
-        raise typer.BadParameter("name the feeds to replace with --feed", param_hint="--supersede")
-    project = required_project(project_path)
-    options = CaptureOptions(feed or (), ignore_schedule, supersede)
-    feeds = []
-    for each in Capture(open_workspace(workspace, project), project, options).of_days(first, last):
-        feeds.append(each)
-        if each.was_due and sys.stderr.isatty():
-            progress(f"{each.feed}, {each.business_date}: {each.outcome.replace('_', ' ')}")
-        for note in dict.fromkeys(note for landed in each.landed for note in landed.notes):
-            progress(f"{each.feed}, {each.business_date}: {note}")
-    if as_json:
-        print_json(capture_json(feeds))
-    else:
-        print_capture(feeds)
-    if any(each.could_not_work for each in feeds):
-        raise typer.Exit(COULD_NOT_WORK)
-    raise typer.Exit(0 if all(each.is_good for each in feeds) else DATA_AT_FAULT)
+
+def print_capture(feeds: Sequence[Captured]) -> None:
+    lines = [line for each in feeds if each.was_due for line in _lines(each)]
+    if lines:
+        print_table(("Date", "Feed", "Outcome", "Detail"), lines)
+    counts = Counter(each.outcome for each in feeds)
+    print(
+        ", ".join(f"{counts[each]:,} {_words(each)}" for each in CaptureOutcome if counts[each])
+        + "."
+    )
+
+
+def _words(outcome: CaptureOutcome) -> str:
+    return outcome.replace("_", " ")
+
+
+def _lines(feed: Captured) -> Iterator[tuple[str, str, str, str]]:
+    first, *rest = list(_details(feed)) or [""]
+    outcome = _words(feed.outcome)
+    yield str(feed.business_date), feed.feed, outcome if feed.is_good else outcome.upper(), first
+    yield from (("", "", "", detail) for detail in rest)
+
+
+def _details(feed: Captured) -> Iterator[str]:
+    for landed in feed.landed:
+        counts = f"{landed.read:,} read = {landed.rows:,} landed + {landed.rejected:,} rejected"
+        files = [source.name for source in landed.manifest.data_files]
+        if files:
+            counts += f", from {files[0]}" + f" and {len(files) - 1} more" * (len(files) > 1)
+        if landed.manifest.feed != feed.feed.lower():
+            counts += f", in {landed.manifest.feed}"
+        yield counts + " (landed earlier)" * (landed.repeated and landed.balanced)
+        yield from landed.faults
+        if not (landed.repeated and landed.balanced):
+            yield from (f"{each.source}, {each}" for each in landed.rejects[:REJECTS_SHOWN])
+    yield from (feed.error or "").splitlines()
+    if feed.owner and not feed.is_good:
+        yield f"owner: {feed.owner}"

@@ -8,7 +8,7 @@ import typer
 import lz
 from lz.cli.comparison_text import print_comparison
 from lz.cli.key_options import by_column, format_command, key_help, key_options
-from lz.cli.options import OptionalDateOption, argument, option
+from lz.cli.options import DATE, argument, option
 from pipelines.project.comparisons import TableComparison
 from pipelines.project.file_format import FormatOptions
 
@@ -40,7 +40,7 @@ def _columns(key: str) -> Any:
         TableComparison,
         ("schema", "level", "slice_by", "slice_rows", "time_zone", "examples", "memory"),
     ),
-    date=OptionalDateOption,
+    date=DATE,
     format_of=option(
         Literal["both", "left", "right"],
         "SIDE",

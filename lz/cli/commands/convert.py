@@ -1,69 +1,48 @@
+"""The commands that convert scripts, and assess them."""
+
 from __future__ import annotations
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from lz.cli.failures import DATA_AT_FAULT
-from lz.cli.options import JsonOption, WorkspaceOption, parse_assignments
-from lz.cli.output import print_json, progress
-from lz.cli.script_options import (
-    CharacterSetOption,
-    JobVariablesOption,
-    VariablesOption,
-    estate_options,
-)
+import lz
+from lz.cli.invocation import command
+from lz.cli.options import argument, option
+from lz.cli.output import print_table
+from lz.cli.script_options import CONVERTING
 from lz_core.wording import counted
 
-if TYPE_CHECKING:
-    from converters.convert import ConvertedFile
-    from pipelines.conversion.convert import Conversion
-
 app = typer.Typer()
+_CAUSES_SHOWN = 5
 
 
 @app.command()
+@command(
+    lz.convert,
+    paths=argument(list[Path], "PATH...", "Scripts, or folders."),
+    out=option(Path, "DIR", "The folder for the outputs."),
+    **CONVERTING,
+    check="Have Google's analyzer read the outputs.",
+)
 def convert(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Scripts, or folders.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the outputs.")],
-    var: VariablesOption = None,
-    job_variables: JobVariablesOption = None,
-    character_set: CharacterSetOption = "ASCII",
-    check: Annotated[
-        bool, typer.Option("--check", help="Have Google's analyzer read the outputs.")
-    ] = False,
+    conversion: lz.Conversion,
     notes: Annotated[bool, typer.Option("--notes", help="Print the notes too.")] = False,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
 ) -> None:
     """Convert Teradata scripts into BigQuery scripts.
 
     The exit code is 1 if some file is blocked.
     """
-    from pipelines.conversion.convert import convert_paths
-
-    options = estate_options(parse_assignments(var, "--var"), job_variables, character_set)
-    conversion = convert_paths(paths, out, options, check, progress)
-    if as_json:
-        files = list(map(_file_json, conversion.files))
-        print_json({"files": files, "support": conversion.support, "skipped": conversion.skipped})
-    else:
-        _print(conversion, out, notes)
-    if any(file.status == "blocked" for file in conversion.files):
-        raise typer.Exit(DATA_AT_FAULT)
-
-
-def _print(conversion: Conversion, out: Path, with_notes: bool) -> None:
     from converters.convert import FileStatus
 
-    remedies, hidden = {}, 0
+    out, remedies, hidden = conversion.out, {}, 0
     for file in conversion.files:
         print(f"{file.status:9}  {file.source} -> {out / next(iter(file.outputs))}")
         for finding in file.findings:
             code = finding.code
-            if code.severity == "note" and not with_notes:
+            if code.severity == "note" and not notes:
                 hidden += 1
                 continue
             print(f"{'':11}line {finding.line}: {code.severity}: {finding.message} [{code.code}]")
@@ -86,15 +65,44 @@ def _print(conversion: Conversion, out: Path, with_notes: bool) -> None:
     print(" ".join(summary))
 
 
-def _file_json(file: ConvertedFile) -> dict[str, object]:
-    findings = [
-        {"code": f.code.code, "severity": f.code.severity, "line": f.line, "message": f.message}
-        for f in file.findings
+@app.command()
+@command(
+    lz.assess,
+    paths=argument(list[Path], "FOLDER...", "Folders, or scripts."),
+    out=option(Path, "DIR", "For the report; by default the workspace's reports."),
+    **CONVERTING,
+)
+def assess(assessed: lz.Assessed) -> None:
+    """Report what converts, what needs a person, and in which order to move.
+
+    It writes assessment.html and assessment.json. The exit code is 1 if some file is blocked.
+    """
+    found = assessed.assessment
+    rows = [
+        (
+            kind.kind,
+            *(
+                f"{n:,}"
+                for n in (kind.files, kind.lines, kind.converted, kind.review, kind.blocked)
+            ),
+        )
+        for kind in found.inventory
     ]
-    return {
-        "source": file.source,
-        "kind": file.kind,
-        "status": file.status,
-        "outputs": list(file.outputs),
-        "findings": findings,
-    }
+    print_table(("Kind", "Files", "Lines", "Converted", "To review", "Blocked"), rows, range(1, 6))
+    for tool, number in Counter(export.tool for export in assessed.exports).items():
+        print(f"Counted, not converted: {counted(number, f'{tool} export')}.")
+    if found.blockers:
+        print()
+        top = found.blockers[:_CAUSES_SHOWN]
+        causes = [(f"{c.clears:,}", f"{len(c.files):,}", f"{c.title} [{c.code}]") for c in top]
+        print_table(("Unblocks", "Files", "Finding"), causes, (0, 1))
+    print()
+    if advice := Counter(file.advice for file in found.files).most_common():
+        print(f"Advice: {'; '.join(f'{number:,} {name}' for name, number in advice)}.")
+    jobs, ready = sum(len(w.jobs) for w in found.waves), sum(w.ready for w in found.waves)
+    waves = counted(len(found.waves), "wave")
+    print(f"{ready:,} of {counted(jobs, 'job')} can move now, in {waves}.")
+    if found.missing_ddl:
+        tables = counted(len(found.missing_ddl), "table")
+        print(f"No DDL for {tables}: add it to the folder, and assess again.")
+    print(f"Report: {assessed.page} (and {assessed.data_file.name})")

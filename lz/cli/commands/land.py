@@ -8,7 +8,7 @@ import typer
 import lz
 from lz.cli.key_options import by_column, format_command
 from lz.cli.landing_text import ALLOW_EMPTY, SENSITIVE, print_landing, print_notes
-from lz.cli.options import DateOption, argument, option
+from lz.cli.options import DATE, argument, option
 from pipelines.project.file_format import FormatOptions
 
 app = typer.Typer()
@@ -21,7 +21,7 @@ app = typer.Typer()
     warn=print_notes,
     source=argument(list[Path], "FILE...", "The file to land, or all its parts."),
     feed=option(str, "NAME", "The rows appear in the table landing.NAME."),
-    date=DateOption,
+    date=DATE,
     schema=option(Path, "FILE", "A Teradata CREATE TABLE; without it, all is text."),
     kind=option(
         Literal["full", "delta", "additive"],

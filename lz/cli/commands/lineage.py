@@ -1,84 +1,103 @@
+"""The command that follows tables and columns."""
+
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lz.cli.options import (
-    JsonOption,
-    ProjectOption,
-    WorkspaceOption,
-    open_workspace,
-    parse_assignments,
-    required_project,
-)
-from lz.cli.output import print_json
-from lz.cli.script_options import JobVariablesOption, VariablesOption, estate_options
-
-if TYPE_CHECKING:
-    from converters.lineage.graph import Lineage
+import lz
+from converters.lineage.flows import DEFINITIONS, Action, Gap, Item, NodeKind, Role
+from converters.lineage.graph import Hop, Lineage
+from converters.lineage.trace import Trace
+from lz.cli.invocation import command
+from lz.cli.options import argument, option
+from lz.cli.output import print_table, progress, visible
+from lz.cli.script_options import JOB_VARIABLES, VAR
+from lz_core.wording import counted
 
 app = typer.Typer()
+_GAPS_SHOWN = 10
+_DEEPEST_INDENT = 20
 
 
 @app.command()
-def lineage(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[PATH]...", help="Scripts or folders; by default the project."),
-    ] = None,
-    of: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="A table, table.column, file or routine to follow."),
-    ] = None,
-    upstream: Annotated[bool, typer.Option("--upstream", help="Only where it comes from.")] = False,
-    downstream: Annotated[bool, typer.Option("--downstream", help="Only what it affects.")] = False,
-    values_only: Annotated[
-        bool, typer.Option("--values-only", help="Leave out filters, joins and groups.")
-    ] = False,
-    var: VariablesOption = None,
-    job_variables: JobVariablesOption = None,
-    project: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(
+    lz.lineage,
+    paths=argument(list[Path], "[PATH]...", "Scripts or folders; by default the project."),
+    of=option(str, "NAME", "A table, table.column, file or routine to follow."),
+    upstream="Only where it comes from.",
+    downstream="Only what it affects.",
+    values_only="Leave out filters, joins and groups.",
+    var=VAR,
+    job_variables=JOB_VARIABLES,
+)
+def lineage(found: lz.Traced) -> None:
     """Follow tables and columns from file to mart: what feeds them, and what they affect."""
-    from converters.lineage.data import graph_json
-    from lz.cli.lineage_text import print_gaps, print_tables
-    from pipelines.conversion.lineage import lineage_of_paths, lineage_of_project
-
-    if of is None and (upstream or downstream or values_only):
-        raise typer.BadParameter("name the table or column to follow", param_hint="--of")
-    if not paths and (var or job_variables):
-        raise typer.BadParameter("a project's variables are in lz.yaml", param_hint="--var")
-    if paths:
-        options = estate_options(parse_assignments(var, "--var"), job_variables)
-        graph = lineage_of_paths(paths, options)
+    if found.trace is None:
+        _print_tables(found.graph)
     else:
-        found = required_project(project)
-        graph = lineage_of_project(open_workspace(workspace, found), found)
-    if of is not None:
-        _follow(
-            graph, of, upstream or not downstream, downstream or not upstream, values_only, as_json
-        )
-    elif as_json:
-        print_json(graph_json(graph))
-    else:
-        print_tables(graph)
-    if not as_json:
-        print_gaps(graph.gaps)
+        _print_trace(found.trace)
+    _print_gaps(found.graph.gaps)
 
 
-def _follow(
-    graph: Lineage, name: str, up: bool, down: bool, values_only: bool, as_json: bool
-) -> None:
-    from converters.lineage.data import trace_json
-    from converters.lineage.trace import trace
-    from lz.cli.lineage_text import print_trace
+def _print_tables(lineage: Lineage) -> None:
+    rows = [
+        (str(node), flow.action, ", ".join(sorted(map(str, flow.reads - {node}))), str(flow.place))
+        for node in lineage.nodes
+        if node.kind is not NodeKind.RESULT
+        for flow in lineage.flows_into(node)
+        if flow.action is Action.VIEW or flow.action not in (*DEFINITIONS, Action.ASSIGN)
+    ]
+    print_table(
+        ("Target", "Action", "Where", "From"),
+        dict.fromkeys((target, action, place, reads) for target, action, reads, place in rows),
+    )
+    print("\n--of TABLE or --of TABLE.COLUMN follows one of these up and down.")
 
-    found = trace(graph, name, up, down, values_only)
-    if as_json:
-        print_json(trace_json(found, graph))
-    else:
-        print_trace(found)
+
+def _print_trace(found: Trace) -> None:
+    lines = [str(found.item)]
+    if found.writers:
+        lines.append(f"Written at {', '.join(map(str, found.writers))}")
+    for each in found.unmatchable:
+        lines.append(f"{each.column} differs on every run: {each.reason} ({each.place})")
+    if found.upstream is not None:
+        lines += ["", "Comes from:", *(_tree(found.item, found.upstream, "<-") or ["  nothing"])]
+    if found.downstream is not None:
+        lines += ["", "Affects:", *(_tree(found.item, found.downstream, "->") or ["  nothing"])]
+    if found.affected_jobs:
+        jobs = found.affected_jobs
+        lines += ["", f"A change reaches {counted(len(jobs), 'file')}: {', '.join(jobs)}"]
+    if not all(hop.certain for hop in (*(found.upstream or ()), *(found.downstream or ()))):
+        lines += ["", "? marks a column that is not certain, for want of a table's DDL."]
+    print("\n".join(map(visible, lines)))
+
+
+def _tree(start: Item, hops: Sequence[Hop], arrow: str) -> list[str]:
+    """An item's own branches are drawn once, where it is nearest the start."""
+    branches: dict[Item, list[Hop]] = defaultdict(list)
+    first: dict[Item, Hop] = {}
+    for hop in sorted(hops, key=lambda hop: (hop.depth, hop.role)):
+        branches[hop.parent].append(hop)
+        first.setdefault(hop.item, hop)
+    lines, pending = [], branches.pop(start, [])[::-1]
+    while pending:
+        hop = pending.pop()
+        how = hop.action if hop.role is Role.READ else f"{hop.role}, {hop.action}"
+        indent = "  " * min(hop.depth, _DEEPEST_INDENT)
+        lines.append(f"{indent}{arrow} {hop.item}{'?' * (not hop.certain)}  ({how} at {hop.place})")
+        if first[hop.item] is hop:
+            pending += branches.pop(hop.item, [])[::-1]
+    return lines
+
+
+def _print_gaps(gaps: Sequence[Gap]) -> None:
+    if gaps:
+        progress(f"\nThis may be incomplete: {counted(len(gaps), 'statement')} not followed fully.")
+    for gap in gaps[:_GAPS_SHOWN]:
+        progress(visible(f"  {gap.place}: {gap.reason}"))
+    if len(gaps) > _GAPS_SHOWN:
+        progress("  --json lists them all.")

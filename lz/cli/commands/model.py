@@ -1,144 +1,162 @@
+"""The commands that build tables from feeds: apply, assemble and model."""
+
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
-from lz.cli.failures import COULD_NOT_WORK
-from lz.cli.options import (
-    JsonOption,
-    OptionalDateOption,
-    ProjectOption,
-    WorkspaceOption,
-    open_workspace,
-    required_project,
-)
-from lz.cli.output import print_json, print_table, progress
+import lz
+from lz.cli.invocation import command
+from lz.cli.options import DATE, argument, as_mapping, option
+from lz.cli.output import print_table, progress, visible
+from lz.modelling import ROW_COUNTS
 
-app = typer.Typer()
-model = typer.Typer(help="List, run, write out and propose a project's models.")
+app, model = typer.Typer(), typer.Typer(help="List, run, write out and propose a project's models.")
 app.add_typer(model, name="model")
 
-_Tables = Annotated[list[str] | None, typer.Argument(metavar="[TABLE]...", help="By default all.")]
+_TABLES = argument(list[str], "[TABLE]...", "By default all.")
+_INTO = option(str, "DATASET.TABLE", "It is made if need be.")
+
+
+class _WithKeyList(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """After the feed, `--key a b` is `--key a --key b`."""
+        words: list[str] = []
+        for word in args:
+            goes_on = words[-2:-1] == ["--key"] and not word.startswith("-")
+            words += ["--key", word] if goes_on and not args[0].startswith("-") else [word]
+        return super().parse_args(ctx, words)
+
+
+def _print_remarks(*tables: lz.AppliedTable) -> None:
+    for applied in (each.model for each in tables):
+        for note in applied.notes:
+            progress(visible(f"{applied.table}: {note}"))
+        if applied.error:
+            progress(visible(f"lz: {applied.table}: {applied.error}"))
+
+
+@app.command(cls=_WithKeyList)
+@command(
+    lz.apply,
+    warn=_print_remarks,
+    feed=argument(str, "FEED", "The feed whose snapshots are applied."),
+    pattern=option(
+        str,
+        "WORD",
+        "overwrite, append, merge, persistent_staging, scd2, hub, link, satellite, "
+        "dimension, dimension_scd1, fact, shred, facts, or one of the project's.",
+    ),
+    into=_INTO,
+    key=option(list[str], "COLUMN", "By default the feed's; may be repeated."),
+    order_by=option(list[str], "COLUMN", "Orders a delta's changes to one key."),
+    ignore=option(list[str], "COLUMN", "A change in this alone is no change."),
+    deleted_when=option(str, "SQL", "Marks a row as a delete, as op = 'D'."),
+    deletes=option(str, "WHEN", "A missing key is deleted: proven, always, never."),
+    reference=as_mapping(
+        option(list[str], "TABLE=COLUMNS", "A link's hub, or a fact's dimension."), "--reference"
+    ),
+    document=option(str, "COLUMN", "The JSON or XML to shred."),
+    date=DATE,
+    rebuild="Make the table anew from the snapshots that exist.",
+)
+def apply(table: lz.AppliedTable) -> None:
+    """Apply a feed's new snapshots to a table by a load pattern, up to --date if it is given."""
+    _print_applied(table)
+
+
+@app.command()
+@command(
+    lz.assemble,
+    warn=_print_remarks,
+    facts=argument(str, "FACTS", "A table of the pattern facts."),
+    properties=as_mapping(
+        argument(list[str], "PROPERTY=TYPE...", "Such as user.age=INT64."), "PROPERTY=TYPE"
+    ),
+    into=_INTO,
+    pattern=option(str, "WORD", "Such as scd2."),
+    latest_by=option(str, "PROPERTY", "Orders a record's versions."),
+    date=DATE,
+    rebuild="Make the table anew.",
+)
+def assemble(table: lz.AppliedTable) -> None:
+    """Keep a typed table of each record's current values, from its facts."""
+    _print_applied(table)
+
+
+def _print_errors(listed: lz.ModelListing) -> None:
+    for name, error in listed.errors.items():
+        progress(f"lz: {name}: {error}")
 
 
 @model.command("list")
-def list_(
-    project_path: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(lz.model_list, warn=_print_errors)
+def list_(listed: lz.ModelListing) -> None:
     """Show the models in the order in which they run, and how far each has come."""
-    from pipelines.models.listing import list_models
-    from pipelines.models.project_models import applied_through
-
-    project = required_project(project_path)
-    opened = open_workspace(workspace, project)
-    listed = list_models(opened, project)
-    rows = [
-        (name, each.pattern, sorted(listed.inputs[name]), each.owner, applied_through(opened, name))
-        for name, each in listed.models.items()
-    ]
-    if as_json:
-        models = [
-            {"table": t, "pattern": p, "inputs": i, "owner": o, "applied_through": d and str(d)}
-            for t, p, i, o, d in rows
-        ]
-        print_json({"models": models, "mistakes": listed.errors})
-    else:
-        cells = [(t, p, str(d or ""), o or "", ", ".join(i)) for t, p, i, o, d in rows]
-        print_table(("Table", "Pattern", "Applied", "Owner", "Reads"), cells)
-    for name, mistake in listed.errors.items():
-        progress(f"lz: {name}: {mistake}")
-    raise typer.Exit(COULD_NOT_WORK if listed.errors else 0)
+    rows = (
+        (m.table, m.pattern, str(m.applied_through or ""), m.owner or "", ", ".join(m.inputs))
+        for m in listed.models
+    )
+    print_table(("Table", "Pattern", "Applied", "Owner", "Reads"), rows)
 
 
 @model.command()
-def run(
-    tables: _Tables = None,
-    date: OptionalDateOption = None,
-    rebuild: Annotated[
-        bool, typer.Option("--rebuild", help="Make the named tables anew from what exists.")
-    ] = False,
-    project_path: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(
+    lz.model_run,
+    warn=lambda ran: _print_remarks(*ran.tables),
+    tables=_TABLES,
+    date=DATE,
+    rebuild="Make the named tables anew from what exists.",
+)
+def run(ran: lz.ModelRun) -> None:
     """Apply what has landed, up to --date if it is given."""
-    from balance_control.events import Run
-    from lz.cli.model_text import applied_json, exit_of, print_applied, print_remarks
-    from pipelines.models.listing import list_models
-    from pipelines.models.project_models import apply_project_models, named_or_all
-    from pipelines.models.task import Rebuild
-
-    if rebuild and not tables:
-        raise typer.BadParameter("name the tables to make anew", param_hint="--rebuild")
-    project = required_project(project_path)
-    opened = open_workspace(workspace, project)
-    listed, when = list_models(opened, project), Rebuild.NOW if rebuild else Rebuild.IF_LOSSLESS
-    names = named_or_all(listed, tables)
-    models = list(apply_project_models(opened, project, listed, names, Run("model", date), when))
-    if as_json:
-        passed = all(each.is_good for each in models)
-        print_json({"passed": passed, "models": list(map(applied_json, models))})
-    else:
-        print_applied(models)
-    print_remarks(models)
-    raise exit_of(models)
+    _print_applied(*ran.tables)
 
 
 @model.command()
-def sql(
-    tables: _Tables = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write a file for each model.")
-    ] = None,
-    date: OptionalDateOption = None,
-    project_path: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(
+    lz.model_sql,
+    tables=_TABLES,
+    out=option(Path, "DIR", "Write a file for each model."),
+    date=DATE,
+)
+def sql(written: lz.ModelScripts) -> None:
     """Print the GoogleSQL that makes each model's table and applies its latest date."""
-    from pipelines.models.project_models import project_sql
-
-    project = required_project(project_path)
-    scripts = project_sql(open_workspace(workspace, project), project, tables, date)
-    if out:
-        out.mkdir(parents=True, exist_ok=True)
-        for name, text in scripts.items():
-            (out / f"{name}.sql").write_text(text, encoding="utf-8")
-    if as_json:
-        print_json({"scripts": scripts})
-    else:
-        print("\n".join(str(out / f"{n}.sql") if out else text for n, text in scripts.items()))
+    print(*written.files or written.scripts.values(), sep="\n")
 
 
 @model.command()
-def propose(
-    feeds: Annotated[
-        list[str] | None, typer.Argument(metavar="[FEED]...", help="By default all.")
-    ] = None,
-    style: Annotated[
-        str, typer.Option(metavar="WORD", help="vault, star, or a style in the project's rules.")
-    ] = "vault",
-    show_rules: Annotated[
-        bool, typer.Option("--show-rules", help="Print the rules, to edit as model_rules.yaml.")
-    ] = False,
-    project_path: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(
+    lz.model_propose,
+    feeds=argument(list[str], "[FEED]...", "By default all."),
+    style=option(str, "WORD", "vault, star, or a style in the project's rules."),
+    show_rules="Print the rules, to edit as model_rules.yaml.",
+)
+def propose(proposal: lz.Proposal) -> None:
     """Draft models from the sources' keys and foreign keys, to review and put in lz.yaml."""
-    from pipelines.models.propose import STOCK_RULES, propose_models
+    print(proposal.text, end="")
 
-    if show_rules:
-        text = STOCK_RULES.read_text(encoding="utf-8")
-        print_json({"rules": text}) if as_json else print(text, end="")
-        return
-    project = required_project(project_path)
-    draft = propose_models(open_workspace(workspace, project), project, style, feeds or ())
-    if as_json:
-        print_json({"models": draft.models, "review": draft.remarks, "yaml": draft.text})
-    else:
-        print(draft.text, end="")
+
+def applied_summary(table: lz.AppliedTable) -> str:
+    """One line for all of its dates."""
+    if table.model.error or not (counts := table.counts):
+        return table.model.error or "nothing new"
+    sums = {name: sum(each.get(name, 0) for each in counts) for name in ROW_COUNTS}
+    figures = ", ".join(f"{n:,} {name}" for name, n in sums.items() if n or name == "read")
+    return figures if len(counts) == 1 else f"{len(counts)} dates: {figures}"
+
+
+def _print_applied(*tables: lz.AppliedTable) -> None:
+    rows = []
+    for each in tables:
+        for step, counts in zip(each.model.steps, each.counts, strict=True):
+            figures = [f"{counts[name]:,}" if name in counts else "" for name in ROW_COUNTS]
+            rows.append([each.model.table, each.model.pattern, str(step.business_date), *figures])
+    if rows:
+        titles = ["Table", "Pattern", "Date", *(name.title() for name in ROW_COUNTS)]
+        print_table(titles, rows, right_aligned=range(3, len(titles)))
+    if idle := [each.model.table for each in tables if each.model.is_good and not each.counts]:
+        print(f"Nothing new for {', '.join(idle)}.")

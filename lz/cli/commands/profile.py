@@ -1,67 +1,99 @@
+"""The command that describes tables from their data."""
+
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from lz.cli.failures import DATA_AT_FAULT
-from lz.cli.options import (
-    JsonOption,
-    OptionalDateOption,
-    WorkspaceOption,
-    open_workspace,
-    project_here,
-)
-from lz.cli.output import print_json, progress
+import lz
+from balance_control.compare.results import MASK
+from lz.cli.invocation import command
+from lz.cli.options import DATE, argument, option
+from lz.cli.output import print_table, progress, visible
+from lz_core.wording import counted
+from pipelines.profiling.data import Json, percentage
 
 app = typer.Typer()
+_LONGEST_VALUE, _MOST_KEYS = 26, 5
+
+
+def _print_files(found: lz.Profile) -> None:
+    for path in found.files:
+        progress(f"Wrote {path}")
 
 
 @app.command()
-def profile(
-    tables: Annotated[list[str], typer.Argument(metavar="DATASET.TABLE...")],
-    report: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="Write .html or .json; may repeat.")
-    ] = None,
-    schemas: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write each suggested CREATE TABLE here.")
-    ] = None,
-    mask: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Show none of its values.")
-    ] = None,
-    bridge: Annotated[
-        str | None,
-        typer.Option(metavar="FROM=TO", help="Pair the ids of the rows that these columns join."),
-    ] = None,
-    into: Annotated[
-        str | None, typer.Option(metavar="DATASET.TABLE", help="The table for --bridge.")
-    ] = None,
-    date: OptionalDateOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(
+    lz.profile,
+    warn=_print_files,
+    tables=argument(list[str], "DATASET.TABLE...", "The tables to describe."),
+    report=option(list[Path], "FILE", "Write .html or .json; may repeat."),
+    schemas=option(Path, "DIR", "Write each suggested CREATE TABLE here."),
+    mask=option(list[str], "COLUMN", "Show none of its values."),
+    bridge=option(str, "FROM=TO", "Pair the ids of the rows that these columns join."),
+    into=option(str, "DATASET.TABLE", "The table for --bridge."),
+    date=DATE,
+)
+def profile(found: lz.Profile) -> None:
     """Describe tables from their data: columns, keys, outliers, joins and a suggested schema."""
-    from lz.cli.profile_text import print_profile
-    from lz_core.names import TableName
-    from pipelines.profiling import files
-    from pipelines.profiling.bridge import Bridge
-    from pipelines.profiling.profile import profile as run_profile
+    report = found.data
+    for table in report["tables"]:
+        _print_table(table)
+    if report["joins"]:
+        titles = ["Likely join from", "To", "Cardinality", "Rows matched", "Evidence"]
+        print_table(titles, map(_join, report["joins"]), right_aligned={3})
+    elif len(report["tables"]) > 1:
+        print("No likely joins.")
+    if report["checks"]:
+        print()
+        checks = [
+            [each["name"], each["table"], f"{each['failures']:,}", each["stored_in"]]
+            for each in report["checks"]
+        ]
+        print_table(["Check", "Table", "Failures", "Stored in"], checks, right_aligned={2})
+    if bridge := report.get("bridge"):
+        print(f"\nThe bridge {bridge['table']} has {counted(bridge['rows'], 'row')}.")
 
-    if bool(bridge) != bool(into) or (bridge and "=" not in bridge):
-        raise typer.BadParameter("write --bridge FROM=TO --into DATASET.TABLE")
-    for path in report or ():
-        files.report_writer(path)
-    source, _, target = (bridge or "").partition("=")
-    pairing = Bridge(source, target, TableName.parse(into.lower())) if into else None
-    project = project_here()
-    opened = open_workspace(workspace, project)
-    found = run_profile(opened, project, tables, date, mask or (), pairing)
-    written = files.write_schemas(schemas, found) if schemas else []
-    for path in report or ():
-        files.write_report(path, found)
-    (print_json if as_json else print_profile)(found)
-    for path in (*written, *(report or ())):
-        progress(f"Wrote {path}")
-    if any(check["failures"] for check in found["checks"]):
-        raise typer.Exit(DATA_AT_FAULT)
+
+def _print_table(table: Json) -> None:
+    when = f" {'up to' if table['cumulative'] else 'on'} {table['business_date']}"
+    when *= bool(table["business_date"])
+    print(visible(f"{table['name']}: {counted(table['rows'], 'row')}{when}"))
+    print_table(
+        ["Column", "Filled", "Distinct", "Lowest", "Highest", "Fits", "Suggested"],
+        [_column(column, table["rows"]) for column in table["columns"]],
+        right_aligned={1, 2},
+    )
+    keys = [f"({', '.join(key)})" for key in table["candidate_keys"]]
+    more = f" and {len(keys) - _MOST_KEYS} more" * (len(keys) > _MOST_KEYS)
+    lines = [f"Candidate keys: {', '.join(keys[:_MOST_KEYS]) or 'none'}{more}", *table["notes"]]
+    earlier = counted(len(table["earlier_dates"]), "earlier date")
+    for each in table["outliers"]:
+        what = " ".join(filter(None, (each["column"], each["measure"])))
+        lines.append(f"Outlier: {what} {each['value']}, against {each['usual']} on {earlier}")
+    if table["earlier_dates"] and not table["outliers"]:
+        lines.append(f"No outliers against {earlier}.")
+    print(*map(visible, lines), "", sep="\n")
+
+
+def _column(column: Json, rows: int) -> list[str]:
+    fits = column["fits"][0]
+    if near := column["nearly_fits"]:
+        fits += f" ({near['type']} but for {counted(near['misfits'], 'row')})"
+    ends = (MASK if column["masked"] else _value(column[end]) for end in ("min", "max"))
+    figures = percentage(column["filled"], rows), f"{column['distinct']:,}"
+    return [column["name"], *figures, *ends, fits, column["suggested_type"]]
+
+
+def _value(text: str | None) -> str:
+    if text is None:
+        return ""
+    text = text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 1]}…"
+    return text if text and text == text.strip() else f"'{text}'"
+
+
+def _join(join: Json) -> list[str]:
+    matched = percentage(join["matched_rows"], join["rows"])
+    cardinality = join["cardinality"].replace("_", " ")
+    return [join["from"], join["to"], cardinality, matched, join["evidence"]]

@@ -1,73 +1,67 @@
-from __future__ import annotations
+"""The commands for Google Cloud's other stores: advise and publish."""
 
-import datetime as dt
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from __future__ import annotations
 
 import typer
 
-from lz.cli.failures import COULD_NOT_WORK, DATA_AT_FAULT
-from lz.cli.options import (
-    JsonOption,
-    ProjectOption,
-    WorkspaceOption,
-    open_workspace,
-    parse_date,
-    required_project,
-)
-from lz.cli.output import print_json, print_table, visible
-
-if TYPE_CHECKING:
-    from pipelines.stores.copying import Copied
+import lz
+from lz.cli.invocation import command
+from lz.cli.options import argument, date_option, option
+from lz.cli.output import print_table, visible
+from pipelines.stores.advice import Met
+from pipelines.stores.copying import CopyOutcome
 
 app = typer.Typer()
-_DATE = typer.Option(
-    "--date", parser=parse_date, metavar="YYYY-MM-DD", help="Only this date, even if purged there."
-)
-_BEFORE = typer.Option(parser=parse_date, metavar="YYYY-MM-DD", help="Remove earlier dates.")
 
 
 @app.command()
-def publish(
-    feeds: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[FEED]...", help="By default all that name a store."),
-    ] = None,
-    to: Annotated[
-        str | None, typer.Option(metavar="STORE", help="One of `stores`; by default the feed's.")
-    ] = None,
-    date: Annotated[dt.date | None, _DATE] = None,
-    purge_before: Annotated[dt.date | None, _BEFORE] = None,
-    verify: Annotated[
-        bool, typer.Option("--verify", help="Also read back what was published before.")
-    ] = False,
-    supersede: Annotated[
-        bool, typer.Option("--supersede", help="Replace what another workspace published.")
-    ] = False,
-    project: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(
+    lz.advise,
+    feed=argument(str, "[FEED]", "Add the needs that its snapshots show."),
+    unstructured="It is files, not records.",
+    changing_schema="Fields keep changing.",
+    strong_typing="Columns keep exact types.",
+    joins="It is joined to other tables.",
+    purging="Old dates must go cheaply.",
+    mining="Analysts scan all of it.",
+    low_upkeep="Nobody will tend a server.",
+    lookups="An application reads single records.",
+    large="It will outgrow one server.",
+)
+def advise(advice: lz.Advice) -> None:
+    """Recommend one of Google Cloud's six stores for a feed's needs, with reasons."""
+    for need, evidence in advice.observed.items():
+        print(f"Seen in {advice.feed}: {_words(need)}, since {evidence}.")
+    best, *others = advice.stores
+    lead = "No store meets every need. The nearest is" if best.count(Met.NOT) else "Recommended:"
+    print(f"{lead} {best.store}. To use it, {best.use}.\n")
+    print_table(("Need", "Met", "Why"), ((_words(r.need), r.met, r.why) for r in best.reasons))
+    print()
+    rows = []
+    for other in others:
+        lacks = [r for met in (Met.NOT, Met.PARTLY) for r in other.reasons if r.met is met]
+        worst = f"{_words(lacks[0].need)}: {lacks[0].why}" if lacks else "nothing"
+        rows.append((other.store, worst))
+    print_table(("Next best", "Against it"), rows)
+
+
+def _words(need: str) -> str:
+    return need.replace("_", " ")
+
+
+@app.command()
+@command(
+    lz.publish,
+    feeds=argument(list[str], "[FEED]...", "By default all that name a store."),
+    to=option(str, "STORE", "One of `stores`; by default the feed's."),
+    date=date_option("Only this date, even if purged there."),
+    purge_before=date_option("Remove earlier dates."),
+    verify="Also read back what was published before.",
+    supersede="Replace what another workspace published.",
+)
+def publish(publication: lz.Publication) -> None:
     """Copy snapshots to Bigtable, Cloud SQL, Spanner or Datastore, and read their totals back."""
-    from pipelines.stores.copying import CopyOptions, CopyOutcome
-    from pipelines.stores.publish import publish_feeds
-
-    opened, options = required_project(project), CopyOptions(date, purge_before, verify, supersede)
-    copied = publish_feeds(open_workspace(workspace, opened), opened, feeds or (), to, options)
-    failures = [f"{each.feed}: {each.why}" for each in copied if each.outcome is CopyOutcome.FAILED]
-    if as_json:
-        error = {"error": "; ".join(failures)} if failures else {}
-        print_json({"snapshots": list(map(asdict, copied)), **error})
-    else:
-        _print(copied)
-    if failures:
-        raise typer.Exit(COULD_NOT_WORK)
-    raise typer.Exit(0 if all(each.is_good for each in copied) else DATA_AT_FAULT)
-
-
-def _print(copied: list[Copied]) -> None:
-    from pipelines.stores.copying import CopyOutcome
-
+    copied = publication.snapshots
     changed = [each for each in copied if each.snapshot and each.outcome is not CopyOutcome.PRESENT]
     if changed:
         rows = (

@@ -1,110 +1,73 @@
+"""The commands that run scripts and queries."""
+
 from __future__ import annotations
 
-from dataclasses import replace
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from lz.cli.options import (
-    JsonOption,
-    OptionalDateOption,
-    WorkspaceOption,
-    open_workspace,
-    parse_assignments,
-    project_here,
-)
-from lz.cli.script_options import (
-    CharacterSetOption,
-    DataDirOption,
-    JobVariablesOption,
-    OsOption,
-    ResumeOption,
-    RunnerOption,
-    ScriptPathsOption,
-    VariablesOption,
-    convert_options,
-    finish,
-    resumed,
-    show_result,
-)
+import lz
+from lz.cli.invocation import command
+from lz.cli.options import DATE, argument, option
+from lz.cli.output import progress
+from lz.cli.script_options import CONVERTING, RUNNING, print_result, show_result
 
 app = typer.Typer()
+_JOB_OPTIONS = {
+    **RUNNING,
+    "date": DATE,
+    "runner": option(Literal["local", "beam"], None, "What reads and writes data files."),
+    "resume": option(str, "RUN", "Go on with a run that stopped."),
+}
 
 
 @app.command()
-def run(
-    scripts: Annotated[
-        list[Path], typer.Argument(metavar="SCRIPT...", help="In order; - is standard input.")
-    ],
-    var: VariablesOption = None,
-    job_variables: JobVariablesOption = None,
-    job_values: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--job-values", metavar="TEXT", help="Job variables, as tbuild -u takes them."
-        ),
-    ] = None,
-    first_command: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="A line to put before the script.")
-    ] = None,
-    data_dir: DataDirOption = Path(),
-    script_paths: ScriptPathsOption = False,
-    date: OptionalDateOption = None,
-    os: OsOption = None,
-    character_set: CharacterSetOption = "ASCII",
-    runner: RunnerOption = "local",
-    resume: ResumeOption = None,
-    bigquery_sql: Annotated[
-        bool,
-        typer.Option("--bigquery-sql", help="The scripts are GoogleSQL: run them as they are."),
-    ] = False,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(
+    lz.run,
+    show=show_result,
+    scripts=argument(list[Path], "SCRIPT...", "In order; - is standard input."),
+    **CONVERTING | _JOB_OPTIONS,
+    job_values=option(list[str], "TEXT", "Job variables, as tbuild -u takes them."),
+    first_command=option(str, "TEXT", "A line to put before the script."),
+    bigquery_sql="The scripts are GoogleSQL: run them as they are.",
+)
+def run(shown: lz.JobRun) -> None:
     """Convert Teradata scripts and run them.
 
     The exit code is the scripts' highest, or 125 if lz could not run them.
     """
-    from pipelines.jobs.execute import run_bigquery_sql, show_nothing
-    from pipelines.jobs.values import RunOptions
-
-    variables = parse_assignments(var, "--var")
-    options = RunOptions(variables, data_dir, date, os, runner, bool(resume), script_paths)
-    opened, show = open_workspace(workspace), show_nothing if as_json else show_result
-    earlier = resumed(opened, resume, scripts)
-    if bigquery_sql:
-        finish(run_bigquery_sql(opened, scripts, options, earlier, show), as_json)
-    from pipelines.jobs.run import run_scripts
-
-    converting = convert_options(variables, job_variables, character_set, job_values or ())
-    finish(run_scripts(opened, scripts, options, converting, earlier, show, first_command), as_json)
 
 
 @app.command("exec")
-def execute(
-    outputs: Annotated[
-        list[Path], typer.Argument(metavar="OUTPUT...", help="Scripts or job files, in order.")
-    ],
-    var: VariablesOption = None,
-    data_dir: DataDirOption = Path(),
-    script_paths: ScriptPathsOption = False,
-    date: OptionalDateOption = None,
-    os: OsOption = None,
-    runner: RunnerOption = "local",
-    resume: ResumeOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(
+    lz.exec,
+    show=show_result,
+    outputs=argument(list[Path], "OUTPUT...", "Scripts or job files, in order."),
+    **_JOB_OPTIONS,
+)
+def execute(shown: lz.JobRun) -> None:
     """Run what `lz convert` wrote, edited or not.
 
     The exit code is the jobs' highest, or 125 if lz could not run them.
     """
-    from pipelines.jobs.execute import exec_outputs, show_nothing
-    from pipelines.jobs.values import RunOptions
 
-    variables, project = parse_assignments(var, "--var"), project_here()
-    options = RunOptions(variables, data_dir, date, os, runner, bool(resume), script_paths)
-    options = replace(options, names=project.names) if project else options
-    opened, show = open_workspace(workspace), show_nothing if as_json else show_result
-    finish(exec_outputs(opened, outputs, options, resumed(opened, resume, outputs), show), as_json)
+
+_SQL = argument(str, "SQL", "A GoogleSQL query or script; - reads standard input.")
+
+
+@app.command(context_settings={"ignore_unknown_options": True})  # SQL may start with --
+@command(
+    lz.query,
+    sql=Annotated[_SQL, lambda sql: sys.stdin.read() if sql == "-" else sql],
+    dry_run="Have BigQuery check it and estimate its bytes.",
+)
+def query(answer: lz.QueryResult) -> None:
+    """Run GoogleSQL on the workspace's warehouse, and print the last result."""
+    if answer.bytes is not None:
+        print(f"BigQuery accepts it, and would read about {answer.bytes:,} bytes.")
+    elif answer.result is not None:
+        print_result(answer.result)
+    else:
+        progress("Done; there is no result to show.")

@@ -1,254 +1,237 @@
+"""The commands that take a business date through its steps: migrate and runbook."""
+
 from __future__ import annotations
 
-import datetime as dt
-from collections.abc import Collection
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lz.cli.commands.migrate import OutOfOrder
-from lz.cli.options import (
-    DateOption,
-    JsonOption,
-    OptionalDateOption,
-    ProjectOption,
-    WorkspaceOption,
-    open_workspace,
-    required_project,
-)
-from lz.cli.output import print_json
-from lz.cli.target_option import Target
-from lz_core.errors import LzError
-
-if TYPE_CHECKING:
-    from pipelines.runbook.runner import Runner
-    from pipelines.runbook.states import StepState
-    from pipelines.validation.validate import Validation
+import lz
+from lz.cli.commands.model import applied_summary
+from lz.cli.commands.validate import Line, print_notes, print_validation
+from lz.cli.invocation import command
+from lz.cli.options import DATE, argument, option
+from lz.cli.output import print_table, visible
+from lz_core.wording import first_few
+from pipelines.capture.due_feeds import Captured
+from pipelines.models.task import Applied
+from pipelines.runbook.actions import StepResult
+from pipelines.runbook.states import NEVER, State, StepState
+from pipelines.runbook.steps import ALL_JOBS, Plan, Step, StepKind
+from pipelines.validation.validate import Validated
 
 app, runbook = typer.Typer(), typer.Typer()
 app.add_typer(
     runbook, name="runbook", help="Run a business date in steps, with gates and sign-offs."
 )
 
-Name = Annotated[
-    str, typer.Option("--runbook", metavar="NAME", help="daily, cutover, or one of the project's.")
-]
-StepName = Annotated[str, typer.Argument(metavar="STEP", help="As `lz runbook plan` shows it.")]
-Person = Annotated[str, typer.Option("--by", metavar="NAME", help="Who decides.")]
-OutFile = Annotated[
-    Path | None, typer.Option("--out", metavar="FILE", help="By default, standard output.")
-]
+_NAME = option(str, "NAME", "daily, cutover, or one of the project's.")
+_STEP = argument(str, "STEP", "As `lz runbook plan` shows it.")
+_BY = option(str, "NAME", "Who decides.")
+_REMARK = option(str, "TEXT", "For the record.")
+_OUT = option(Path, "FILE", "By default, standard output.")
+_OUT_OF_ORDER = "Run jobs after a later date's, or an unfinished date's."
+_NOUNS = {StepKind.CAPTURE: "feed", StepKind.VALIDATE: "table"}
+_SHOWN = 3
+
+
+@app.command()
+@command(
+    lz.migrate,
+    date=DATE,
+    rerun="Put back what the daily jobs did, and run them again.",
+    out_of_order=_OUT_OF_ORDER,
+)
+def migrate(day: lz.Migration) -> None:
+    """Land a date's feeds, run its jobs, compare its tables, and give a verdict."""
+    print_migration(day)
 
 
 @runbook.command()
-def plan(
-    date: OptionalDateOption = None,
-    name: Name = "daily",
-    project: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(lz.runbook_plan, date=DATE, runbook=_NAME)
+def plan(planned: lz.RunbookPlan) -> None:
     """Show the steps, and what each waits for. Nothing runs."""
-    from lz.cli.runbook_text import plan_json, print_plan
-
-    planned = _open(project, workspace, name, date or dt.date.today()).plan
-    if as_json:
-        print_json(plan_json(planned))
-    else:
-        print_plan(planned)
-
-
-@runbook.command()
-def run(
-    date: DateOption,
-    name: Name = "daily",
-    out_of_order: OutOfOrder = False,
-    project: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Do the date's steps that are not done, up to a sign-off or a fault."""
-    runner = _open(project, workspace, name, date, out_of_order)
-    _report_day(runner, runner.advance().values(), as_json)
-
-
-@runbook.command()
-def resume(
-    date: OptionalDateOption = None,
-    name: Name = "daily",
-    redo: Annotated[
-        list[str] | None,
-        typer.Option(metavar="STEP", help="Do it again, and the steps whose input that changes."),
-    ] = None,
-    force_restore: Annotated[
-        bool,
-        typer.Option("--force-restore", help="With --redo: put back what lz kept, despite doubts."),
-    ] = False,
-    no_restore: Annotated[
-        bool, typer.Option("--no-restore", help="With --redo: you have put the job's work back.")
-    ] = False,
-    out_of_order: OutOfOrder = False,
-    project: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Go on with a date, by default the last that was begun."""
-    from pipelines.runbook.rollback import Restore
-
-    if force_restore and no_restore:
-        raise LzError("give --force-restore or --no-restore, not both")
-    restore = (
-        Restore.NOTHING if no_restore else Restore.FORCED if force_restore else Restore.CHECKED
+    numbers = {id_: str(number) for number, id_ in enumerate(planned.plan.steps, 1)}
+    rows = (
+        (numbers[step.id], step.id, ", ".join(map(numbers.__getitem__, step.needs)), _about(step))
+        for step in planned.plan.steps.values()
     )
-    runner = _open(project, workspace, name, date, out_of_order)
-    _report_day(runner, runner.advance(redo or (), restore).values(), as_json)
+    print_table(("#", "Step", "After", "Detail"), rows, right_aligned={0})
 
 
 @runbook.command()
-def status(
-    date: OptionalDateOption = None,
-    name: Name = "daily",
-    project: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(lz.runbook_run, date=DATE, runbook=_NAME, out_of_order=_OUT_OF_ORDER)
+def run(state: lz.RunbookState) -> None:
+    """Do the date's steps that are not done, up to a sign-off or a fault."""
+    _print_state(state)
+
+
+@runbook.command()
+@command(
+    lz.runbook_resume,
+    date=DATE,
+    runbook=_NAME,
+    redo=option(list[str], "STEP", "Do it again, and the steps whose input that changes."),
+    force_restore="With --redo: put back what lz kept, despite doubts.",
+    no_restore="With --redo: you have put the job's work back.",
+    out_of_order=_OUT_OF_ORDER,
+)
+def resume(state: lz.RunbookState) -> None:
+    """Go on with a date, by default the last that was begun."""
+    _print_state(state)
+
+
+@runbook.command()
+@command(lz.runbook_status, date=DATE, runbook=_NAME)
+def status(state: lz.RunbookState) -> None:
     """Show where each step stands, by default for the last date that was begun."""
-    runner = _open(project, workspace, name, date)
-    _report(runner, runner.states().values(), as_json)
+    _print_state(state)
 
 
 @runbook.command()
-def step(
-    step: StepName,
-    date: DateOption,
-    name: Name = "daily",
-    project: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(lz.runbook_step, step=_STEP, date=DATE, runbook=_NAME)
+def step(state: lz.RunbookState) -> None:
     """Do one step, unless it is done or must wait. For schedulers."""
-    from pipelines.runbook.report import report_day
-    from pipelines.runbook.steps import StepKind
-
-    runner = _open(project, workspace, name, date)
-    state = runner.do_step(step)
-    has_compared = state.step.kind is StepKind.VALIDATE and runner.results
-    day = report_day(runner, list(runner.states().values())) if has_compared else None
-    _report(runner, [state], as_json, day.validation if day else None)
+    _print_state(state)
 
 
 @runbook.command()
-def sign(
-    step: StepName,
-    date: DateOption,
-    person: Person,
-    note: Annotated[str | None, typer.Option(metavar="TEXT", help="For the record.")] = None,
-    name: Name = "daily",
-    project: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(lz.runbook_sign, step=_STEP, date=DATE, by=_BY, note=_REMARK, runbook=_NAME)
+def sign(state: lz.RunbookState) -> None:
     """Give a sign-off."""
-    runner = _open(project, workspace, name, date)
-    _report(runner, [runner.sign(step, person, note)], as_json)
+    _print_state(state)
 
 
 @runbook.command()
-def skip(
-    step: StepName,
-    date: DateOption,
-    person: Person,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="For the record.")],
-    name: Name = "daily",
-    project: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(lz.runbook_skip, step=_STEP, date=DATE, by=_BY, reason=_REMARK, runbook=_NAME)
+def skip(state: lz.RunbookState) -> None:
     """Pass over a step, on the record, so that those after it can run."""
-    runner = _open(project, workspace, name, date)
-    _report(runner, [runner.skip(step, person, reason)], as_json)
+    _print_state(state)
 
 
 @runbook.command()
-def checklist(
-    date: DateOption,
-    name: Name = "cutover",
-    out: OutFile = None,
-    project: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(lz.runbook_checklist, date=DATE, runbook=_NAME, out=_OUT)
+def checklist(export: lz.RunbookExport) -> None:
     """Write the steps and their rollback as a Markdown checklist."""
-    from pipelines.runbook import exports
-
-    runner = _open(project, workspace, name, date)
-    text = exports.checklist(runner.project, runner.plan, runner.states())
-    _export(text, out, as_json)
+    _print_export(export)
 
 
 @runbook.command()
-def dag(
-    name: Name = "daily",
-    out: OutFile = None,
-    project: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(lz.runbook_dag, runbook=_NAME, out=_OUT)
+def dag(export: lz.RunbookExport) -> None:
     """Write an Airflow DAG, whose tasks run on the project's gcp target if it has one."""
-    from pipelines.runbook import exports
-
-    runner = _open(project, workspace, name, dt.date.today())
-    target = Target.GCP if runner.project.targets.gcp else Target.LOCAL
-    _export(exports.airflow_dag(runner.project, runner.plan, target.value), out, as_json)
+    _print_export(export)
 
 
-def _open(
-    path: Path | None, folder: Path | None, name: str, day: dt.date | None, any_order: bool = False
-) -> Runner:
-    from pipelines.runbook.history import latest_date
-    from pipelines.runbook.plan import plan_runbook
-    from pipelines.runbook.runner import Runner
-
-    project = required_project(path)
-    workspace = open_workspace(folder, project)
-    day = day or latest_date(workspace.ledger, name)
-    if day is None:
-        raise LzError(f"the runbook {name} has not begun: `lz runbook run --date D` begins a date")
-    return Runner(workspace, project, plan_runbook(workspace, project, name, day), any_order)
+def _print_export(export: lz.RunbookExport) -> None:
+    print(f"Wrote {export.file}\n" if export.file else export.text, end="")
 
 
-def _report_day(runner: Runner, states: Collection[StepState], as_json: bool) -> None:
-    from pipelines.runbook.report import report_day
-
-    day = report_day(runner, list(states))
-    _report(runner, states, as_json, day.validation, day.passed)
-
-
-def _report(
-    runner: Runner,
-    states: Collection[StepState],
-    as_json: bool,
-    day: Validation | None = None,
-    passed: bool = True,
-) -> None:
-    from lz.cli.runbook_text import exit_code, print_report, print_states, states_json
-
-    if as_json:
-        report = {"verdict": day.report.verdict, "report": str(day.report_path)} if day else {}
-        print_json(states_json(runner.plan, states) | report)
-    else:
-        print_states(runner.plan, states)
-        if day:
-            print_report(day)
-    raise typer.Exit(exit_code(states, passed))
+def _print_state(found: lz.RunbookState) -> None:
+    plan, states = found.plan, found.states
+    print_table(("Step", "State", "Detail"), (line for each in states for line in _lines(each)))
+    counts = Counter(each.state for each in states)
+    summary = ", ".join(f"{counts[state]:,} {_words(state)}" for state in State if counts[state])
+    print(f"Runbook {plan.name}, {plan.day}: {summary}.")
+    _print_advice(plan, states)
+    if day := found.validation:
+        print_notes(day.report)
+        print(f"{visible(day.report.verdict)}.\nReport: {os.path.relpath(day.report_path)}")
 
 
-def _export(text: str, out: Path | None, as_json: bool) -> None:
-    if out:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_text(text, encoding="utf-8")
-    if as_json:
-        print_json({"file": out and str(out), "text": text})
-    else:
-        print(f"Wrote {out}\n" if out else text, end="")
+def print_migration(day: lz.Migration) -> None:
+    lines = (
+        line for each in day.states for line in _work_lines(each, day.results.get(each.step.id))
+    )
+    print_validation(day.validation, list(lines))
+    advised = (
+        s for s in day.states if s.state is not State.FAILED or s.step.kind is StepKind.CAPTURE
+    )
+    _print_advice(day.plan, advised)
+
+
+def _work_lines(each: StepState, result: StepResult | None) -> Iterator[Line]:
+    step, work = each.step, result and result.work
+    if isinstance(work, Captured):
+        yield from _feed_lines(work)
+    elif isinstance(work, Applied):
+        summary = applied_summary(lz.AppliedTable(work))
+        yield "model", work.table, "applied" if work.is_good else "FAILED", summary
+    elif each.state is State.DONE and step.job:
+        detail = result.detail if result else each.detail
+        yield "job", step.name, "succeeded" if result else "ran earlier", detail
+    elif not (
+        isinstance(work, Validated)
+        or each.state is State.BLOCKED
+        or (step.id == ALL_JOBS.id and not each.state.is_fault)
+        or (result and each.state is State.DONE and not step.added)
+    ):
+        yield _NOUNS.get(step.kind, step.kind), step.name, _outcome_words(each.state), each.detail
+
+
+def _feed_lines(feed: Captured) -> Iterator[Line]:
+    for landed in feed.landed:
+        counts = f"{landed.read:,} read = {landed.rows:,} landed + {landed.rejected:,} rejected"
+        detail = "\n".join([counts, *landed.faults, *map(str, landed.rejects[:3])])
+        outcome = "balanced" if landed.balanced else "OUT OF BALANCE"
+        yield "feed", landed.manifest.feed, outcome, detail
+    if feed.error:
+        yield "feed", feed.feed, "FAILED", feed.error
+
+
+def _print_advice(plan: Plan, states: Iterable[StepState]) -> None:
+    for advice in dict.fromkeys(line for each in states for line in _advice(plan, each)):
+        print(visible(advice))
+
+
+def _outcome_words(state: State) -> str:
+    return _words(state).upper() if state.is_fault else _words(state)
+
+
+def _about(step: Step) -> str:
+    words = (
+        step.added and step.added.sign_off,
+        step.writes and f"changes {first_few(step.writes, _SHOWN)}",
+        step.caution and f"runs alone: {step.caution}",
+        step.owner and f"owner: {step.owner}",
+    )
+    return "; ".join(str(each) for each in words if each)
+
+
+def _words(state: State) -> str:
+    return state.replace("_", " ").replace("sign off", "sign-off")
+
+
+def _lines(each: StepState) -> Iterator[tuple[str, str, str]]:
+    detail = (
+        f"waits for {first_few(each.waits_for, _SHOWN)}"
+        if each.state is State.BLOCKED
+        else each.detail
+    )
+    first, *rest = detail.split("\n")
+    yield each.step.id, _outcome_words(each.state), first
+    if each.step.owner and (each.state.is_fault or each.state is State.UNSIGNED):
+        rest.append(f"owner: {each.step.owner}")
+    yield from (("", "", text) for text in rest)
+
+
+def _advice(plan: Plan, each: StepState) -> Iterator[str]:
+    step, command = each.step, plan.command
+    match each.state:
+        case State.READY:
+            yield f"To go on: {command('run')}"
+        case State.FAILED:
+            if step.kind is StepKind.CAPTURE and each.changed_at > NEVER:
+                supersede = plan.lz("capture", "--feed", step.name, "--supersede")
+                yield f"To replace what has landed: {supersede}"
+            yield f"After the repair: {command('resume')}"
+        case State.UNSIGNED:
+            yield f"To sign: {command('sign', step.name, '--by', 'NAME')}"
+        case State.HELD:
+            if each.needs_decision:
+                yield f"To run it: {command('resume', '--redo', step.id)}"
+            skip = command("skip", step.id, "--by", "NAME", "--reason", "TEXT")
+            yield f"To go on without running it: {skip}"

@@ -1,119 +1,131 @@
+"""The commands that prove a project's tables: validate, cutover and rebaseline."""
+
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
-from lz.cli.failures import COULD_NOT_WORK, DATA_AT_FAULT
-from lz.cli.options import (
-    DateOption,
-    JsonOption,
-    OptionalDateOption,
-    ProjectOption,
-    WorkspaceOption,
-    open_workspace,
-    required_project,
-)
-from lz.cli.output import print_json
+import lz
+from lz.cli.invocation import command
+from lz.cli.options import DATE, argument, option
+from lz.cli.output import print_table, visible
+from lz_core.wording import counted
+
+if TYPE_CHECKING:
+    from balance_control.report.report import Report
+    from pipelines.validation.validate import Validated
+
+Line = tuple[str, str, str, str]
 
 app = typer.Typer()
-
-Tables = Annotated[
-    list[str] | None, typer.Argument(metavar="[TABLE]...", help="By default all under `compare`.")
-]
-WaveOption = Annotated[
-    str | None, typer.Option(metavar="WAVE", help="Only the tables of this wave.")
-]
-ReportOption = Annotated[
-    list[Path] | None,
-    typer.Option(metavar="FILE", help="Write .html, .json, .xml (JUnit) or .csv."),
-]
+_CHOICE_OF_TABLES = {
+    "tables": argument(list[str], "[TABLE]...", "By default all under `compare`."),
+    "wave": option(str, "WAVE", "Only the tables of this wave."),
+    "report": option(list[Path], "FILE", "Write .html, .json, .xml (JUnit) or .csv."),
+}
 
 
 @app.command()
-def validate(
-    date: DateOption,
-    tables: Tables = None,
-    wave: WaveOption = None,
-    report: ReportOption = None,
-    project_path: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(lz.validate, date=DATE, **_CHOICE_OF_TABLES)
+def validate(day: lz.Validation) -> None:
     """Compare a project's tables with Teradata's for a date, and record the results.
 
     The exit code is 0 if all agree, 1 if any differs, and 2 if the only fault is that one could
     not be compared.
     """
-    from lz.cli.validation_text import print_validation, validation_json
-    from pipelines.validation.origins import Origins
-    from pipelines.validation.validate import validate
-
-    project = required_project(project_path)
-    origins = Origins(open_workspace(workspace, project), project, date)
-    found = validate(origins, tables or (), wave, report or ())
-    if as_json:
-        print_json(validation_json(found))
-    else:
-        print_validation(found)
-    differs = any(not each.equal for each in found.report.comparisons)
-    is_incomplete = any(table.error for table in found.tables) and not differs
-    raise typer.Exit(0 if found.passed else COULD_NOT_WORK if is_incomplete else DATA_AT_FAULT)
+    print_validation(day)
 
 
 @app.command()
-def cutover(
-    tables: Tables = None,
-    wave: WaveOption = None,
-    date: OptionalDateOption = None,
-    report: ReportOption = None,
-    project_path: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(lz.cutover, date=DATE, **_CHOICE_OF_TABLES)
+def cutover(found: lz.Readiness) -> None:
     """Say which tables and waves have balanced on enough consecutive business dates.
 
     The count ends with --date, by default yesterday, or with any later date that has run.
     The exit code is 0 only if every table is ready.
     """
-    from balance_control.report.data import report_json
-    from balance_control.report.writing import report_writer, write_report
-    from lz.cli.validation_text import print_cutover
-    from pipelines.validation.cutover import cutover
-
-    project = required_project(project_path)
-    for path in report or ():
-        report_writer(path)
-    found = cutover(open_workspace(workspace, project), project, date, tables or (), wave)
-    for path in report or ():
-        write_report(path, found)
-    if as_json:
-        print_json(report_json(found))
-    else:
-        print_cutover(found, report or ())
-    raise typer.Exit(0 if found.passed else DATA_AT_FAULT)
+    report, paths = found.report, found.files
+    print_table(
+        ("Wave", "Table", "Outcome", "Consecutive business dates"),
+        (
+            (wave, each.gate.table, "ready" if each.is_ready else "NOT READY", each.summary)
+            for wave, tables in report.waves.items()
+            for each in tables
+        ),
+    )
+    print()
+    for wave, tables in report.waves.items():
+        ready = sum(each.is_ready for each in tables)
+        word = "ready" if ready == len(tables) else "NOT READY"
+        print(visible(f"Wave {wave}: {word}, {ready} of {counted(len(tables), 'table')}"))
+    for each in report.standings:
+        for waiver in each.gate.waivers:
+            lapsed = " (EXPIRED)" if waiver.expires < each.judged_on else ""
+            print(visible(f"{each.gate.table}: {waiver}{lapsed}"))
+    print_notes(report)
+    last = max((each.days[0].date for each in report.standings if each.days), default="today")
+    print(f"{'READY' if report.passed else 'NOT READY'} as of {last}: {visible(report.verdict)}.")
+    if paths:
+        print(f"Report: {', '.join(map(str, paths))}")
 
 
 @app.command()
-def rebaseline(
-    table: Annotated[str, typer.Argument(metavar="TABLE", help="A table under `compare`.")],
-    date: DateOption,
-    owner: Annotated[str, typer.Option(metavar="NAME", help="Who answers for it.")],
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why the table had diverged.")],
-    project_path: ProjectOption = None,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@command(
+    lz.rebaseline,
+    table=argument(str, "TABLE", "A table under `compare`."),
+    date=DATE,
+    owner=option(str, "NAME", "Who answers for it."),
+    reason=option(str, "TEXT", "Why the table had diverged."),
+)
+def rebaseline(result: lz.Rebaselined) -> None:
     """Give a table that has diverged its source's rows, and restart its count."""
-    from lz.cli.validation_text import baseline_json, print_baseline
-    from pipelines.validation.origins import Origins
-    from pipelines.validation.rebaseline import rebaseline
+    done, day = result.baseline, result.date
+    print(visible(f"{done.table} now has the {counted(done.rows, 'row')} of {done.source}."))
+    print(f"{done.kept_in} keeps the {counted(done.rows_before, 'row')} that they replace.")
+    print(f"Its count starts again with the first business date after {day}.")
 
-    project = required_project(project_path)
-    origins = Origins(open_workspace(workspace, project), project, date)
-    done = rebaseline(origins, table, owner, reason)
-    if as_json:
-        print_json(baseline_json(done))
-    else:
-        print_baseline(done, date)
+
+def print_validation(day: lz.Validation, earlier: Iterable[Line] | None = None) -> None:
+    """`earlier` tells of the steps before the comparisons; by default only of their faults."""
+    report = day.report
+    if earlier is None:
+        faults = (step for step in report.faulty_steps if step.kind != "comparison")
+        earlier = [(step.kind, step.name, "FAILED", report.message(step)) for step in faults]
+    unseen = "the warehouse does not show the totals that landed"
+    broken = [("feed", each.name, "OUT OF BALANCE", unseen) for each in report.broken_feeds]
+    lines = [*earlier, *broken, *map(_table_line, day.tables)]
+    print_table(("Step", "Name", "Outcome", "Detail"), _unfolded(lines))
+    print_notes(report)
+    print(f"{report.outcome.word} {day.run.business_date}: {visible(report.verdict)}.")
+    print(f"Report: {os.path.relpath(day.report_path)}", flush=True)
+
+
+def print_notes(report: Report) -> None:
+    for note in report.notes:
+        print(f"Note: {visible(note)}")
+
+
+def _unfolded(lines: list[Line]) -> Iterator[Line]:
+    for step, name, outcome, detail in lines:
+        first, *rest = detail.split("\n")
+        yield step, name, outcome, first
+        yield from (("", "", "", text) for text in rest)
+
+
+def _table_line(table: Validated) -> Line:
+    found = table.comparison
+    if found is None:
+        return "table", table.table, "NOT COMPARED", table.error or ""
+    causes = (
+        f"{column.name}: {each.cause.words} in {each.count:,}"
+        + "".join(f", written at {place}" for place in column.writers[:1])
+        for column in found.columns
+        for each in column.causes
+    )
+    detail = "\n".join([found.summary, *causes, *map(str, found.unmatchable)])
+    agreed = "equal" if found.compared_every_row else f"{found.level} only"
+    return "table", table.table, agreed if found.equal else "DIFFERENT", detail

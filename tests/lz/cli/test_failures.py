@@ -20,7 +20,7 @@ def test_an_interruption_is_reported_like_any_failure(lz, monkeypatch):
     def interrupt(folder):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("lz.cli.commands.init.start_project", interrupt)
+    monkeypatch.setattr("lz.starting.start_project", interrupt)
     outcome = lz("init", "--json")
     assert (outcome.code, outcome.json) == (130, {"error": "interrupted"})
 
@@ -90,7 +90,7 @@ def test_a_shortage_is_named_and_the_data_is_not_blamed(lz, monkeypatch, error, 
             raise DataError("the file is damaged") from error
         raise error
 
-    monkeypatch.setattr("lz.cli.commands.init.start_project", fail)
+    monkeypatch.setattr("lz.starting.start_project", fail)
     outcome = lz("init", "--json")
     assert (outcome.code, cause in outcome.json["error"]) == (2, True)
 

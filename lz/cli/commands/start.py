@@ -1,0 +1,66 @@
+"""The commands for a start: demo, init and doctor."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+import lz
+from lz.cli.invocation import command
+from lz.cli.options import argument
+from lz.cli.output import visible
+
+if TYPE_CHECKING:
+    from pipelines.doctor.checks import Check
+
+app = typer.Typer()
+
+
+def _print_day(day: lz.Migration) -> None:
+    from lz.cli.commands.runbook import print_migration
+
+    print_migration(day)
+
+
+@app.command()
+@command(
+    lz.demo, show=_print_day, folder=argument(Path, "[DIR]", "A new folder; by default lz-demo.")
+)
+def demo(done: lz.Demo) -> None:
+    """Migrate three days of a small example estate."""
+    unplanned = "The demo did not go as planned: only one planted difference was expected."
+    print(f"\n{done.planted if done.as_planned else unplanned}")
+    print(f"All three days: {os.path.relpath(done.report)}")
+    query = 'lz query "SELECT * FROM mart.daily_sales"'
+    print(f"Next: cd {done.folder}, and try lz status, or {query}")
+
+
+@app.command()
+@command(lz.init, folder=argument(Path, "[DIR]", "The project's folder."))
+def init(new: lz.NewProject) -> None:
+    """Write a commented project file, lz.yaml, and its JSON Schema for editors."""
+    print(f"Wrote {new.file}. List your feeds, jobs and tables in it, then run `lz migrate`.")
+
+
+def _print_check(check: Check) -> None:
+    state = check.state.upper() if check.has_failed else check.state
+    print(visible(f"{state:8} {check.subject}: {check.detail}"), flush=True)
+    if check.fix:
+        print(visible(f"{'':8} fix: {check.fix}"), flush=True)
+
+
+@app.command()
+@command(lz.doctor, show=_print_check)
+def doctor(found: lz.Diagnosis) -> None:
+    """Check a project's sources, credentials, permissions, buckets and datasets.
+
+    It changes nothing, and says how to mend what it finds. The exit code is 2 if a check fails.
+    """
+    from pipelines.doctor.checks import CheckState
+
+    counts = Counter(check.state for check in found.checks)
+    print(f"\n{', '.join(f'{counts[each]:,} {each}' for each in CheckState if counts[each])}.")
