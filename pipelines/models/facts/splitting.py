@@ -33,7 +33,7 @@ from pipelines.stores.publish import open_bigtable
 from pipelines.workspace import Workspace
 
 if TYPE_CHECKING:
-    from landing_zone.sinks.bigtable_facts import BigtableFacts
+    from landing_zone.sinks.bigtable import BigtableFacts
 
 # In the journal, a definition's `structure` is the store, and its `logic` one of these.
 COMPLETE, PARTIAL, STARTED = "complete", "partial", "started"
