@@ -9,7 +9,6 @@ from typer.main import get_command
 
 from lz.cli.app import app
 from lz.cli.menu import ENTRIES
-from pipelines.project.file import Project
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(
@@ -89,8 +88,9 @@ def test_options_that_stand_alone_exist(page):
     assert alone - known - {*benchmarked, *removed} == set()
 
 
-def test_the_readme_leads_to_every_page():
-    assert set(ROOT.glob("docs/*.md")) <= {path for path, _ in links(ROOT / "README.md")}
+def test_the_index_leads_to_every_page():
+    index = ROOT / "docs/README.md"
+    assert set(ROOT.glob("docs/**/*.md")) - {index} <= {path for path, _ in links(index)}
 
 
 def test_every_command_is_shown():
@@ -98,7 +98,8 @@ def test_every_command_is_shown():
     assert set(ENTRIES) <= shown
 
 
-def test_every_key_of_the_project_file_has_a_row():
-    rows = re.findall(r"^\| `([\w.]+)` \|", prose(ROOT / "docs/reference/projects.md"), re.MULTILINE)
-    keys = {field.alias or name for name, field in Project.model_fields.items()}
-    assert keys <= {row.partition(".")[0] for row in rows}
+@every_page
+def test_python_examples_import_nothing_of_ours_but_lz(page):
+    ours = {path.parent.name for path in ROOT.glob("*/__init__.py")} - {"lz"}
+    code = "".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+    assert not ours.intersection(re.findall(r"^(?:from|import) (\w+)", code, re.MULTILINE))

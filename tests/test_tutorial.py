@@ -1,4 +1,4 @@
-"""Follow docs/tutorial.md: run each `sh` block, and add each `yaml` block to the project file."""
+"""The manual's worked examples run as they are written."""
 
 import re
 import shlex
@@ -8,25 +8,54 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 
 
+def blocks(page):
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    return re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def copy_example(source, copy):
+    shutil.copytree(ROOT / source, copy, ignore=shutil.ignore_patterns(".lz"))
+
+
+def fits(shown, printed):
+    """Whether `printed` is the output that a page shows, in which `...` stands for anything."""
+    pattern = ".*".join(re.escape(piece.strip()) for piece in shown.split("..."))
+    return re.fullmatch(pattern, printed.strip(), re.DOTALL) is not None
+
+
 def test_the_tutorial_leads_from_assessment_to_cutover(lz, files_kept_open, monkeypatch):
-    tutorial, printed = (ROOT / "docs/tutorial.md").read_text(), {}
-    for language, block in re.findall(r"```(sh|yaml)\n(.*?)```", tutorial, re.DOTALL):
+    for language, block in blocks("tutorial.md"):
         if language == "yaml":
             Path("lz.yaml").write_text(Path("lz.yaml").read_text() + block)
             continue
-        for line in block.splitlines():
+        for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+            line, _, shown = step.partition("\n")
             match shlex.split(line, comments=True):
                 case ["cp", "-r", source, copy]:
-                    shutil.copytree(ROOT / source, copy, ignore=shutil.ignore_patterns(".lz"))
+                    copy_example(source, copy)
                 case ["cd", folder]:
                     monkeypatch.chdir(folder)
                 case words:
                     result = lz(*words[1:])
                     code = int(line.partition("# exits ")[2] or 0)
                     assert (words[0], result.code) == ("lz", code), (line, result)
-                    printed[words[1]] = result.stdout
-    assert all(word in printed["validate"] for word in ("loyalty_credit", "rounding", "marts.btq"))
+                    assert fits(shown, result.stdout), (line, result.stdout)
     assert Path("cutover.html").exists()
     states = lz("runbook", "status", "--runbook", "cutover", "--json").json["steps"]
     waiting = [step["name"] for step in states if step["state"] not in ("done", "skipped")]
     assert waiting == ["switch_consumers", "stop_teradata_jobs"]
+
+
+def test_each_python_example_prints_what_the_page_shows(
+    tmp_path, files_kept_open, monkeypatch, capsys
+):
+    copy_example("lz/examples/retail", tmp_path / "retail")
+    monkeypatch.chdir(tmp_path / "retail")
+    found, names = blocks("how-to/use-python.md"), {}
+    examples = [block for language, block in found if language == "python"]
+    outputs = [block for language, block in found if language == "text"]
+    assert examples
+    for example, shown in zip(examples, outputs, strict=True):
+        exec(example, names)
+        printed = capsys.readouterr().out
+        assert fits(shown, printed), (example, printed)
