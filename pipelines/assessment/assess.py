@@ -1,4 +1,4 @@
-"""Convert and trace every script under some folders, keeping only the judgement."""
+"""The assessment of an estate: every script is converted and traced, and no output is kept."""
 
 from __future__ import annotations
 
@@ -25,8 +25,6 @@ from pipelines.assessment.etl_exports import EtlExport, read_etl_export
 from pipelines.assessment.page import html_page
 from pipelines.conversion.convert_each import convert_each
 from pipelines.scripts.script_files import find_sources
-
-_FILES_BETWEEN_REPORTS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,11 +56,8 @@ def assess_paths(
         raise LzError(f"no Teradata script or ETL export in {', '.join(map(str, paths))}")
     out.mkdir(parents=True, exist_ok=True)
     options = replace(options, passwords=estate_passwords(sources, options))
-    catalog, converted = learn_tables(sources, options), []
-    for file in convert_each(sources, options, catalog):
-        converted.append(replace(file, outputs={}))
-        if len(converted) % _FILES_BETWEEN_REPORTS == 0:
-            progress(f"Converted {len(converted):,} of {len(sources):,} files")
+    catalog = learn_tables(sources, options)
+    converted = [replace(f, outputs={}) for f in convert_each(sources, options, catalog, progress)]
     lineage, scripts = Lineage(), [read_script(source, options, catalog) for source in sources]
     add_scripts(lineage, scripts, catalog)
     assessment = assess_estate(scripts, converted, lineage, catalog)

@@ -8,12 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from converters.convert import (
-    ConvertedFile,
-    ConvertOptions,
-    estate_passwords,
-    learn_tables,
-)
+from converters.convert import ConvertedFile, ConvertOptions, estate_passwords, learn_tables
 from converters.emit.script import SUPPORT_FILE
 from converters.googlesql.protocol import HEADER, SUPPORT_HEADER, WRAPPER_HEADER
 from converters.sql.support import definitions, support_script
@@ -22,7 +17,6 @@ from lz_core.progress import Progress, silent
 from pipelines.conversion.convert_each import convert_each
 from pipelines.scripts.script_files import find_sources
 
-_FILES_BETWEEN_REPORTS = 100
 _SOURCE = re.compile(rf"^(?:{HEADER}|{WRAPPER_HEADER}) from (.*) \(\w+\)\.$", re.MULTILINE)
 _DEFINITION = re.compile(r"^CREATE [A-Z ]+ lz\.(\w+).*?;\n(?=\n(?:--|CREATE)|\Z)", re.M | re.S)
 _HEADING = 1_000  # characters
@@ -74,11 +68,8 @@ def convert_paths(
     if not found.sources:
         raise LzError(f"no Teradata script in {', '.join(map(str, paths))}")
     options = replace(options, passwords=estate_passwords(found.sources, options))
-    catalog, files = learn_tables(found.sources, options), []
-    for file in convert_each(found.sources, options, catalog):
-        files.append(file)
-        if len(files) % _FILES_BETWEEN_REPORTS == 0:
-            progress(f"Converted {len(files):,} of {len(found.sources):,} files")
+    catalog = learn_tables(found.sources, options)
+    files = list(convert_each(found.sources, options, catalog, progress))
     outputs = {name: text for file in files for name, text in file.outputs.items()}
     support = _support_text({name for file in files for name in file.support}, out)
     if support:

@@ -11,18 +11,32 @@ from concurrent.futures import ProcessPoolExecutor
 
 from converters.catalog import Catalog
 from converters.convert import ConvertedFile, ConvertOptions, ScriptFile, convert_source
+from lz_core.progress import Progress, silent
 
 CHARACTERS_FOR_A_PROCESS = 200_000
 MOST_PROCESSES = 8
 _FILES_IN_A_TASK = 4
+_FILES_BETWEEN_REPORTS = 100
 
 _work: tuple[Sequence[ScriptFile], ConvertOptions, Catalog]
 
 
 def convert_each(
-    sources: Sequence[ScriptFile], options: ConvertOptions, catalog: Catalog
+    sources: Sequence[ScriptFile],
+    options: ConvertOptions,
+    catalog: Catalog,
+    progress: Progress = silent,
 ) -> Iterator[ConvertedFile]:
     """In order. Each has its own copy of the catalog, so none depends on another's conversion."""
+    for count, file in enumerate(_converted(sources, options, catalog), 1):
+        yield file
+        if count % _FILES_BETWEEN_REPORTS == 0:
+            progress(f"Converted {count:,} of {len(sources):,} files")
+
+
+def _converted(
+    sources: Sequence[ScriptFile], options: ConvertOptions, catalog: Catalog
+) -> Iterator[ConvertedFile]:
     processes = _processes(sources)
     if processes < 2:
         yield from (convert_source(source, options, catalog.copy()) for source in sources)

@@ -1,4 +1,4 @@
-"""What one check found."""
+"""The result of a check of a project, and the guard that turns an error into one."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from lz_core.errors import LzError
+from lz_core.errors import LzError, cause_of
 
 
 class CheckState(StrEnum):
@@ -34,8 +34,5 @@ def guarded(subject: str, checks: Iterable[Check], fix: str) -> Iterator[Check]:
     """An error in a generator of checks is its last finding, and stops no other."""
     try:
         yield from checks
-    except LzError as error:
-        yield Check(subject, CheckState.FAILED, str(error), fix)
-    except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        yield Check(subject, CheckState.FAILED, cause, fix)
+    except (LzError, OSError) as error:
+        yield Check(subject, CheckState.FAILED, cause_of(error), fix)

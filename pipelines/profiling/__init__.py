@@ -1,1 +1,1 @@
-"""What the data in tables that nobody has modelled says of itself."""
+"""Data profiling: the columns, keys, outliers and joins that a table's rows show."""

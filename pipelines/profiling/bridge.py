@@ -9,7 +9,7 @@ from lz_core.errors import LzError
 from lz_core.names import TableName, identifier, string_literal
 from lz_warehouse.interface import Session, Warehouse
 from pipelines.models.apply import RESERVED_DATASETS
-from pipelines.profiling.results import End, TableProfile
+from pipelines.profiling.tables import End, TableProfile
 
 _LABEL = "lz_bridge_format"
 

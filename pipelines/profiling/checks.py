@@ -11,7 +11,7 @@ import jinja2
 from lz_core.errors import LzError
 from lz_core.names import TableName, identifier, object_name, string_literal
 from lz_warehouse.interface import Session, StatementError
-from pipelines.profiling.results import TableProfile
+from pipelines.profiling.tables import TableProfile
 from pipelines.script_decoding import read_text
 
 FOLDER, DATASET = "checks", "lz_profile"

@@ -11,8 +11,8 @@ from balance_control.compare.results import MASK
 from pipelines.profiling.checks import Checked
 from pipelines.profiling.columns import DATE_FORMATS, ColumnProfile
 from pipelines.profiling.outliers import FIGURES_OF_VALUES
-from pipelines.profiling.results import End, Join, TableProfile
 from pipelines.profiling.schema import create_table, suggested_type
+from pipelines.profiling.tables import End, Join, TableProfile
 
 FORMAT_VERSION = 1
 _NEARLY = 0.9

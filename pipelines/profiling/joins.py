@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from lz_warehouse.interface import Session
-from pipelines.profiling.results import End, Join, TableProfile
+from pipelines.profiling.tables import End, Join, TableProfile
 from pipelines.text_types import typed
 
 _NEARLY_UNIQUE = 0.98

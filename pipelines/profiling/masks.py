@@ -13,7 +13,7 @@ from landing_zone.formats.column_names import name_key
 from lz_core.errors import LzError
 from lz_warehouse.interface import Field
 from pipelines.profiling.columns import ColumnProfile
-from pipelines.profiling.results import End, Join, TableProfile
+from pipelines.profiling.tables import End, Join, TableProfile
 from pipelines.validation.origins import Origins
 
 # A key of JSON, or an element or attribute of XML. Each comes before its value, so it is

@@ -1,4 +1,4 @@
-"""Hold a feed's date against its earlier dates."""
+"""Outliers: figures of a feed's date that are far from those of its earlier dates."""
 
 from __future__ import annotations
 

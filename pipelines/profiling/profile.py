@@ -16,11 +16,10 @@ from pipelines.profiling.checks import Checked, run_checks
 from pipelines.profiling.columns import count_values, measure
 from pipelines.profiling.data import profile_json
 from pipelines.profiling.joins import find_joins
-from pipelines.profiling.keys import candidate_keys
 from pipelines.profiling.masks import masked_columns
 from pipelines.profiling.outliers import find_outliers
-from pipelines.profiling.results import End, TableProfile
 from pipelines.profiling.subjects import Subject, open_subject
+from pipelines.profiling.tables import End, TableProfile, candidate_keys
 from pipelines.project.file import Project
 from pipelines.validation.origins import Origins
 from pipelines.workspace import Workspace

@@ -49,6 +49,8 @@ class Reason:
 
 @dataclass(frozen=True, slots=True)
 class Choice:
+    """A store, how to use it, and how it meets each need."""
+
     store: str
     use: str
     reasons: tuple[Reason, ...]

@@ -37,6 +37,8 @@ class CopyOutcome(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Copied:
+    """What became of one snapshot in a store; without a snapshot, of the whole feed."""
+
     feed: str
     store: str
     outcome: CopyOutcome

@@ -12,6 +12,7 @@ import lz
 from lz.cli.invocation import command
 from lz.cli.options import DATE, date_option, option
 from lz.cli.output import print_table, progress
+from lz_core.wording import first_few
 from pipelines.capture.due_feeds import Captured, CaptureOutcome
 
 app = typer.Typer()
@@ -66,7 +67,7 @@ def _details(feed: Captured) -> Iterator[str]:
         counts = f"{landed.read:,} read = {landed.rows:,} landed + {landed.rejected:,} rejected"
         files = [source.name for source in landed.manifest.data_files]
         if files:
-            counts += f", from {files[0]}" + f" and {len(files) - 1} more" * (len(files) > 1)
+            counts += f", from {first_few(files, 1)}"
         if landed.manifest.feed != feed.feed.lower():
             counts += f", in {landed.manifest.feed}"
         yield counts + " (landed earlier)" * (landed.repeated and landed.balanced)

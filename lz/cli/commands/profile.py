@@ -11,7 +11,7 @@ from balance_control.compare.results import MASK
 from lz.cli.invocation import command
 from lz.cli.options import DATE, argument, option
 from lz.cli.output import print_table, progress, visible
-from lz_core.wording import counted
+from lz_core.wording import counted, first_few
 from pipelines.profiling.data import Json, percentage
 
 app = typer.Typer()
@@ -66,8 +66,7 @@ def _print_table(table: Json) -> None:
         right_aligned={1, 2},
     )
     keys = [f"({', '.join(key)})" for key in table["candidate_keys"]]
-    more = f" and {len(keys) - _MOST_KEYS} more" * (len(keys) > _MOST_KEYS)
-    lines = [f"Candidate keys: {', '.join(keys[:_MOST_KEYS]) or 'none'}{more}", *table["notes"]]
+    lines = [f"Candidate keys: {first_few(keys, _MOST_KEYS) or 'none'}", *table["notes"]]
     earlier = counted(len(table["earlier_dates"]), "earlier date")
     for each in table["outliers"]:
         what = " ".join(filter(None, (each["column"], each["measure"])))

@@ -1,13 +1,15 @@
-"""Find the columns, alone or together, that no two rows share."""
+"""A table's profile, its candidate keys, and the joins between profiled columns."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from math import prod
 
 from lz_warehouse.interface import Session
 from pipelines.profiling.columns import ColumnProfile
+from pipelines.profiling.outliers import Outlier
 from pipelines.profiling.subjects import Subject
 
 _COLUMNS_TRIED = {2: 8, 3: 5}  # by the size of a key: keys are nearly always at the front
@@ -41,3 +43,31 @@ def candidate_keys(
 def _joined(subject: Subject, key: Key) -> str:
     texts = map(subject.text, key)
     return "CONCAT({})".format(", ".join(f"CAST(LENGTH({t}) AS STRING), ':', {t}" for t in texts))
+
+
+@dataclass(frozen=True, slots=True)
+class TableProfile:
+    subject: Subject
+    columns: Sequence[ColumnProfile]
+    keys: Sequence[Key]
+    outliers: Sequence[Outlier]
+    counts: str  # the session's table of its values
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    table: TableProfile
+    column: ColumnProfile
+
+    def __str__(self) -> str:
+        return f"{self.table.subject.name}.{self.column.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Join:
+    source: End
+    target: End
+    cardinality: str
+    matched_rows: int  # of the source
+    matched_values: int
+    evidence: str
