@@ -23,7 +23,7 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from benchmarks.harness import LINEITEM_DDL
 from converters.loads.beam_pipeline import pipeline_text
 from converters.loads.specs import FORMAT_VERSION, LoadSpec
-from converters.statements.table_schema import read_table_schema
+from converters.statements.create_table import read_table_schema
 from converters.transfer_steps import Utility
 from lz_core.arrow_types import arrow_schema
 from lz_core.layouts import Delimited, RecordLayout

@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from converters.findings import UntranslatableError
 from converters.job import Combination, Comparison, Condition, StatusValue
-from converters.lexing.operators import Comparator
+from converters.lexing.tokens import Comparator
 from converters.sql.grammar import nodes
 from converters.sql.grammar.parser import parse_expression
 from lz_core.names import PLACEHOLDER

@@ -15,18 +15,21 @@ from converters.routines import definitions as routines
 from converters.session import Session
 from converters.sql.support import called_in
 from converters.sql.translator import Translator
-from converters.statements import alter_table, no_ops, objects, transactions
+from converters.statements import alter_table, no_ops, objects, session_statements
 from converters.statements.codes import StatementCode, TeradataError
 from converters.statements.comments import convert_comment
-from converters.statements.context import Handler, StatementContext
-from converters.statements.converted import ConvertedStatement, StatementKind
+from converters.statements.context import (
+    ConvertedStatement,
+    Handler,
+    StatementContext,
+    StatementKind,
+)
 from converters.statements.create_table import convert_create_table
 from converters.statements.dml import convert_dml
 from converters.statements.dml_grammar import DML_WORDS
-from converters.statements.guarding import keep_parent
 from converters.statements.parser import StatementParser
-from converters.statements.session_statements import SESSION_STARTS, convert_session_statement
-from converters.statements.spellings import refuse_other_spellings
+from converters.statements.record import refuse_other_spellings
+from converters.statements.rules import keep_parent
 from converters.statements.table_grammar import TABLE_KINDS
 from converters.statements.views import VIEW_STARTS, convert_view
 from lz_core.names import TableName, string_literal
@@ -70,15 +73,15 @@ _DEFINITIONS = _by_start(
     (("RENAME TABLE", "RENAME VIEW"), objects.convert_rename),
     (objects.DROP_STARTS, _convert_drop),
     (("COMMENT",), convert_comment),
-    (SESSION_STARTS, convert_session_statement),
+    (session_statements.SESSION_STARTS, session_statements.convert_session_statement),
     (routines.CREATE_STARTS, _learn_routine),
 )
 _HANDLERS = _DEFINITIONS | _by_start(
     (("SELECT", "SEL", "WITH", "("), _convert_query),
     (objects.DATABASE_STARTS, objects.convert_database),
     (DML_WORDS, convert_dml),
-    (transactions.BOUNDARY_STARTS, transactions.convert_boundary),
-    (("ABORT", "ROLLBACK"), transactions.convert_abort),
+    (session_statements.BOUNDARY_STARTS, session_statements.convert_boundary),
+    (("ABORT", "ROLLBACK"), session_statements.convert_abort),
     (("DROP INDEX",), alter_table.convert_drop_index),
     (("CREATE JOIN INDEX", "CREATE HASH INDEX"), objects.convert_join_index),
     (no_ops.STATISTICS_STARTS, no_ops.convert_statistics),

@@ -93,7 +93,7 @@ class Traced(Result):
     trace: Trace | None
 
     def to_json(self) -> Json:
-        from converters.lineage.data import graph_json, trace_json
+        from converters.lineage.trace import graph_json, trace_json
 
         return graph_json(self.graph) if self.trace is None else trace_json(self.trace, self.graph)
 

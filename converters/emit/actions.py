@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from converters.googlesql.job_file import Shell, Transfer
+from converters.googlesql.protocol import Shell, Transfer
 from converters.job import Condition, FailureRule, SetMaxError, SetSeverity, StatusValue
-from converters.statements.converted import ConvertedStatement
+from converters.statements.context import ConvertedStatement
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,7 @@ from converters.emit.state import tests_for_failure, values_read
 from converters.job import Combination, StatusValue
 from converters.session import Session
 from converters.statements.batching import merge_run, run_key
-from converters.statements.converted import StatementKind
+from converters.statements.context import StatementKind
 
 LONGEST_RUN = 500  # keeps a merged statement far below BigQuery's 1,024k characters
 _DEFINITIONS = (StatementKind.DDL, StatementKind.TEMPORARY_DDL)

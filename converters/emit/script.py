@@ -19,9 +19,16 @@ from converters.emit.translate import Translation
 from converters.emit.writer import END, Writer, block_name
 from converters.findings import Finding, Severity
 from converters.googlesql import protocol
-from converters.googlesql.job_file import SUFFIX, JobFile, Shell, SqlPart, Transfer, job_file_text
 from converters.googlesql.layout import commented_out
-from converters.googlesql.protocol import Variable
+from converters.googlesql.protocol import (
+    SUFFIX,
+    JobFile,
+    Shell,
+    SqlPart,
+    Transfer,
+    Variable,
+    job_file_text,
+)
 from converters.googlesql.tree import (
     Assign,
     Code,

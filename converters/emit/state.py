@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from converters.emit.actions import Action, ConditionalAction, Driven, Jump, JumpTarget, Sql, Stop
-from converters.googlesql.job_file import Transfer
-from converters.googlesql.protocol import Variable
+from converters.googlesql.protocol import Transfer, Variable
 from converters.job import Comparison, Condition, FailureRule, SetSeverity, StatusValue
 from lz_core.names import string_literal
 

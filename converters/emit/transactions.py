@@ -14,9 +14,9 @@ from converters.googlesql.tree import Assign, Block, Code, Node, Raise, When
 from converters.routines.calls import WANTED
 from converters.session import Session
 from converters.statements.codes import StatementCode
-from converters.statements.converted import ConvertedStatement
-from converters.statements.converted import StatementKind as Kind
-from converters.statements.transactions import (
+from converters.statements.context import ConvertedStatement
+from converters.statements.context import StatementKind as Kind
+from converters.statements.session_statements import (
     BEGIN,
     COMMIT,
     COMMITTED_FIRST,

@@ -31,11 +31,11 @@ from converters.findings import (
     findings_moved_to,
     internal_errors_as_findings,
 )
-from converters.googlesql.job_file import Shell, Transfer
 from converters.googlesql.layout import as_comment, commented_out
+from converters.googlesql.protocol import Shell, Transfer
 from converters.secrets import Secrets
 from converters.session import Session
-from converters.statements.converted import ConvertedStatement, StatementKind
+from converters.statements.context import ConvertedStatement, StatementKind
 from converters.transfer_steps import ExportStep, LoadStep, TransferStep, Utility
 from lz_core.names import PLACEHOLDER, string_literal
 

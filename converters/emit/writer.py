@@ -27,12 +27,11 @@ from converters.emit.state import (
     variable_of,
 )
 from converters.emit.transactions import ROLL_BACK, RequestBody, commit_if_open
-from converters.googlesql.job_file import Shell
-from converters.googlesql.protocol import HIGHEST_GOOD_EXIT, REMARK_COLUMN, Variable
+from converters.googlesql.protocol import HIGHEST_GOOD_EXIT, REMARK_COLUMN, Shell, Variable
 from converters.googlesql.tree import Assign, Block, Code, Leave, Loop, Node, Prose, When, walk
 from converters.job import SetMaxError, SetSeverity, StatusValue
 from converters.session import Session
-from converters.statements.converted import StatementKind
+from converters.statements.context import StatementKind
 from lz_core.names import string_literal
 
 END = "job"

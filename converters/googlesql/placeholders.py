@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from converters.googlesql.job_file import SUFFIX
+from converters.googlesql.protocol import SUFFIX
 from converters.name_mapping import NameMapping
 from lz_core.errors import LzError
 from lz_core.names import PLACEHOLDER, object_name, string_literal

@@ -1,11 +1,15 @@
-"""The marks, columns and variables that a script and its driver share: a stored format."""
+"""What a converted job tells its driver, in its script and its job file: a stored format."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from enum import StrEnum
+from typing import Literal
+
+from lz_core.errors import LzError, require_version
 
 FORMAT_VERSION = 1
 HIGHEST_GOOD_EXIT = 4
@@ -30,6 +34,7 @@ DRIVER_ONLY = "/* the driver skips this */ RAISE USING MESSAGE = "
 EXIT_COLUMN = "lz_exit_code"
 FAILURE_COLUMN = "lz_failure"
 REMARK_COLUMN = "lz_remark"
+SUFFIX = ".job.json"
 
 
 class Variable(StrEnum):
@@ -70,3 +75,56 @@ def source_place(script: str, line: int) -> str | None:
     above = "\n".join(script.split("\n", line)[:line])
     places = re.findall(r"^ *-- (\S.*, line \d+)$", above, re.MULTILINE)
     return places[-1] if places else None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SqlPart:
+    do: Literal["sql"] = "sql"
+    part: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Transfer:
+    do: Literal["transfer"] = "transfer"
+    spec: str  # a file beside the job file
+    place: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Shell:
+    do: Literal["os"] = "os"
+    command: str
+    place: str
+
+
+@dataclass(frozen=True, slots=True)
+class JobFile:
+    format: int
+    kind: str
+    script: str  # a file beside the job file, which holds the SQL parts
+    steps: tuple[SqlPart | Transfer | Shell, ...]
+
+
+def job_file_text(job: JobFile) -> str:
+    return json.dumps(asdict(job), indent=2, ensure_ascii=False) + "\n"
+
+
+def read_job_file(text: str, name: str) -> JobFile:
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise LzError(f"{name} is not a job file: {error}") from None
+    if isinstance(content, dict) and isinstance(content.get("format"), int):
+        refuse_newer(content["format"], name)
+    try:
+        return TypeAdapter(JobFile).validate_python(content)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        raise LzError(f"{name} is not a job file: {key}: {fault['msg']}") from None
+
+
+def refuse_newer(version: int, name: str) -> None:
+    require_version(name, version, FORMAT_VERSION)

@@ -7,12 +7,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
+from typing import Literal
 
-from converters.lexing.operators import LONG_SYMBOLS
 from lz_core.names import PLACEHOLDER, identifier
 
+Comparator = Literal["=", "<>", "<", "<=", ">", ">="]
 COMMENT = r"--[^\n]*|/\*.*?\*/"
 GAP = rf"(?>\s|{COMMENT})+"  # between two tokens
+
+
+# Each spelling, and the usual one. The grammar also reads the two tokens `NOT =`.
+COMPARISONS: dict[str, Comparator] = {
+    **dict.fromkeys(("=", "EQ"), "="),
+    **dict.fromkeys(("<>", "!=", "^=", "~=", "¬=", "NE"), "<>"),
+    **dict.fromkeys(("<", "LT"), "<"),
+    **dict.fromkeys(("<=", "LE"), "<="),
+    **dict.fromkeys((">", "GT"), ">"),
+    **dict.fromkeys((">=", "GE"), ">="),
+}
+CONCATENATIONS = ("||", "!!", "¦¦")
+# The operators of two characters, which a lexer must keep together.
+LONG_SYMBOLS = tuple(
+    each for each in (*COMPARISONS, *CONCATENATIONS, "**") if len(each) > 1 and not each.isalpha()
+)
 
 
 class TokenKind(StrEnum):

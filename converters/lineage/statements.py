@@ -23,12 +23,13 @@ from converters.statements.dml_grammar import (
     Row,
     Update,
     Upsert,
+    conjuncts,
+    parse_stored,
     read_dml,
 )
 from converters.statements.parser import StatementParser, resolve, resolve_permanent
 from converters.statements.table_grammar import CreateTable, at_create_table
 from converters.statements.through_views import on_base_table
-from converters.statements.trees import conjuncts, parse_stored
 from converters.statements.views import VIEW_STARTS, read_view_query, recursive_view
 from lz_core.names import TableName, object_name
 from lz_core.schema import Schema

@@ -1,4 +1,4 @@
-"""The trace of one table or column: its writers, its neighbours, and what differs between runs."""
+"""Reports of lineage: the trace of one table or column, and the whole graph as JSON."""
 
 from __future__ import annotations
 
@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from converters.lineage.flows import ANY, Action, Item, Node, Place, Role, table_node
+from converters.lineage.flows import ANY, Action, Gap, Item, Node, Place, Role, table_node
 from converters.lineage.graph import Hop, Lineage
 from converters.lineage.order import footprints
 from converters.lineage.statements import ALWAYS_IDENTITY
+
+FORMAT_VERSION = 1
+Json = dict[str, object]
 
 
 class Unmatchable(NamedTuple):
@@ -78,3 +81,70 @@ def trace(lineage: Lineage, name: str, up: bool, down: bool, values_only: bool) 
     unmatchable = unmatchable_columns(lineage, item.node)
     own = [each for each in unmatchable if item.column in ("", each.column)]
     return Trace(item, lineage.writers(item.node, item.column), upstream, downstream, jobs, own)
+
+
+def graph_json(lineage: Lineage) -> Json:
+    nodes = [
+        {"id": node.id, "kind": lineage.kind_of(node), "columns": lineage.columns_of(node)}
+        for node in lineage.nodes
+    ]
+    statements = [
+        {
+            **place_json(flow.place),
+            "action": flow.action,
+            "routine": flow.routine and flow.routine.name,
+            "target": node.id,
+            "reads": sorted(read.id for read in flow.reads),
+            "columns": [
+                {"from": item_json(link.source), "to": link.target.column or None}
+                | {"role": str(link.role)}
+                for link in flow.links()
+                if link.source.column
+            ],
+        }
+        for node in lineage.nodes
+        for flow in lineage.flows_into(node)
+    ]
+    gaps = list(map(gap_json, lineage.gaps))
+    return {"format": FORMAT_VERSION, "nodes": nodes, "statements": statements, "gaps": gaps}
+
+
+def hop_json(hop: Hop) -> Json:
+    return {
+        **item_json(hop.item),
+        "depth": hop.depth,
+        "via": item_json(hop.parent),
+        "role": str(hop.role),
+        "action": hop.action,
+        "certain": hop.certain,
+        **place_json(hop.place),
+    }
+
+
+def item_json(item: Item) -> Json:
+    return {"node": item.node.id, "column": item.column or None}
+
+
+def place_json(place: Place) -> Json:
+    return {"job": place.job, "file": place.file, "line": place.line or None}
+
+
+def gap_json(gap: Gap) -> Json:
+    return {**place_json(gap.place), "reason": gap.reason}
+
+
+def unmatchable_json(found: Unmatchable) -> Json:
+    return {"column": found.column, "reason": found.reason, **place_json(found.place)}
+
+
+def trace_json(found: Trace, lineage: Lineage) -> Json:
+    walks = {"upstream": found.upstream, "downstream": found.downstream}
+    return {
+        "format": FORMAT_VERSION,
+        **item_json(found.item),
+        "writers": list(map(place_json, found.writers)),
+        **{name: list(map(hop_json, hops)) for name, hops in walks.items() if hops is not None},
+        **({} if found.downstream is None else {"affected_jobs": found.affected_jobs}),
+        "unmatchable": list(map(unmatchable_json, found.unmatchable)),
+        "gaps": list(map(gap_json, lineage.gaps)),
+    }

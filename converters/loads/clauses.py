@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from converters.googlesql.layout import bracketed, case, filled, indent, lines, select
 from converters.googlesql.tree import Code, Loop, statement_text
 from converters.loads.operations import INPUT, NEW_ROW, ColumnValue, LoadTarget, Records
-from converters.loads.record_errors import NULL_IN_NOT_NULL
 from converters.loads.script import RECORD
+from converters.loads.utilities import NULL_IN_NOT_NULL
 from converters.sql.googlesql import quoted
 from converters.statements.rules import window_key
 from lz_core.names import string_literal

@@ -15,10 +15,20 @@ from converters.sql.translator import Translator
 from converters.sql.values import Precedence, typed_null
 from converters.statements import rows
 from converters.statements.codes import TeradataError
-from converters.statements.constraint_grammar import column_of
-from converters.statements.converted import StatementKind
-from converters.statements.dml_grammar import Delete, Dml, Insert, Merge, Row, Update, Upsert
-from converters.statements.trees import conjuncts, equated, exposed_name
+from converters.statements.column_grammar import column_of
+from converters.statements.context import StatementKind
+from converters.statements.dml_grammar import (
+    Delete,
+    Dml,
+    Insert,
+    Merge,
+    Row,
+    Update,
+    Upsert,
+    conjuncts,
+    equated,
+    exposed_name,
+)
 from lz_core.schema import Column
 
 

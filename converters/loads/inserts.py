@@ -15,9 +15,8 @@ from converters.googlesql.tree import Code, Loop, When, statement_text
 from converters.loads import clauses
 from converters.loads.clauses import column_list, compared, error_text
 from converters.loads.operations import INPUT, NEW_ROW, LoadTarget, Operation, names_in
-from converters.loads.record_errors import DUPLICATE_ROW
 from converters.loads.script import RECORD
-from converters.loads.utilities import UtilityRules
+from converters.loads.utilities import DUPLICATE_ROW, UtilityRules
 from converters.sql.googlesql import quoted
 from converters.statements.rules import Uniqueness
 

@@ -13,15 +13,15 @@ from converters.findings import UntranslatableError
 from converters.loads.codes import LoadCode
 from converters.loads.dml import ChangeTranslator, trees_of
 from converters.loads.operations import INPUT, NEW_ROW, LoadTarget, Operation, key_text, turn_of
-from converters.loads.record_errors import NO_PARENT
 from converters.loads.records import PreparedInput, fields_in_scope
 from converters.loads.script import RECORD
+from converters.loads.utilities import NO_PARENT
 from converters.session import Session
 from converters.sql.googlesql import quoted
 from converters.sql.grammar.nodes import Derived, Select
 from converters.sql.translator import Translator
 from converters.statements import rules
-from converters.statements.constraint_grammar import column_of
+from converters.statements.column_grammar import column_of
 from converters.statements.dml_grammar import (
     Delete,
     Dml,
@@ -30,12 +30,12 @@ from converters.statements.dml_grammar import (
     Row,
     Update,
     Upsert,
+    exposed_name,
     parse_dml,
 )
 from converters.statements.parser import StatementParser, resolve
 from converters.statements.rules import RowRule, uniqueness_rules
 from converters.statements.through_views import on_base_table
-from converters.statements.trees import exposed_name
 from converters.transfer_steps import LoadStep, Utility
 from lz_core.names import TableName, column_name
 from lz_core.schema import Column, Schema

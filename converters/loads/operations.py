@@ -9,7 +9,7 @@ from converters.catalog import Table
 from converters.loads.script import RECORD
 from converters.sql.keys import comparison_key
 from converters.sql.values import column_value
-from converters.statements.converted import StatementKind
+from converters.statements.context import StatementKind
 from converters.statements.rules import RowRule, Uniqueness
 from lz_core.schema import Column
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from converters.googlesql.layout import filled, select, subquery, temporary_table, with_queries
 from converters.loads import clauses
 from converters.loads.operations import INPUT, Records
-from converters.loads.record_errors import INVALID_DATE
 from converters.loads.script import RECORD, input_table
+from converters.loads.utilities import INVALID_DATE
 from converters.session import Parameter, Session
 from converters.sql.googlesql import quoted
 from converters.sql.grammar.parser import parse_expression

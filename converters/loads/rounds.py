@@ -31,10 +31,10 @@ from converters.loads.operations import (
     ordering_key,
     running_columns,
 )
-from converters.loads.record_errors import DUPLICATE_ROW, MISSING_DELETE, MISSING_UPDATE
 from converters.loads.script import ANY_EARLIER_RECORD, RECORD
+from converters.loads.utilities import DUPLICATE_ROW, MISSING_DELETE, MISSING_UPDATE
 from converters.sql.googlesql import quoted
-from converters.statements.converted import StatementKind
+from converters.statements.context import StatementKind
 from converters.statements.rules import Uniqueness
 from lz_core.schema import Column
 

@@ -25,14 +25,14 @@ from converters.routine_codes import invalid
 from converters.routines import cursors, dynamic, handlers, status
 from converters.routines import syntax as st
 from converters.routines.calls import declaration
-from converters.routines.fallibility import FallibleLoop, FallibleWhen, SafeCode
 from converters.routines.requests import Part, request, sql_part
 from converters.routines.scope import Frame, RoutineScope
+from converters.routines.status import FallibleLoop, FallibleWhen, SafeCode
 from converters.session import Parameter
 from converters.sql.googlesql import quoted
 from converters.statements.codes import TeradataError
-from converters.statements.converted import ConvertedStatement, StatementKind
-from converters.statements.transactions import raising
+from converters.statements.context import ConvertedStatement, StatementKind
+from converters.statements.session_statements import raising
 from lz_core.names import string_literal
 from lz_core.schema import Column
 from lz_core.types import TEXT

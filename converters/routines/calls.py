@@ -18,10 +18,9 @@ from converters.sql.googlesql import quoted
 from converters.sql.translator import Translator
 from converters.sql.values import NULL, Value, column_value
 from converters.statements.codes import TeradataError
-from converters.statements.context import StatementContext
-from converters.statements.converted import ConvertedStatement, StatementKind
+from converters.statements.context import ConvertedStatement, StatementContext, StatementKind
+from converters.statements.dml_grammar import parse_stored
 from converters.statements.parser import StatementParser, resolve_permanent
-from converters.statements.trees import parse_stored
 from lz_core.names import TableName, column_name
 from lz_core.schema import Column
 

@@ -28,11 +28,10 @@ from converters.sql.translator import Query
 from converters.sql.values import BIGINT, Value
 from converters.statements.codes import error_text
 from converters.statements.context import StatementContext
-from converters.statements.dml_grammar import Delete, Update, parse_dml
+from converters.statements.dml_grammar import Delete, Update, has_aggregate, parse_dml
 from converters.statements.inserts import nestable
 from converters.statements.parser import StatementParser, resolve
 from converters.statements.through_views import is_writable
-from converters.statements.trees import has_aggregate
 from lz_core.names import TableName
 
 POSITION = "lz_position"

@@ -17,8 +17,7 @@ from converters.routines import syntax as st
 from converters.routines.body import write_steps
 from converters.routines.calls import MACRO_COUNT
 from converters.routines.grammar import BodyParser
-from converters.routines.naming import Names
-from converters.routines.scope import Convert, RoutineContext, RoutineScope
+from converters.routines.scope import Convert, Names, RoutineContext, RoutineScope
 from converters.routines.signatures import read_signature, routine_description
 from converters.routines.status import DEPTH
 from converters.session import Parameter, Session
@@ -26,8 +25,7 @@ from converters.sql.scope import MAX_EXPRESSION_LENGTH
 from converters.sql.support import called_in
 from converters.sql.translator import Translator
 from converters.statements.codes import error_text
-from converters.statements.context import StatementContext
-from converters.statements.converted import ConvertedStatement, StatementKind
+from converters.statements.context import ConvertedStatement, StatementContext, StatementKind
 from converters.statements.no_ops import tuning_note
 from converters.statements.parser import StatementParser, resolve_permanent
 from lz_core.names import DEFAULT_DATASET, TableName, object_name, string_literal

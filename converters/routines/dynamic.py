@@ -29,7 +29,7 @@ from converters.sql.sources import Output
 from converters.sql.support import called_in
 from converters.sql.values import Precedence, Value
 from converters.statements.codes import error_text
-from converters.statements.transactions import raising
+from converters.statements.session_statements import raising
 from lz_core.names import TableName, dataset_name, string_literal
 from lz_core.schema import Column
 from lz_core.types import TEXT

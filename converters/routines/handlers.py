@@ -13,9 +13,8 @@ from converters.googlesql.tree import Block, Code, Leave, Node, Prose, Raise, Wh
 from converters.routine_codes import invalid
 from converters.routines import status
 from converters.routines import syntax as st
-from converters.routines.fallibility import SafeCode, can_fail
 from converters.routines.scope import Frame, Handler, RoutineScope
-from converters.routines.status import DEPTH
+from converters.routines.status import DEPTH, SafeCode, can_fail
 from converters.sql.typed.text import concatenated
 from converters.sql.values import string, varchar
 from converters.statements.codes import TeradataError

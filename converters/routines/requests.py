@@ -15,13 +15,12 @@ from converters.job import Statement
 from converters.routine_codes import RoutineCode, invalid, unsupported
 from converters.routines import handlers, status
 from converters.routines.calls import MACRO_COUNT, WANTED, nested_call
-from converters.routines.fallibility import SafeCode
 from converters.routines.scope import RoutineScope
-from converters.routines.status import DEPTH
+from converters.routines.status import DEPTH, SafeCode
 from converters.statements.codes import TeradataError
-from converters.statements.converted import ConvertedStatement, StatementKind
-from converters.statements.converted import StatementKind as Kind
-from converters.statements.transactions import (
+from converters.statements.context import ConvertedStatement, StatementKind
+from converters.statements.context import StatementKind as Kind
+from converters.statements.session_statements import (
     BEGIN,
     COMMIT,
     COMMITTED_FIRST,

@@ -22,7 +22,7 @@ from converters.sql.grammar.data_types import Attributes
 from converters.sql.grammar.parser import PERIOD_OPERATORS
 from converters.sql.grouping import UngroupedError
 from converters.sql.keys import in_upper_case
-from converters.sql.numbering import translate_numbering
+from converters.sql.predicates import translate_numbering
 from converters.sql.scope import Scope
 from converters.sql.subqueries import exists, scalar_subquery
 from converters.sql.typed.arithmetic import arithmetic, negation

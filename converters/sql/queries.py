@@ -18,7 +18,7 @@ from converters.sql.from_clause import query_source
 from converters.sql.googlesql import function, quoted
 from converters.sql.grammar.nodes import Select, WholeQuery, children
 from converters.sql.keys import partition_key
-from converters.sql.rewrites.distinct import folds_text, without_duplicates
+from converters.sql.rewrites import folds_text, without_duplicates
 from converters.sql.scope import Scope
 from converters.sql.selects import sort_position, translate_select
 from converters.sql.sources import Output, RowSource

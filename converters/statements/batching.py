@@ -13,8 +13,12 @@ from converters.googlesql.layout import bracketed, chained, select
 from converters.session import Session
 from converters.sql.translator import Translator
 from converters.statements import rules
-from converters.statements.context import StatementContext
-from converters.statements.converted import ColumnComment, ConvertedStatement, RowInsert
+from converters.statements.context import (
+    ColumnComment,
+    ConvertedStatement,
+    RowInsert,
+    StatementContext,
+)
 from converters.statements.inserts import RowValues, constant_rows, value_key, values_statement
 from converters.statements.parser import StatementParser
 from converters.statements.rules import Guard, Uniqueness

@@ -9,8 +9,7 @@ from converters.findings import UntranslatableError
 from converters.googlesql.layout import comment_lines, lines, subquery
 from converters.statements.codes import StatementCode
 from converters.statements.context import StatementContext
-from converters.statements.partition_levels import levels
-from converters.statements.partitioning import can_test, cluster_by, partition_by, refusal
+from converters.statements.partitioning import can_test, cluster_by, levels, partition_by, refusal
 from converters.statements.record import column_description, table_description
 from converters.statements.rows import default_value
 from lz_core.names import identifier, string_literal

@@ -12,15 +12,20 @@ from converters.sql.googlesql import conjunction, quoted
 from converters.sql.grammar.nodes import WholeQuery
 from converters.sql.scope import Scope
 from converters.statements.codes import TeradataError
-from converters.statements.constraint_grammar import column_of
-from converters.statements.context import StatementContext
-from converters.statements.converted import ConvertedStatement, StatementKind
-from converters.statements.dml_grammar import Assignment, Delete, Update
-from converters.statements.guarding import Effect, guarded
+from converters.statements.column_grammar import column_of
+from converters.statements.context import ConvertedStatement, StatementContext, StatementKind
+from converters.statements.dml_grammar import (
+    Assignment,
+    Delete,
+    Update,
+    conjuncts,
+    equated,
+    exposed_name,
+)
 from converters.statements.inserts import plain
 from converters.statements.parser import resolve
 from converters.statements.rows import stored_value, untyped_value
-from converters.statements.trees import conjuncts, equated, exposed_name
+from converters.statements.rules import Effect, guarded
 from lz_core.names import TableName, identifier
 
 

@@ -7,12 +7,16 @@ from dataclasses import replace
 from converters.catalog import Table
 from converters.session import Session
 from converters.sql.googlesql import quoted
-from converters.statements.alteration import alter_statement, column_record_action
+from converters.statements.alter_columns import alter_statement, column_record_action
 from converters.statements.bigquery_table import options
 from converters.statements.codes import StatementCode
-from converters.statements.constraint_grammar import column_of
-from converters.statements.context import StatementContext
-from converters.statements.converted import ColumnComment, ConvertedStatement, StatementKind
+from converters.statements.column_grammar import column_of
+from converters.statements.context import (
+    ColumnComment,
+    ConvertedStatement,
+    StatementContext,
+    StatementKind,
+)
 from converters.statements.no_ops import NOTHING, described, tuning_note
 from converters.statements.objects import schema_name
 from converters.statements.record import table_description

@@ -7,8 +7,11 @@ from dataclasses import replace
 from sqlglot import exp
 
 from converters.catalog import Lifetime, Table
+from converters.findings import UntranslatableError
 from converters.googlesql.layout import bracketed, lines
 from converters.googlesql.tree import Code, Raise, When, statement_text
+from converters.session import Session
+from converters.settings import SiteSettings
 from converters.sql.codes import SqlCode
 from converters.sql.grammar.nodes import Select, WholeQuery
 from converters.sql.translator import Query
@@ -16,14 +19,14 @@ from converters.sql.values import NUMBER, excess
 from converters.statements import rules
 from converters.statements.bigquery_table import create_statement
 from converters.statements.codes import StatementCode, TeradataError
-from converters.statements.context import StatementContext
-from converters.statements.converted import ConvertedStatement, StatementKind
-from converters.statements.guarding import Effect, guards
+from converters.statements.context import ConvertedStatement, StatementContext, StatementKind
 from converters.statements.inserts import distinct_rows, nestable
-from converters.statements.parser import resolve
+from converters.statements.parser import StatementParser, resolve
+from converters.statements.record import with_spellings
 from converters.statements.rows import restart_identity
-from converters.statements.spellings import with_spellings
-from converters.statements.table_grammar import CreateTable, is_set_by_default
+from converters.statements.rules import Effect, guards
+from converters.statements.table_grammar import CreateTable, at_create_table, is_set_by_default
+from lz_core.errors import LzError
 from lz_core.names import TableName
 from lz_core.schema import Schema
 
@@ -197,3 +200,44 @@ def report_stale_views(table: Table, source: StatementContext) -> None:
         named = ", ".join(sorted(views)[:3]) + " and others" * bool(views[3:])
         message = f"{changed[0]} of {table.name} changes its type, which {named} may still show"
         source.report(SqlCode.STALE_VIEW, message)
+
+
+def read_table_schema(text: str, source: str, settings: SiteSettings | None = None) -> Table:
+    """The one table that `text` creates. Other statements, and SHOW TABLE's banner, are ignored."""
+    try:
+        tables = [
+            _table(statement, line, Session(settings or SiteSettings()))
+            for statement, line in _create_statements(text)
+        ]
+    except UntranslatableError as error:
+        raise LzError(f"{source}, line {error.line}: {error}") from None
+    except TeradataError as error:
+        raise LzError(f"{source}: {error}") from None
+    if not tables:
+        raise LzError(f"{source} has no CREATE TABLE statement")
+    if len({table.schema for table in tables}) > 1:
+        names = ", ".join(table.name.name for table in tables)
+        raise LzError(f"{source} creates several tables ({names}): give a file with only one")
+    return tables[0]
+
+
+def _create_statements(text: str) -> list[tuple[str, int]]:
+    parser = StatementParser(text)
+    statements = []
+    while not parser.at_end:
+        if not at_create_table(parser):
+            parser.advance()
+            continue
+        start, line = parser.position, parser.line
+        while not parser.at_end and not parser.at(";"):
+            parser.advance()
+        statements.append((parser.text_since(start), line))
+    return statements
+
+
+def _table(statement: str, line: int, session: Session) -> Table:
+    parser = StatementParser(statement, line)
+    create = CreateTable(parser, session)
+    if create.source is not None:
+        parser.fail("columns with their types, in place of AS")
+    return create.table()

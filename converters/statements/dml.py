@@ -6,14 +6,21 @@ from sqlglot import exp
 
 from converters.statements.changes import convert_delete, convert_update
 from converters.statements.codes import StatementCode
-from converters.statements.context import StatementContext
-from converters.statements.converted import ConvertedStatement
-from converters.statements.dml_grammar import Delete, Dml, Insert, Merge, Update, Upsert, read_dml
+from converters.statements.context import ConvertedStatement, StatementContext
+from converters.statements.dml_grammar import (
+    Delete,
+    Dml,
+    Insert,
+    Merge,
+    Update,
+    Upsert,
+    both,
+    read_dml,
+)
 from converters.statements.inserts import insert_query, insert_row
 from converters.statements.merge import convert_merge, convert_upsert
 from converters.statements.parser import resolve
 from converters.statements.through_views import on_base_table, with_view_check
-from converters.statements.trees import both
 
 
 def convert_dml(source: StatementContext) -> ConvertedStatement:

@@ -28,10 +28,14 @@ from converters.sql.scope import Scope
 from converters.sql.values import Value, column_value, typed_null
 from converters.statements import rules
 from converters.statements.codes import TeradataError
-from converters.statements.context import StatementContext
-from converters.statements.converted import ROW_COUNT, ConvertedStatement, RowInsert, StatementKind
+from converters.statements.context import (
+    ROW_COUNT,
+    ConvertedStatement,
+    RowInsert,
+    StatementContext,
+    StatementKind,
+)
 from converters.statements.dml_grammar import Row
-from converters.statements.guarding import Effect, guarded, guards
 from converters.statements.partitioning import partition_column
 from converters.statements.rows import (
     GENERATED,
@@ -41,7 +45,7 @@ from converters.statements.rows import (
     row_values,
     untyped_value,
 )
-from converters.statements.rules import Guard, Rows, Uniqueness
+from converters.statements.rules import Effect, Guard, Rows, Uniqueness, guarded, guards
 from lz_core.names import TableName, identifier
 from lz_core.schema import Column
 

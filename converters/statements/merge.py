@@ -15,16 +15,13 @@ from converters.sql.scope import Scope
 from converters.sql.values import Value
 from converters.statements import rules
 from converters.statements.changes import Join
-from converters.statements.context import StatementContext
-from converters.statements.converted import ConvertedStatement, StatementKind
-from converters.statements.dml_grammar import Merge, Row, Upsert
-from converters.statements.guarding import Effect, guarded
+from converters.statements.context import ConvertedStatement, StatementContext, StatementKind
+from converters.statements.dml_grammar import Merge, Row, Upsert, conjuncts, equated
 from converters.statements.inserts import plain, untyped_row
 from converters.statements.parser import resolve, unsupported
 from converters.statements.rows import GENERATED, numbered, row_values
-from converters.statements.rules import Guard, Uniqueness
+from converters.statements.rules import Effect, Guard, Uniqueness, guarded
 from converters.statements.through_views import trees_of
-from converters.statements.trees import conjuncts, equated
 from lz_core.names import identifier
 from lz_core.schema import Column
 

@@ -7,8 +7,7 @@ from dataclasses import replace
 from converters.codes import ScriptCode
 from converters.sql.googlesql import quoted
 from converters.statements.codes import StatementCode
-from converters.statements.context import StatementContext
-from converters.statements.converted import ConvertedStatement, StatementKind
+from converters.statements.context import ConvertedStatement, StatementContext, StatementKind
 from lz_core.names import TableName
 
 TUNING_STARTS = (

@@ -15,8 +15,7 @@ from converters.statements.bigquery_table import (
 )
 from converters.statements.codes import StatementCode, TeradataError
 from converters.statements.column_grammar import read_fields
-from converters.statements.context import StatementContext
-from converters.statements.converted import ConvertedStatement, StatementKind
+from converters.statements.context import ConvertedStatement, StatementContext, StatementKind
 from converters.statements.create_table import created, ddl_kind, define_new
 from converters.statements.no_ops import existence_test
 from converters.statements.parser import resolve_permanent

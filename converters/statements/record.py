@@ -9,20 +9,21 @@ line has the Teradata names of the columns that BigQuery spells otherwise.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from converters.catalog import ForeignKey, Identity, Index, Lifetime, Table, ViewSource
+from converters.doubtful_names import clash, column_spellings, may_be_doubtful
 from converters.findings import UntranslatableError
 from converters.lexing.tokens import quote_name, quote_string
 from converters.session import Session
 from converters.statements.codes import StatementCode, TeradataError
-from converters.statements.column_grammar import with_column
-from converters.statements.constraint_grammar import with_constraint, with_index
+from converters.statements.column_grammar import with_column, with_constraint, with_index
+from converters.statements.context import StatementContext
 from converters.statements.parser import StatementParser
 from lz_core.errors import LzError, require_version
-from lz_core.names import FormerName, TableName
+from lz_core.names import FormerName, TableName, column_name
 from lz_core.schema import Column, Schema
 from lz_core.types import ColumnType, TypeKind
 
@@ -294,3 +295,36 @@ def _view_source(parser: StatementParser) -> ViewSource:
     database = parser.name()
     parser.expect("AS")
     return ViewSource(parser.skip_brackets(), database, parser.accept("WITH", "CHECK", "OPTION"))
+
+
+def refuse_other_spellings(tables: Iterable[Table], source: StatementContext) -> None:
+    """A name in the statement must not be taken for a column that Teradata spells otherwise."""
+    text = source.parser.sql
+    for table in tables:
+        if table.spellings or (table.spellings is not None and may_be_doubtful(text)):
+            written = column_spellings(text)
+            for stored, own in _spellings_of(table).items():
+                if (other := written.get(stored, own)).lower() != own.lower():
+                    raise clash(other, f"{own} of {table.name}", stored)
+
+
+def with_spellings(table: Table, source: StatementContext, *origins: Table) -> Table:
+    """A column is spelled as the statement does, or else as the table that it comes from."""
+    read = map(source.session.definition, sorted(source.translator.tables_read, key=str))
+    origins = (*origins, *filter(None, read))
+    text = source.parser.sql
+    if not may_be_doubtful(text) and all(origin.spellings == () for origin in origins):
+        return replace(table, spellings=())
+    known = {name: own for origin in origins for name, own in _spellings_of(origin).items()}
+    known |= column_spellings(text)
+    names = [known.get(name.lower()) for name in table.schema.names if "_" in name]
+    if None in names:
+        return replace(table, spellings=None)
+    return replace(table, spellings=tuple(n for n in names if n and column_name(n) != n))
+
+
+def _spellings_of(table: Table) -> dict[str, str]:
+    """By the stored name in lower case. Empty where they are not known."""
+    if table.spellings is None:
+        return {}
+    return {column_name(name).lower(): name for name in (*table.schema.names, *table.spellings)}

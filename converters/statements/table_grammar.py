@@ -9,9 +9,9 @@ from sqlglot import exp
 from converters.catalog import Index, Lifetime, Table
 from converters.session import Session
 from converters.statements.codes import TeradataError
-from converters.statements.column_grammar import with_column
-from converters.statements.constraint_grammar import (
+from converters.statements.column_grammar import (
     CONSTRAINT_STARTS,
+    with_column,
     with_constraint,
     with_index,
     with_spelled_rules,

@@ -16,9 +16,8 @@ from converters.session import Session
 from converters.sql.grammar.nodes import Over, Select, children, in_query
 from converters.sql.grammar.parser import parse_query
 from converters.statements.codes import TeradataError, error_text
-from converters.statements.constraint_grammar import column_of
-from converters.statements.context import StatementContext
-from converters.statements.converted import ConvertedStatement
+from converters.statements.column_grammar import column_of
+from converters.statements.context import ConvertedStatement, StatementContext
 from converters.statements.dml_grammar import (
     Assignment,
     Delete,
@@ -28,9 +27,12 @@ from converters.statements.dml_grammar import (
     Row,
     Update,
     Upsert,
+    both,
+    exposed_name,
+    has_aggregate,
+    joined_tables,
 )
 from converters.statements.parser import resolve, unsupported
-from converters.statements.trees import both, exposed_name, has_aggregate, joined_tables
 
 MAX_VIEW_DEPTH = 16
 _COUNTED = "lz_hidden_rows"

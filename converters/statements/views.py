@@ -10,12 +10,10 @@ from converters.catalog import Lifetime, Table, ViewSource
 from converters.googlesql.layout import indent, lines
 from converters.sql.grammar.nodes import Derived, Select, WholeQuery
 from converters.statements.bigquery_table import options
-from converters.statements.context import StatementContext
-from converters.statements.converted import ConvertedStatement
+from converters.statements.context import ConvertedStatement, StatementContext
 from converters.statements.create_table import created, define_new, named_query
 from converters.statements.parser import StatementParser, resolve_permanent
-from converters.statements.record import column_description, table_description
-from converters.statements.spellings import with_spellings
+from converters.statements.record import column_description, table_description, with_spellings
 from converters.statements.through_views import is_writable
 from lz_core.names import DEFAULT_DATASET, TableName, column_name, identifier
 from lz_core.schema import Schema

@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from converters.job import FailureRule, Request, Statement, Step
 from converters.lexing.tokens import code_tokens, quote_name
-from converters.tpt.data_connector import file_layout, file_path, record_format
-from converters.tpt.operators import Operator
+from converters.tpt.operators import Operator, file_layout, file_path, record_format
 from converters.tpt.producers import (
     QUERY_OPERATORS,
     ApplySelect,
@@ -18,8 +17,8 @@ from converters.tpt.producers import (
     selected_fields,
 )
 from converters.transfer_steps import Apply, Dml, ExportStep, LoadStep, QuerySource, Utility
+from converters.utilities.clauses import condition_sql
 from converters.utilities.codes import UtilityCode
-from converters.utilities.conditions import condition_sql
 from converters.utilities.cursor import UtilityCursor, unsupported
 from converters.utilities.records import Field
 from converters.utilities.script_state import ScriptState

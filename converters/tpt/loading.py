@@ -18,8 +18,7 @@ from converters.transfer_steps import (
     LoadStep,
     Utility,
 )
-from converters.utilities.clauses import dml_with_options
-from converters.utilities.conditions import condition_sql
+from converters.utilities.clauses import condition_sql, dml_with_options
 from converters.utilities.cursor import invalid, unsupported
 from converters.utilities.records import Field
 

@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from converters.lexing.tokens import Token, TokenKind, placeholder, quote_name, split_statements
-from converters.tpt.data_connector import file_source, record_format
-from converters.tpt.operators import Operator, OperatorKind
+from converters.tpt.operators import Operator, OperatorKind, file_source, record_format
 from converters.tpt.syntax import ListedSchema, Select, SelectItem, TableSchema
 from converters.transfer_steps import (
     DateReformat,
@@ -16,7 +15,7 @@ from converters.transfer_steps import (
     OdbcSource,
     QuerySource,
 )
-from converters.utilities.conditions import condition_sql, derived_field, value_sql
+from converters.utilities.clauses import condition_sql, derived_field, value_sql
 from converters.utilities.cursor import invalid, unsupported
 from converters.utilities.records import Field, schema_of, table_fields
 from converters.utilities.script_state import ScriptState

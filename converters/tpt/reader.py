@@ -1,26 +1,188 @@
-"""The reader of TPT job scripts, which gives a Job."""
+"""The reader of TPT job scripts, which makes a Job's steps of each APPLY statement."""
 
 from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from converters.findings import UntranslatableError
-from converters.job import Blocked, Comment, Job, ScriptKind, Step
-from converters.lexing.tokens import TokenKind, code_tokens, scan
+from converters.findings import Severity, UntranslatableError
+from converters.job import (
+    Blocked,
+    Comment,
+    FailureRule,
+    Job,
+    NewSession,
+    OsCommand,
+    ScriptKind,
+    SetSession,
+    Statement,
+    Step,
+)
+from converters.lexing.tokens import TokenKind, code_tokens, scan, split_statements
 from converters.secrets import HIDDEN
 from converters.session import ReadContext
+from converters.tpt.exporting import copy_steps, export_step
+from converters.tpt.loading import LOADERS, Loading
+from converters.tpt.operators import (
+    Operator,
+    OperatorKind,
+    attribute_findings,
+    custom_operator,
+    resolve_operator,
+)
 from converters.tpt.parser import JobParser
-from converters.tpt.steps import StepWriter
-from converters.tpt.syntax import Attribute, Script
+from converters.tpt.producers import QUERY_OPERATORS, read_branch, schema_fields
+from converters.tpt.syntax import (
+    ApplyStatement,
+    ApplyTarget,
+    Attribute,
+    GeneratedInsert,
+    ListedSchema,
+    OperatorUse,
+    Script,
+    TableSchema,
+)
 from converters.tpt.variables import JobVariables, preprocess
-from converters.utilities.records import encoding_of
+from converters.utilities.clauses import report_case_rule
+from converters.utilities.codes import UtilityCode
+from converters.utilities.cursor import UtilityCursor, invalid, unsupported, whole_number
+from converters.utilities.records import Field, encoding_of
 from converters.utilities.script_state import ScriptState
+from lz_core.names import DEFAULT_DATASET
 
+FATAL = 12
 _OPENING_WORDS = ("USING", "SET", "INCLUDE")
 _CREDENTIALS = "UserPassword|LogonMechData|ConnectionString|AccessModuleInitStr"
 _ASSIGNED = re.compile(rf"((?:{_CREDENTIALS})\s*=\s*)'(?:[^']|'')*'", re.IGNORECASE)
+
+
+class StepWriter:
+    def __init__(self, script: Script, variables: JobVariables, state: ScriptState) -> None:
+        self._script = script
+        self._variables = variables
+        self._state = state
+        self._database: str | None = None
+        self._site_dates = state.ansi_dates
+
+    def steps(self, statement: ApplyStatement) -> Iterator[Step]:
+        producers = [self._operator(select.producer) for select in statement.selects]
+        for target in statement.targets:
+            if target.filters:
+                raise custom_operator(target.filters[0])
+            consumer = self._operator(target.consumer)
+            queriers = [producer for producer in producers if producer.kind in QUERY_OPERATORS]
+            yield from self._log_on(queriers or [consumer], consumer, statement.line)
+            if consumer.kind is OperatorKind.DDL:
+                yield from self._requests(target, consumer)
+            elif consumer.kind is OperatorKind.OS_COMMAND:
+                failure = None if consumer.flag("IgnoreError") else FATAL
+                for command in consumer.values("OsCmd"):
+                    yield OsCommand(command.line, command.value, failure)
+            else:
+                for step in self._transfer(statement, target, consumer, producers):
+                    report_case_rule(step, self._state)
+                    yield step
+
+    def _operator(self, use: OperatorUse) -> Operator:
+        operator = resolve_operator(use, self._script, self._variables)
+        if operator.prefixes and not self._variables.names and not use.attributes:
+            message = f"no job variables were given, so {use.name} has its default attributes"
+            self._state.report(UtilityCode.UTILITY_SETTING_ASSUMED, use.line, message)
+        for finding in attribute_findings(operator):
+            if finding.code.severity is Severity.BLOCKED:
+                raise UntranslatableError(finding.code, finding.message, finding.line)
+            self._state.report(finding.code, finding.line, finding.message)
+        return operator
+
+    def _log_on(self, users: Sequence[Operator], consumer: Operator, line: int) -> Iterator[Step]:
+        """Each operator has sessions of its own, with their own default database and date form."""
+        database, *others = {operator.trimmed("WorkingDatabase") for operator in users}
+        if others:
+            raise unsupported("the producers' WorkingDatabase differ: qualify their tables", line)
+        if database != self._database:
+            self._database = database
+            if database is None:
+                self._state.forget_database()
+                yield NewSession(line)
+            else:
+                statement = Statement(line, f"DATABASE {database}")
+                yield self._state.request([statement], FailureRule(FATAL))
+        forms = (o.choice("DateForm", "integerDate", "ansiDate") for o in (*users, consumer))
+        form = next(filter(None, forms), None)
+        ansi_dates = self._site_dates if form is None else form == "ansiDate"
+        if ansi_dates != self._state.ansi_dates:
+            self._state.ansi_dates = ansi_dates
+            yield SetSession(line, date_form="ansidate" if ansi_dates else "integerdate")
+
+    def _requests(self, target: ApplyTarget, operator: Operator) -> Iterator[Step]:
+        codes = [
+            whole_number(code, "ErrorList", text.line)
+            for text in operator.values("ErrorList")
+            for code in text.value.replace(",", " ").split()
+        ]
+        for group in target.groups:
+            statements = []
+            for text in group.statements:
+                if isinstance(text, GeneratedInsert) or group.branch is not None:
+                    raise invalid("the DDL operator has no records for $INSERT or CASE", text.line)
+                statements += [Statement(n, s) for s, n in split_statements(text.value, text.line)]
+            if any(code_tokens(s.text)[0].key == "DATABASE" for s in statements):
+                self._database = (
+                    ""  # equal to no WorkingDatabase, so the next operator sets its own
+                )
+            if statements:
+                yield self._state.request(statements, FailureRule(FATAL, frozenset(codes)))
+
+    def _transfer(
+        self,
+        statement: ApplyStatement,
+        target: ApplyTarget,
+        consumer: Operator,
+        producers: Sequence[Operator],
+    ) -> list[Step]:
+        line, state = statement.line, self._state
+        shape = self._file_shape(target, consumer)
+        branches = [
+            read_branch(select, producer, shape, state)
+            for select, producer in zip(statement.selects, producers, strict=True)
+        ]
+        declared = self._declared_fields(consumer)
+        if consumer.kind is OperatorKind.FILE_WRITER and branches and not target.groups:
+            if all(producer.kind in QUERY_OPERATORS for producer in producers):
+                return [export_step(consumer, branches, declared, state, line)]
+            return copy_steps(consumer, branches, declared, FailureRule(FATAL), state, line)
+        if consumer.kind not in LOADERS:
+            raise invalid(f"this APPLY does not fit the {consumer.kind} operator", line)
+        if any(producer.number("OutLimit") for producer in producers):
+            raise unsupported("OutLimit in a copy between tables: use TOP in the SelectStmt", line)
+        database = consumer.trimmed("WorkingDatabase")
+        if database == self._database:
+            return [Loading(target, consumer, None).step(branches, declared, line)]
+        database = database or state.context.session.names.default_database or DEFAULT_DATASET
+        return [Loading(target, consumer, database.strip('"')).step(branches, declared, line)]
+
+    def _file_shape(self, target: ApplyTarget, consumer: Operator) -> TableSchema | None:
+        """The table whose columns TPT infers for a producer that has no schema."""
+        if consumer.kind not in LOADERS:
+            return None
+        if self._variables.has("SourceTable"):
+            value = UtilityCursor(
+                self._variables.value("SourceTable", consumer.line), consumer.line
+            )
+            return TableSchema(value.take().value, delimited=False)
+        statements = [statement for group in target.groups for statement in group.statements]
+        named = [s.table for s in statements if isinstance(s, GeneratedInsert) and s.table]
+        if named or consumer.prefixes or consumer.trimmed("TargetTable"):
+            return TableSchema(named[0] if named else consumer.required("TargetTable"), False)
+        return None
+
+    def _declared_fields(self, consumer: Operator) -> dict[str, Field]:
+        """The types of computed columns, which may come from any schema of the job."""
+        listed = [s for s in self._script.schemas.values() if isinstance(s, ListedSchema)]
+        fields = [field for schema in listed for field in schema.fields]
+        fields += schema_fields(consumer, self._state)
+        return {field.name.lower(): field for field in fields}
 
 
 def looks_like_tpt(text: str) -> bool:

@@ -1,19 +1,21 @@
-"""The clauses, DML options and statements that the utilities and TPT have in common."""
+"""The clauses, record expressions and statements that the utilities and TPT have in common."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from converters.findings import UntranslatableError
-from converters.job import FailureRule, Request, Statement
-from converters.lexing.tokens import TokenKind, code_tokens
-from converters.transfer_steps import Dml
+from converters.job import FailureRule, Request, Statement, Step
+from converters.lexing.tokens import COMPARISONS, Token, TokenKind, code_tokens, quote_name, scan
+from converters.transfer_steps import DerivedField, Dml, ExportStep, LoadStep
 from converters.utilities.codes import UtilityCode
-from converters.utilities.commands import SQL, SQL_VERBS, Command
-from converters.utilities.cursor import UtilityCursor, invalid, unsupported
-from converters.utilities.records import FileFormat
+from converters.utilities.cursor import SQL, SQL_VERBS, Command, UtilityCursor, invalid, unsupported
+from converters.utilities.records import Field, FileFormat
 from converters.utilities.script_state import ScriptState
+from lz_core.names import column_name
 
+_CASE_SPECIFIC = "(CASESPECIFIC)"
+_LITERAL_PREFIXES = ("DATE", "TIME", "TIMESTAMP", "INTERVAL")
 _MODULE_WORK = {
     "INMOD": "how it finds, filters and builds each record, so that it writes a file to load",
     "OUTMOD": "what it does to each record, into the SELECT or a step that reads the file",
@@ -30,6 +32,67 @@ _FAULTS = (
     "MISSING UPDATE",
     "MISSING DELETE",
 )
+
+
+def condition_sql(tokens: Sequence[Token], fields: Sequence[Field], prefix: str = ":") -> str:
+    return _render(tokens, fields, prefix, comparing=True)
+
+
+def value_sql(tokens: Sequence[Token], fields: Sequence[Field], prefix: str = ":") -> str:
+    return _render(tokens, fields, prefix, comparing=False)
+
+
+def null_if(name: str, condition: str) -> DerivedField:
+    return derived_field(name, f"CASE WHEN {condition} THEN NULL ELSE :{quote_name(name)} END")
+
+
+def derived_field(name: str, expression: str) -> DerivedField:
+    return DerivedField(column_name(name), expression)
+
+
+def report_case_rule(step: Step, state: ScriptState) -> None:
+    """Teradata's manuals do not say whether a client's tests heed letter case."""
+    for sql in _client_sql(step):
+        strings = (token.text for token in scan(sql) if token.kind is TokenKind.STRING)
+        if _CASE_SPECIFIC in sql and any(text.lower() != text.upper() for text in strings):
+            message = "tests on a record's text are taken to be case-sensitive: 'a' is not 'A'"
+            state.report(UtilityCode.UTILITY_SETTING_ASSUMED, step.line, message)
+
+
+def _client_sql(step: Step) -> Iterator[str]:
+    if isinstance(step, ExportStep):
+        yield from step.queries
+    for one in step.inputs if isinstance(step, LoadStep) else ():
+        yield from filter(None, (one.condition, *(apply.condition for apply in one.applies)))
+        yield from (field.expression for field in one.derived)
+
+
+def _render(tokens: Sequence[Token], fields: Sequence[Field], prefix: str, comparing: bool) -> str:
+    """The client compares bytes, so text in a comparison is made CASESPECIFIC."""
+    by_name = {field.name.lower(): field for field in fields}
+    code = [token for token in tokens if token.key != ":"]
+    words: list[str] = []
+    open_whens = 0
+    for index, token in enumerate(code):
+        before = code[index - 1].key if index else ""
+        after = code[index + 1].key if index + 1 < len(code) else ""
+        open_whens += (token.key == "WHEN") - (token.key == "THEN")
+        is_name = token.kind in (TokenKind.WORD, TokenKind.QUOTED) and after != "("
+        field = by_name.get(token.value.lower()) if is_name else None
+        if field:
+            word, is_text = prefix + quote_name(field.name), field.type.is_text
+        else:
+            word = COMPARISONS.get(token.key, token.text)
+            # Without the fields' types, or in a simple CASE, only the literal can carry it.
+            is_literal = token.kind is TokenKind.STRING and before not in _LITERAL_PREFIXES
+            is_text = is_literal and (not fields or (before, after) == ("WHEN", "THEN"))
+        if token.key in ("XC", "XB") and words:
+            words[-1] += word
+        else:
+            words.append(
+                f"({word} {_CASE_SPECIFIC})" if is_text and (comparing or open_whens) else word
+            )
+    return " ".join(words)
 
 
 def refuse_module(cursor: UtilityCursor) -> None:

@@ -8,8 +8,7 @@ from converters.job import Step
 from converters.transfer_steps import ExportStep, Utility
 from converters.utilities.clauses import refuse_module, skip_tuning, sql_request, sql_text
 from converters.utilities.codes import UtilityCode
-from converters.utilities.commands import Command
-from converters.utilities.cursor import UtilityCursor, invalid, unsupported
+from converters.utilities.cursor import Command, UtilityCursor, invalid, unsupported
 from converters.utilities.multiload import GO_ON
 from converters.utilities.records import FileFormat, read_format, record_layout
 from converters.utilities.script_state import ScriptState

@@ -17,7 +17,9 @@ from converters.transfer_steps import (
     Utility,
 )
 from converters.utilities.clauses import (
+    condition_sql,
     module_error,
+    null_if,
     record_range,
     refuse_module,
     report_error_file,
@@ -27,9 +29,7 @@ from converters.utilities.clauses import (
     sql_text,
 )
 from converters.utilities.codes import UtilityCode
-from converters.utilities.commands import SQL, Command
-from converters.utilities.conditions import condition_sql, null_if
-from converters.utilities.cursor import UtilityCursor, invalid, unsupported
+from converters.utilities.cursor import SQL, Command, UtilityCursor, invalid, unsupported
 from converters.utilities.records import (
     Field,
     FileFormat,

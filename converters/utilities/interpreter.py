@@ -28,14 +28,17 @@ from converters.lexing.tokens import (
     quote_string,
     unset_variable,
 )
+from converters.utilities.clauses import report_case_rule
 from converters.utilities.codes import UtilityCode
-from converters.utilities.commands import CREDENTIAL_COMMANDS, SQL, Command, split_commands
-from converters.utilities.conditions import report_case_rule
 from converters.utilities.cursor import (
+    CREDENTIAL_COMMANDS,
     MAX_NESTING,
+    SQL,
+    Command,
     UtilityCursor,
     invalid,
     require_value,
+    split_commands,
     unsupported,
     whole_number,
 )

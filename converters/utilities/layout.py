@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from converters.lexing.tokens import Token, TokenKind, quote_name
 from converters.transfer_steps import DerivedField, FileSource
-from converters.utilities.conditions import condition_sql, derived_field, value_sql
+from converters.utilities.clauses import condition_sql, derived_field, value_sql
 from converters.utilities.cursor import UtilityCursor, invalid, unsupported
 from converters.utilities.records import (
     Field,

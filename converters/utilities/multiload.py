@@ -20,6 +20,7 @@ from converters.transfer_steps import (
     Utility,
 )
 from converters.utilities.clauses import (
+    condition_sql,
     dml_with_options,
     read_dml_options,
     record_range,
@@ -29,9 +30,7 @@ from converters.utilities.clauses import (
     sql_request,
     sql_text,
 )
-from converters.utilities.commands import Command
-from converters.utilities.conditions import condition_sql
-from converters.utilities.cursor import UtilityCursor, invalid, needs_value, unsupported
+from converters.utilities.cursor import Command, UtilityCursor, invalid, needs_value, unsupported
 from converters.utilities.layout import LayoutReader
 from converters.utilities.records import Field, FileFormat, read_format
 from converters.utilities.script_state import ScriptState

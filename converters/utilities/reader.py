@@ -7,7 +7,7 @@ import re
 from converters.job import Job, ScriptKind
 from converters.lexing.tokens import GAP
 from converters.session import ReadContext
-from converters.utilities.commands import split_commands
+from converters.utilities.cursor import split_commands
 from converters.utilities.fastexport import ExportTasks
 from converters.utilities.fastload import FastLoadTasks
 from converters.utilities.interpreter import Interpreter, Tasks

@@ -41,23 +41,23 @@ class ScriptState:
         self._unlearned += statements
         return Request(statements[0].line, tuple(statements), on_failure)
 
-    def table_schema(self, table: str, database: str | None = None) -> Schema | None:
+    def table_schema(self, table: str) -> Schema | None:
         """The columns of a table that is named as SQL names it, if its DDL is known."""
-        name = self._resolved(table, database)
+        name = self._resolved(table)
         found = self._caught_up_session().find_table(name) if name else None
         return found.schema if found else None
 
     def routine(self, written: str) -> Routine | None:
-        name = self._resolved(written, None)
+        name = self._resolved(written)
         return self._caught_up_session().catalog.find_routine(name) if name else None
 
-    def _resolved(self, written: str, database: str | None) -> TableName | None:
+    def _resolved(self, written: str) -> TableName | None:
         parts = [
             t.value for t in code_tokens(written) if t.kind in (TokenKind.WORD, TokenKind.QUOTED)
         ]
         if not parts or unset_variable(parts[-1]):
             return None
-        database = parts[-2] if len(parts) > 1 else database
+        database = parts[-2] if len(parts) > 1 else None
         return self._caught_up_session().table_name(database, parts[-1])
 
     def _caught_up_session(self) -> Session:

@@ -9,8 +9,7 @@ from converters.findings import UntranslatableError
 from converters.job import StatusValue
 from converters.lexing.tokens import TokenKind, placeholder, quote_string, scan
 from converters.utilities.codes import UtilityCode
-from converters.utilities.commands import SQL, Command
-from converters.utilities.cursor import unsupported
+from converters.utilities.cursor import SQL, Command, unsupported
 
 MAX_VALUE_LENGTH = 10_000
 STATUS_VARIABLES = {

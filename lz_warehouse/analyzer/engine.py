@@ -6,7 +6,7 @@ import ctypes
 import os
 import platform
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from importlib.metadata import version
 from importlib.resources import files
@@ -23,8 +23,8 @@ from zetasql.wasi._pb2.zetasql.public import options_pb2 as enums
 from zetasql.wasi._pb2.zetasql.public import type_pb2
 
 from lz_core.progress import Progress, silent
-from lz_warehouse.analyzer.nodes import Proto
 
+Proto = Any  # a protobuf message, inspected by reflection
 _CATALOGS_KEPT = 12
 _ANSWERS_KEPT = 4096
 _ENABLED = """
@@ -42,6 +42,44 @@ _TEXT_VARIABLES = """
     error.message error.statement_text error.formatted_stack_trace script.job_id current_job_id
     last_job_id project_id dataset_id time_zone query_label
 """
+
+
+def unwrap(node: Proto) -> Proto:
+    """Step through the Any*Proto unions to the concrete node."""
+    while node.DESCRIPTOR.name.startswith("Any"):
+        node = node.ListFields()[0][1]
+    return node
+
+
+def kind(node: Proto) -> str:
+    return str(node.DESCRIPTOR.name).removeprefix("AST").removesuffix("Proto")
+
+
+def field_of(node: Proto, name: str) -> Any:
+    """A field of a node or of the base class that declares it; None if there is none."""
+    node = unwrap(node)
+    while node is not None and not hasattr(node, name):
+        node = getattr(node, "parent", None)
+    return getattr(node, name, None)
+
+
+def children(node: Proto) -> Iterator[Proto]:
+    for field, value in node.ListFields():
+        if field.name == "parent":
+            yield from children(value)
+        elif field.message_type and field.name != "parse_location_range":
+            yield from map(unwrap, [value] if hasattr(value, "ListFields") else value)
+
+
+def descendants(node: Proto) -> Iterator[Proto]:
+    stack = [node]
+    while stack:
+        yield (node := stack.pop())
+        stack.extend(children(node))
+
+
+def spelled(path: Proto) -> tuple[str, ...]:
+    return tuple(name.id_string for name in path.names)
 
 
 class RejectedError(Exception):

@@ -12,12 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from converters.assessment.estate import assess_estate
-from converters.assessment.results import FORMAT_VERSION, Assessment
-from converters.assessment.tables import traced_tables
+from converters.assessment.results import FORMAT_VERSION, Assessment, traced_tables
 from converters.convert import ConvertOptions, estate_passwords, learn_tables
-from converters.lineage.data import gap_json
 from converters.lineage.graph import Lineage
 from converters.lineage.scripts import add_scripts, read_script
+from converters.lineage.trace import gap_json
 from converters.secrets import Secrets
 from lz_core.errors import LzError
 from lz_core.progress import Progress, silent

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from balance_control.events import Run
 from converters.googlesql import protocol
-from converters.googlesql.job_file import Shell, SqlPart, Transfer
-from converters.googlesql.protocol import Variable
+from converters.googlesql.protocol import Shell, SqlPart, Transfer, Variable
 from lz_core.errors import LzError
 from lz_core.names import string_literal
 from lz_core.script_text import ScriptText, on_one_line

@@ -10,19 +10,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from converters.googlesql import protocol
-from converters.googlesql.job_file import (
+from converters.googlesql.placeholders import (
+    as_spliced,
+    fill_placeholders,
+    unset_variables,
+    with_datasets,
+)
+from converters.googlesql.protocol import (
     SUFFIX,
     Shell,
     SqlPart,
     Transfer,
     read_job_file,
     refuse_newer,
-)
-from converters.googlesql.placeholders import (
-    as_spliced,
-    fill_placeholders,
-    unset_variables,
-    with_datasets,
 )
 from lz_core.errors import LzError
 from lz_core.names import PLACEHOLDER, TableName

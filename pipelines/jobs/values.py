@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from converters.googlesql.job_file import Shell, SqlPart, Transfer
-from converters.googlesql.protocol import HIGHEST_GOOD_EXIT
+from converters.googlesql.protocol import HIGHEST_GOOD_EXIT, Shell, SqlPart, Transfer
 from converters.loads.specs import Spec, read_spec
 from converters.name_mapping import NameMapping
 from lz_core.names import TableName

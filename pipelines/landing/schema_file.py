@@ -10,7 +10,7 @@ from pipelines.script_decoding import read_text
 
 def read_schema(path: Path, settings: SiteSettings | None = None) -> Schema:
     """The columns of the Teradata CREATE TABLE in a file."""
-    from converters.statements.table_schema import read_table_schema
+    from converters.statements.create_table import read_table_schema
 
     text = re.sub(r"\r\n?", "\n", read_text(path))
     return read_table_schema(text, str(path), settings or SiteSettings()).schema

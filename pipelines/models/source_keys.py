@@ -46,7 +46,7 @@ def read_keys(project: Project, feeds: Mapping[str, Feed]) -> Iterator[FeedKeys]
                 schema = found.columns(source.columns) if source.columns else found.schema
                 table, key, foreign = source.table or name, key or found.key, found.foreign_keys
             elif feed.schema_file:
-                from converters.statements.table_schema import read_table_schema
+                from converters.statements.create_table import read_table_schema
 
                 ddl = read_table_schema(
                     read_text(feed.schema_file), str(feed.schema_file), project.site

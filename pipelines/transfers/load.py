@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from balance_control.events import now
-from converters.loads.record_errors import describe_error, error_code
 from converters.loads.script import OUTCOMES, RECORD, Part
 from converters.loads.specs import LoadSpec
-from converters.loads.utilities import RULES
+from converters.loads.utilities import RULES, describe_error, error_code
 from converters.transfer_steps import Utility
 from lz_core.names import TableName
 from lz_warehouse.interface import QueryError

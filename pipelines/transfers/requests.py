@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from balance_control.events import now
-from converters.loads.record_errors import MALFORMED_RECORD, describe_error
 from converters.loads.script import ANY_EARLIER_RECORD, OUTCOMES, RECORD, REQUEST, Part, input_table
 from converters.loads.specs import LoadSpec
+from converters.loads.utilities import MALFORMED_RECORD, describe_error
 from lz_warehouse.interface import Field, QueryError, ResultSet
 from pipelines.transfers.context import TransferContext
 from pipelines.transfers.inputs import Inputs

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from zetasql.wasi._pb2.zetasql.local_service import local_service_pb2 as rpc
 
 from converters.googlesql.protocol import EXIT_COLUMN, REMARK_COLUMN
-from lz_warehouse.analyzer.nodes import descendants, field_of, kind, spelled
+from lz_warehouse.analyzer.engine import descendants, field_of, kind, spelled
 from tests.reference_evaluator import shared_engine
 
 

@@ -3,7 +3,7 @@
 import io
 from dataclasses import dataclass
 
-from converters.statements.table_schema import read_table_schema
+from converters.statements.create_table import read_table_schema
 from landing_zone.formats.reading import read_records, resolve_layout, split_file
 from lz_core.layouts import RecordLayout
 

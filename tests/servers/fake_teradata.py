@@ -17,7 +17,7 @@ import sqlglot
 import teradatasql
 from sqlglot import exp
 
-from converters.statements.table_schema import read_table_schema
+from converters.statements.create_table import read_table_schema
 from lz_core.arrow_types import arrow_type
 from lz_core.types import TypeKind
 from tests.servers.fake_dictionary import CREATE_VIEWS, column_rows, key_rows, type_name

@@ -11,7 +11,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from converters.findings import UntranslatableError, no_translation
 from converters.lexing.cursor import Cursor
-from converters.lexing.operators import LONG_SYMBOLS
+from converters.lexing.tokens import LONG_SYMBOLS
 from converters.sql.codes import SqlCode
 
 Node = TypeVar("Node", bound=exp.Expr)

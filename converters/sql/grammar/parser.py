@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from converters.findings import RefusedByTeradataError, UntranslatableError, no_translation
-from converters.lexing.operators import COMPARISONS, CONCATENATIONS
+from converters.lexing.tokens import COMPARISONS, CONCATENATIONS
 from converters.sql.codes import SqlCode
 from converters.sql.functions.library import FUNCTION_NAMES
 from converters.sql.grammar.cursor import MAX_NESTING

@@ -117,8 +117,8 @@ for _name in ("upper", "lower"):
     define(_name.upper(), "BYTES -> BYTES", Python(getattr(bytes, _name)))
 
 
-def _is_within(value: Value, least: int, most: int = _FARTHEST) -> bool:
-    return isinstance(value.constant, int) and least <= value.constant <= most
+def _is_within(value: Value, least: int) -> bool:
+    return isinstance(value.constant, int) and least <= value.constant <= _FARTHEST
 
 
 @builds("SUBSTR | SUBSTRING", "STRING, INT64, INT64?")

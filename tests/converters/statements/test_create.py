@@ -3,7 +3,7 @@ import pytest
 from converters.dispatch import convert_statement, learn_statement
 from converters.findings import UntranslatableError
 from converters.name_mapping import NameMapping
-from converters.statements.table_schema import read_table_schema
+from converters.statements.create_table import read_table_schema
 from lz_core.errors import LzError
 
 SHOWN = """

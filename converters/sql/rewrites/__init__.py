@@ -1,1 +1,0 @@
-"""Rewrites of Teradata-only query syntax into standard SQL, before it is typed."""
