@@ -25,10 +25,11 @@ _ELEMENTS = {
 }
 _WIDTHS = {"%Y": 4, "%B": 9, "%b": 3, "%j": 3, "%A": 9, "%a": 3, "%z": 6}
 # fmt: on
+_SEPARATORS = {"D": ".", "%": "%%"}
 _TOKEN = re.compile(
     r"(?P<seconds>SS[.D]S\((?P<digits>[0-6F])\)|SS\.(?P<run>S{1,6}))|"
     + "|".join(_ELEMENTS)
-    + r"|[-/:.,' HMS]",
+    + r"|[-/:.,' HMS]|(?P<other>[\W_D])",
     re.IGNORECASE,
 )
 _READERS = {
@@ -52,18 +53,21 @@ class DateFormat:
 
     @staticmethod
     @lru_cache(maxsize=256)
-    def parse(pattern: str, precision: int = 6) -> DateFormat:
-        """Read a pattern. `precision` is the type's, which `S(F)` stands for."""
+    def parse(pattern: str, precision: int = 6, *, any_separator: bool = False) -> DateFormat:
+        """Read a pattern. `precision` is the type's, which `S(F)` stands for.
+
+        A column's FORMAT has few separators, and TPT's VARDATE takes any.
+        """
         parts, fraction, position = [], 0, 0
         while position < len(pattern):
             token = _TOKEN.match(pattern, position)
-            if token is None:
+            if token is None or (token["other"] and not any_separator):
                 raise FormatError(f"FORMAT {pattern!r}: cannot read {pattern[position:]!r}")
             if token["seconds"]:
                 digits = token["digits"] or str(len(token["run"]))
                 fraction = int(digits) if digits.isdigit() else precision
             text = "SS" if token["seconds"] else token[0]
-            parts.append(_ELEMENTS.get(text.upper(), text))
+            parts.append((_SEPARATORS if token["other"] else _ELEMENTS).get(text.upper(), text))
             position = token.end()
         if "%p" in parts:
             parts = ["%I" if part == "%H" else part for part in parts]

@@ -14,9 +14,10 @@ _NAME = r"(?:[^\W\d]\w*|`(?:[^`\\\n]|\\.)*`)"
 _TOKEN = re.compile(
     r"(?P<comment>(?:--|\#)[^\n]*|/\*.*?\*/)"
     r"|(?P<string>[rRbB]{0,2}(?P<quote>'''|\"\"\"|'|\")(?:\\.|(?!(?P=quote))[^\\])*+(?P=quote))"
-    rf"|(?P<path>(?:[a-z]\w*(?:-\w+)+\.(?={_NAME}\.))?{_NAME}(?:\.{_NAME})*)|\w+|\S",
+    rf"|(?P<path>(?:[a-z]\w*(?:-\w+)+\.(?={_NAME}\.))?{_NAME}(?:\s*\.\s*{_NAME})*)|\w+|\S",
     re.DOTALL,
 )
+_GAP = re.compile(r"(`(?:[^`\\]|\\.)*`)|\s+")
 _ESCAPE = re.compile(r"\\(?:[0-7]{3}|[xuU][0-9a-fA-F]+)")
 _KINDS = ("TABLE", "VIEW", "FUNCTION", "PROCEDURE", "SCHEMA")
 _BEFORE_KIND = ("OR", "REPLACE", "TEMP", "TEMPORARY", "EXTERNAL", "MATERIALIZED", "SNAPSHOT")
@@ -192,7 +193,8 @@ class ScriptText:
 
 def on_one_line(tokens: Sequence[Token]) -> str:
     gaps = (after.start > before.end for before, after in pairwise(tokens))
-    return "".join(f"{token.text}{' ' * next(gaps, False)}" for token in tokens)
+    texts = (_closed_up(token.text) if token.kind == "path" else token.text for token in tokens)
+    return "".join(f"{text}{' ' * next(gaps, False)}" for text in texts)
 
 
 def lasting_name(parts: Sequence[str]) -> TableName | None:
@@ -202,6 +204,11 @@ def lasting_name(parts: Sequence[str]) -> TableName | None:
     return TableName(".".join(parts[:-1]), parts[-1])
 
 
+def _closed_up(path: str) -> str:
+    """Without the blanks and line breaks that may stand around its dots."""
+    return _GAP.sub(r"\1", path)
+
+
 def _parts(path: str) -> list[str]:
     plain = _ESCAPE.sub(lambda found: found[0].encode().decode("unicode_escape", "ignore"), path)
-    return plain.replace("`", "").split(".")
+    return _closed_up(plain).replace("`", "").split(".")

@@ -20,6 +20,8 @@ _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("utf-32", "utf-32-le", "utf-32-be", _LATIN_1),
 )
+# The detector takes Ctrl-Z and field delimiters for binary data. Tabs keep UTF-16 in step.
+_MARKS_AS_TABS = bytes.maketrans(b"\x01\x02\x1a\x1c\x1d\x1e\x1f", b"\t" * 7)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +45,7 @@ def decode(data: bytes, errors: str = "strict") -> Decoded:
     import chardet
 
     encoding = chardet.detect(
-        data,
+        data.translate(_MARKS_AS_TABS),
         max_bytes=MAX_SCRIPT_BYTES,
         include_encodings=_ENCODINGS,
         no_match_encoding=_LATIN_1,

@@ -175,7 +175,7 @@ def _date_pattern(pattern: str, line: int, *, reading: bool) -> str:
     """A VARDATE's FORMATIN or FORMATOUT in GoogleSQL's format elements."""
     refusal = unsupported(f"the VARDATE format {pattern}: reformat the value in the DML", line)
     try:
-        form = DateFormat.parse(pattern)
+        form = DateFormat.parse(pattern, any_separator=True)
     except FormatError:
         raise refusal from None
     if any(part == "%z" or part.isalpha() for part in form.parts):

@@ -117,6 +117,17 @@ def test_a_pinned_date_reaches_views_functions_and_procedures_and_leaves_them_un
     assert (len(warehouse.tables()), len(warehouse.routines())) == (2, 2)
 
 
+def test_a_pinned_date_reaches_a_view_named_with_blanks_around_the_dot(warehouse):
+    day = dt.date(2020, 2, 29)
+    list(warehouse.run("CREATE VIEW d.v AS SELECT CURRENT_DATE AS today"))
+    with warehouse.session(day) as session:
+        [result] = session.run(
+            "CREATE VIEW d . w AS SELECT today FROM d\n.v;"
+            "SELECT v.today, w.today FROM d . v, `d`. `w`"
+        )
+    assert result.rows == [(day, day)]
+
+
 @pytest.mark.parametrize("built", ["'SELECT today FROM d.' || 'v'", "'SELECT CURRENT' || '_DATE'"])
 def test_a_statement_built_at_run_time_has_the_pinned_date_or_fails(warehouse, built):
     day = dt.date(2020, 2, 29)

@@ -72,3 +72,14 @@ def test_a_schema_that_is_not_text_is_refused(lz):
     outcome = land(lz, "t.ddl")
     assert outcome.code == 2
     assert "t.ddl cannot be read as text" in outcome.stderr
+
+
+@pytest.mark.parametrize("encoding", UNICODE)
+@pytest.mark.parametrize("text", ["SEL 1;\r\n\x1a", "SEL 'a\x01b\x1fc';", "SEL 'āĚ\x01😀' AS a;"])
+def test_ctrl_z_and_raw_delimiters_are_text(text, encoding):
+    assert decode(text.encode(encoding)).text == text
+
+
+def test_a_short_script_with_a_raw_delimiter_and_ctrl_z_converts(lz):
+    Path("job.btq").write_bytes(b"SEL 'a\x01b';\r\n\x1a")
+    assert "1 converted, 0 to review" in lz("convert", "job.btq", "--out", "out").stdout

@@ -140,6 +140,8 @@ def vardate(formatin, formatout="YYYY-MM-DD"):
     [
         ("YYYY-DDD", "%Y-%j", "%Y-%j"),
         ("y4d3", "%Y%j", "%Y%j"),
+        ("YYYY_MM|DD", "%Y_%m|%d", "%Y_%m|%d"),
+        ("YYYY%MMBHHDMI", "%Y%%%m %H.%M", "%Y%%%m %H.%M"),
         ("DD/M3/YYBHH:MI:SSDS(2)BT", "%d/%b/%y %I:%M:%E*S %p", "%d/%b/%y %I:%M:%E2S %p"),
     ],
 )
