@@ -26,8 +26,8 @@ def fill(folder: Path, snapshots: int, feeds: int) -> None:
     from landing_zone.manifest import commit, schema_id_of
     from landing_zone.request import LandingRequest
     from lz_core.layouts import RecordLayout, csv_format
-    from pipelines.landing.balance import ledger_process
     from pipelines.landing.land import land_file
+    from pipelines.landing.landed import ledger_process
     from pipelines.landing.view import parts_table
     from pipelines.workspace import Workspace
 

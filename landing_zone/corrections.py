@@ -16,11 +16,11 @@ import pyarrow.compute as pc
 
 from landing_zone.formats.casts import PLAIN_TEXT, Cast, cast_text, read_value
 from landing_zone.formats.encodings import block_encoding
+from landing_zone.formats.fixed_width import text_spans
 from landing_zone.formats.reading import read_records, resolve_layout
 from landing_zone.formats.records import Records
-from landing_zone.formats.widths import text_spans
 from landing_zone.manifest import Manifest
-from landing_zone.rejects import KeptReject
+from landing_zone.parts import KeptReject
 from lz_core.errors import DataError
 from lz_core.layouts import (
     Binary,

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from landing_zone.documents import create_document, parse_document
-from landing_zone.drift import Change
+from landing_zone.policies import Change
 from landing_zone.protection import Protected
 from landing_zone.request import Controls, FeedKind
 from landing_zone.store import Store, StoredFile

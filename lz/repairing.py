@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from landing_zone.corrections import layout_of, raw_text
-from landing_zone.rejects import KeptReject
+from landing_zone.parts import KeptReject
 from lz.calls import AnyPath, Date, Json, Result, as_count, as_date, public
 from lz.projects import opened
 from lz_core.errors import LzError

@@ -17,8 +17,8 @@ from lz_warehouse.results import result_json
 from pipelines.workspace import Workspace
 
 if TYPE_CHECKING:
-    from pipelines.dataflow.dry_run import PlannedJob
     from pipelines.dataflow.runner import FollowedJob
+    from pipelines.dataflow.submit import PlannedJob
     from pipelines.jobs.values import RunResult
 
 
@@ -92,8 +92,7 @@ def submit(
     gcp, day = gcp_target(file), as_date(date)
     require_extra("apache_beam", "beam")
     from pipelines.capture.due_feeds import Captured
-    from pipelines.dataflow.dry_run import plan_job, plan_landing
-    from pipelines.dataflow.submit import Submission
+    from pipelines.dataflow.submit import Submission, plan_job, plan_landing
     from pipelines.jobs.execute import show_nothing
 
     workspace = Workspace(given.folder, given.progress, gcp, file)

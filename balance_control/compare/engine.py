@@ -16,7 +16,6 @@ from balance_control.compare.explaining import (
     padding_notes,
     unmeasured_notes,
 )
-from balance_control.compare.local_tables import LocalTables
 from balance_control.compare.matching import match_rows
 from balance_control.compare.options import CompareOptions, Level
 from balance_control.compare.pairs import Which
@@ -28,7 +27,7 @@ from balance_control.compare.scratch import Scratch, open_scratch
 from balance_control.compare.sides import DatabaseRows, ParquetFile, Side
 from balance_control.compare.slices import Narrowing, slice_column
 from balance_control.compare.staging import stage, with_plain_text_typed
-from balance_control.compare.totals import Tables, compare_groups, compare_totals
+from balance_control.compare.totals import LocalTables, Tables, compare_groups, compare_totals
 from balance_control.compare.warehouse_side import fetch_differing_rows, in_one_warehouse
 from lz_core.errors import LzError
 from lz_core.progress import Progress, silent

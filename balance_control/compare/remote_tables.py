@@ -8,16 +8,14 @@ from decimal import Decimal
 from functools import cached_property, partial
 
 from balance_control.compare.columns import Family
-from balance_control.compare.database_side import SUM_DIGITS, DatabaseSide
-from balance_control.compare.local_tables import SUMMABLE_DIGITS
 from balance_control.compare.pairs import Pair, Which
 from balance_control.compare.plan import ComparisonPlan
-from balance_control.compare.remote import RemoteSide
+from balance_control.compare.remote import SUM_DIGITS, DatabaseSide, RemoteSide
 from balance_control.compare.results import Figure, Values
 from balance_control.compare.scratch import Scratch
 from balance_control.compare.sides import Batches, DatabaseRows, WarehouseRows
 from balance_control.compare.staging import stage
-from balance_control.compare.totals import Measure, Statistic, filter_value
+from balance_control.compare.totals import SUMMABLE_DIGITS, Measure, Statistic, filter_value
 from balance_control.compare.warehouse_side import WarehouseSide
 
 

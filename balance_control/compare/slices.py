@@ -13,9 +13,8 @@ from decimal import Decimal
 from itertools import pairwise
 
 from balance_control.compare.columns import Family
-from balance_control.compare.database_side import ORDERED
 from balance_control.compare.pairs import Pair
-from balance_control.compare.remote import RemoteSide
+from balance_control.compare.remote import ORDERED, RemoteSide
 from balance_control.compare.remote_tables import RemoteTables
 from balance_control.compare.results import Figure, Slices
 from balance_control.compare.totals import Measure, Statistic, column_measures

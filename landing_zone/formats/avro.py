@@ -9,12 +9,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from landing_zone.formats.cells import fit_cells, json_text
 from landing_zone.formats.column_names import match_described
-from landing_zone.formats.reading import Reader
+from landing_zone.formats.reading import Fault, Reader, numbered_batches, sorted_out, wanted_span
 from landing_zone.formats.records import FileRange, Records, Reject
-from landing_zone.formats.rows import Fault, numbered_batches, sorted_out, wanted_span
-from landing_zone.formats.typed_values import decimal_type
+from landing_zone.formats.typed_values import decimal_type, fit_cells, json_text
 from lz_core.errors import DataError, require_extra
 from lz_core.layouts import Avro, RecordLayout
 from lz_core.schema import Column

@@ -8,8 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from landing_zone.formats.datetimes import doubts_year, read_datetime, read_period, takes_iso
-from landing_zone.formats.intervals import read_interval, second_digits
+from landing_zone.formats.datetimes import (
+    doubts_year,
+    read_datetime,
+    read_interval,
+    read_period,
+    second_digits,
+    takes_iso,
+)
 from landing_zone.formats.numbers import (
     CONTINENTAL,
     GROUP_DIGITS,

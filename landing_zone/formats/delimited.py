@@ -19,9 +19,8 @@ from landing_zone.formats.delimited_grammar import (
 )
 from landing_zone.formats.encodings import block_encoding, undecodable
 from landing_zone.formats.header import resolve_delimited
-from landing_zone.formats.reading import BlockReader, starts_with
+from landing_zone.formats.reading import SPACING_ADVICE, BlockReader, Rejecter, starts_with
 from landing_zone.formats.records import Records
-from landing_zone.formats.rows import SPACING_ADVICE, Rejecter
 from lz_core.errors import DataError
 from lz_core.layouts import FORMATS, Delimited, MissingFields, Quoting, RecordLayout
 from lz_core.schema import Column, Schema

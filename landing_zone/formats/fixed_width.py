@@ -1,18 +1,28 @@
-"""Take apart the lines of fixed-width text."""
+"""Fixed-width text, and the widths of fields in any record that has no delimiters."""
 
 from __future__ import annotations
+
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from landing_zone.formats.blocks import Fields, RecordBlock
+from landing_zone.formats.datetimes import interval_width, second_digits, written_pattern
 from landing_zone.formats.encodings import block_encoding, field_encoding, undecodable
-from landing_zone.formats.reading import BlockReader
+from landing_zone.formats.reading import BlockReader, Rejecter
 from landing_zone.formats.records import Records
-from landing_zone.formats.rows import Rejecter
-from landing_zone.formats.widths import indicator_bytes, text_spans
-from lz_core.layouts import FixedWidth, RecordLayout
+from lz_core.errors import LzError
+from lz_core.layouts import Binary, FixedWidth, RecordLayout, TextFormat
+from lz_core.schema import Column, Schema
+from lz_core.types import INTEGER_BITS, TypeKind
+
+T = TypeVar("T", int, int | None)
+
+FLOAT_TEXT_WIDTH = len("-1.2345678901234567e-308")
+_DECIMAL_BYTES = ((2, 1), (4, 2), (9, 4), (18, 8), (38, 16))
+_LARGE_OBJECTS = (TypeKind.CLOB, TypeKind.BLOB, TypeKind.JSON, TypeKind.XML)
 
 
 class FixedWidthReader(BlockReader[FixedWidth]):
@@ -74,3 +84,99 @@ class _LineReader:
         # A layout with start positions picks out fields, and may leave the rest unread.
         if length < self.length or (beyond.strip(" ") and not self._form.starts):
             raise ValueError(f"the record has {length} {unit}, not {self.length}")
+
+
+def indicator_bytes(form: Binary | FixedWidth, schema: Schema) -> int:
+    return (len(schema.columns) + 7) // 8 if form.indicators else 0
+
+
+def field_starts(form: Binary | FixedWidth, schema: Schema) -> tuple[int | None, ...]:
+    return _one_for_each(form.starts or (None,) * len(schema.columns), schema, "start positions")
+
+
+def text_spans(form: FixedWidth, layout: RecordLayout) -> list[slice]:
+    """Where each field of a fixed-width record lies, after the indicator bytes."""
+    schema = layout.known_schema
+    given = form.widths or tuple(_formatted_width(c, layout.spelling) for c in schema.columns)
+    widths = _one_for_each(given, schema, "widths")
+    spans, end = [], 0
+    for start, width in zip(field_starts(form, schema), widths, strict=True):
+        begin = end if start is None else start - 1
+        end = begin + width
+        spans.append(slice(begin, end))
+    return spans
+
+
+def _formatted_width(column: Column, spelling: TextFormat) -> int:
+    is_moment = column.type.kind in (TypeKind.DATE, TypeKind.TIME, TypeKind.TIMESTAMP)
+    pattern = written_pattern(column, spelling) if is_moment else None
+    return pattern.width if pattern else text_width(column)
+
+
+def text_width(column: Column) -> int:
+    column_type = column.type
+    if column_type.is_integer:
+        return len(str(column_type.integer_range[0]))
+    if column_type.is_decimal:
+        return column_type.digits[0] + len("-.")
+    if column_type.length is not None:
+        return column_type.length * (2 if column_type.is_bytes else 1)
+    if column_type.element is not None:
+        return 2 * text_width(Column(column.name, column_type.element)) + len("('', '')")
+    digits = second_digits(column_type)
+    ending = digits + bool(digits) + len("+00:00") * column_type.with_time_zone
+    match column_type.kind:
+        case TypeKind.FLOAT:
+            return FLOAT_TEXT_WIDTH
+        case TypeKind.BOOLEAN:
+            return len("false")
+        case TypeKind.DATE:
+            return len("0001-01-01")
+        case TypeKind.TIME:
+            return len("00:00:00") + ending
+        case TypeKind.TIMESTAMP:
+            return len("0001-01-01 00:00:00") + ending
+        case TypeKind.INTERVAL:
+            return interval_width(column_type)
+    raise LzError(f"column {column.name}: {column_type} has no set width; give it a length")
+
+
+def length_bytes(column: Column) -> int:
+    """The size of the length that comes before a varying field of a binary record, or else 0."""
+    if column.type.kind in _LARGE_OBJECTS:
+        return 8
+    if column.type.kind is TypeKind.NUMBER:
+        return 1
+    return 2 if column.type.kind in (TypeKind.VARCHAR, TypeKind.VARBYTE) else 0
+
+
+def binary_width(column: Column, form: Binary) -> int:
+    """The size of a field of a binary record that does not vary."""
+    column_type = column.type
+    if column_type.is_integer:
+        return INTEGER_BITS[column_type.kind] // 8
+    match column_type.kind:
+        case TypeKind.DECIMAL if form.packed_decimals:
+            return (column_type.digits[0] + 2) // 2
+        case TypeKind.DECIMAL:
+            return next(size for most, size in _DECIMAL_BYTES if column_type.digits[0] <= most)
+        case TypeKind.FLOAT:
+            return 8
+        case TypeKind.BOOLEAN:
+            return 1
+        case TypeKind.DATE if not form.ansi_dates:
+            return 4
+        case TypeKind.BYTE:
+            return column_type.length or 1
+        case TypeKind.PERIOD:
+            raise LzError(
+                f"column {column.name}: a PERIOD in a binary record is not supported; "
+                "cast it to text in the export"
+            )
+    return text_width(column) * form.bytes_per_character
+
+
+def _one_for_each(numbers: tuple[T, ...], schema: Schema, what: str) -> tuple[T, ...]:
+    if len(numbers) != len(schema.columns) or any(n is not None and n < 1 for n in numbers):
+        raise LzError(f"the {len(schema.columns)} columns need as many {what}, each 1 or more")
+    return numbers

@@ -16,12 +16,11 @@ import pyarrow as pa
 
 from landing_zone.formats.blocks import RecordBlock, cut_lines, read_blocks
 from landing_zone.formats.casts import Cast
-from landing_zone.formats.cells import Number, fit_cells, json_text
 from landing_zone.formats.column_names import column_names, listed
 from landing_zone.formats.encodings import block_encoding, undecodable
-from landing_zone.formats.reading import BlockReader
+from landing_zone.formats.reading import BlockReader, Fault, Rejecter, sorted_out
 from landing_zone.formats.records import Records
-from landing_zone.formats.rows import Fault, Rejecter, sorted_out
+from landing_zone.formats.typed_values import Number, fit_cells, json_text
 from lz_core.errors import DataError
 from lz_core.layouts import JsonLines, RecordLayout
 from lz_core.schema import Column, Schema

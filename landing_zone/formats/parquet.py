@@ -11,12 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from landing_zone.formats.cells import json_text
 from landing_zone.formats.column_names import match_described
-from landing_zone.formats.reading import Reader
+from landing_zone.formats.reading import BATCH_CELLS, Fault, Reader, sorted_out, wanted_span
 from landing_zone.formats.records import FileRange, Position, Records, Reject
-from landing_zone.formats.rows import BATCH_CELLS, Fault, sorted_out, wanted_span
-from landing_zone.formats.typed_values import fit_array, python_values, schema_of_arrow
+from landing_zone.formats.typed_values import fit_array, json_text, python_values, schema_of_arrow
 from lz_core.errors import DataError
 from lz_core.layouts import Parquet, RecordLayout
 

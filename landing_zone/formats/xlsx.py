@@ -16,12 +16,11 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from landing_zone.formats.cells import Number, Unfit, cell_text, fit_cells, json_text
 from landing_zone.formats.column_names import listed, name_key
 from landing_zone.formats.header import HEAD_RECORDS, Row, find_header
-from landing_zone.formats.reading import Reader
+from landing_zone.formats.reading import Fault, Reader, numbered_batches, sorted_out
 from landing_zone.formats.records import FileRange, Records, Reject
-from landing_zone.formats.rows import Fault, numbered_batches, sorted_out
+from landing_zone.formats.typed_values import Number, Unfit, cell_text, fit_cells, json_text
 from lz_core.errors import DataError, LzError, require_extra
 from lz_core.layouts import RecordLayout, Xlsx
 from lz_core.schema import Column, Schema

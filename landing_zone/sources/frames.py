@@ -11,11 +11,10 @@ import pyarrow as pa
 
 from landing_zone.extract import PieceEnd, RowSink
 from landing_zone.formats.casts import Cast
-from landing_zone.formats.cells import cell_text, fit_cells
 from landing_zone.formats.column_names import match_columns
+from landing_zone.formats.reading import Fault, sorted_out
 from landing_zone.formats.records import Reject
-from landing_zone.formats.rows import Fault, sorted_out
-from landing_zone.formats.typed_values import column_type_of, fit_array
+from landing_zone.formats.typed_values import cell_text, column_type_of, fit_array, fit_cells
 from landing_zone.request import Declared
 from lz_core.errors import DataError
 from lz_core.layouts import Parquet, RecordLayout, TextFormat

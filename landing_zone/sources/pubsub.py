@@ -15,8 +15,8 @@ import pyarrow as pa
 
 from landing_zone.extract import RowSink
 from landing_zone.formats.json_lines import read_json_objects
+from landing_zone.formats.reading import Fault
 from landing_zone.formats.records import Reject
-from landing_zone.formats.rows import Fault
 from lz_core.arrow_types import arrow_schema
 from lz_core.errors import LzError, require_extra
 from lz_core.schema import Column, Schema

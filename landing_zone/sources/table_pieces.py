@@ -13,15 +13,16 @@ from numpy.typing import NDArray
 from landing_zone.extract import PieceEnd, RowSink
 from landing_zone.request import Declared
 from landing_zone.sources.database import Database
-from landing_zone.sources.seen_rows import (
+from landing_zone.sources.tables import RowHash, Selection, Span
+from landing_zone.sources.values import TypedRows
+from landing_zone.sources.watermark import (
+    Kept,
     SeenRows,
+    Watermark,
     digests,
     kept_rows,
     misfit_digests,
 )
-from landing_zone.sources.tables import RowHash, Selection, Span
-from landing_zone.sources.values import TypedRows
-from landing_zone.sources.watermark import Kept, Watermark
 from lz_core.names import column_name
 from lz_core.schema import Schema
 from lz_core.totals import EXACT

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from landing_zone.formats.casts import PLAIN_TEXT, Cast, cast_text, shown
-from landing_zone.formats.cells import cell_text, fit_cells, json_text
+from landing_zone.formats.typed_values import cell_text, fit_cells, json_text
 from lz_core.arrow_types import arrow_schema, arrow_type
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT, ColumnType, TypeKind

@@ -23,7 +23,7 @@ from lz_core.progress import Progress, silent
 from pipelines.assessment.etl_exports import EtlExport, read_etl_export
 from pipelines.assessment.page import html_page
 from pipelines.conversion.convert_each import convert_each
-from pipelines.scripts.script_files import find_sources
+from pipelines.scripts.job_scripts import find_sources
 
 
 @dataclass(frozen=True, slots=True)

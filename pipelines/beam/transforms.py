@@ -15,8 +15,7 @@ import pyarrow as pa
 from apache_beam.metrics import Metrics
 
 from landing_zone.formats.records import FileRange
-from landing_zone.parts import PartJob, write_part
-from landing_zone.rejects import read_rejects
+from landing_zone.parts import PartJob, read_rejects, write_part
 from landing_zone.store import ObjectExistsError
 from pipelines.beam.tasks import BatchEncoder, Shard
 

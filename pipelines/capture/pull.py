@@ -32,8 +32,7 @@ from lz_core.errors import DataError, LzError
 from lz_core.names import column_name
 from lz_core.schema import Column, Schema
 from lz_core.wording import counted
-from pipelines.capture.changed_rows import ChangedRows
-from pipelines.capture.increments import Increments
+from pipelines.capture.increments import ChangedRows, Increments
 from pipelines.capture.order import capture_lock, following_last, has_later_capture
 from pipelines.landing.land import land_extract, recall, standing_snapshots
 from pipelines.landing.landed import Landed

@@ -17,7 +17,7 @@ from landing_zone.request import FeedKind, LandingRequest
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import RecordLayout
 from lz_core.schema import Schema
-from pipelines.landing.earlier_files import EarlierFiles
+from pipelines.landing.contract import EarlierFiles
 from pipelines.landing.land import land_declared, standing_snapshots
 from pipelines.landing.landed import Landed
 from pipelines.project.feed_sources import DropKeys

@@ -15,7 +15,7 @@ from converters.sql.support import definitions, support_script
 from lz_core.errors import LzError, require_extra
 from lz_core.progress import Progress, silent
 from pipelines.conversion.convert_each import convert_each
-from pipelines.scripts.script_files import find_sources
+from pipelines.scripts.job_scripts import find_sources
 
 _SOURCE = re.compile(rf"^(?:{HEADER}|{WRAPPER_HEADER}) from (.*) \(\w+\)\.$", re.MULTILINE)
 _DEFINITION = re.compile(r"^CREATE [A-Z ]+ lz\.(\w+).*?;\n(?=\n(?:--|CREATE)|\Z)", re.M | re.S)

@@ -24,8 +24,7 @@ from pipelines.models.listing import list_models
 from pipelines.project.feeds import Feed
 from pipelines.project.file import Project
 from pipelines.project_folder import PROJECT_FILE_NAME
-from pipelines.scripts.job_scripts import convert_options, job_source
-from pipelines.scripts.script_files import find_sources
+from pipelines.scripts.job_scripts import convert_options, find_sources, job_source
 from pipelines.workspace import Workspace
 
 _SNAPSHOT = Origin(unstable="the identifier of a landing")

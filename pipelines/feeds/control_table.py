@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from landing_zone.formats.cells import cell_text
 from landing_zone.formats.reading import read_records, resolve_layout
+from landing_zone.formats.typed_values import cell_text
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import Delimited, JsonLines, Opaque, Xlsx
 from lz_core.names import TableName

@@ -24,8 +24,7 @@ from lz_core.errors import DataError, LzError
 from lz_core.layouts import HeadedFormat, RecordLayout
 from lz_core.schema import Schema
 from lz_core.wording import counted
-from pipelines.landing.contract import contract_of, under_contract
-from pipelines.landing.earlier_files import EarlierFiles
+from pipelines.landing.contract import EarlierFiles, contract_of, under_contract
 from pipelines.landing.landed import Landed
 from pipelines.landing.publish import publish
 from pipelines.landing.steps import FAILED_EXPORT, Check, SnapshotLanding

@@ -20,7 +20,7 @@ from lz_core.names import TableName, column_name, identifier, string_literal
 from lz_core.row_encoding import checksum_sql
 from lz_core.schema import Schema
 from lz_warehouse.interface import DAY_COLUMN, LOAD_COLUMN, Warehouse
-from pipelines.landing.balance import ledger_process, purge_process
+from pipelines.landing.landed import ledger_process, purge_process
 from pipelines.landing.store import snapshot_store
 from pipelines.landing.view import (
     DATASET,

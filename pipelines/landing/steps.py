@@ -9,18 +9,16 @@ from decimal import Decimal
 from functools import partial
 
 from balance_control.events import Run, now
-from landing_zone.admission import Admission
+from landing_zone.admission import Admission, judge_succession
 from landing_zone.attempt import Attempt, Delivery, identity_of
 from landing_zone.history import History, newest_first
 from landing_zone.manifest import FORMAT_VERSION, Manifest, Origin, commit, with_present_defaults
 from landing_zone.parts import thread_pool
 from landing_zone.request import Controls, Declared, FeedKind, LandingRequest
 from landing_zone.store import ObjectExistsError, file_fault
-from landing_zone.succession import judge_succession
 from lz_core.errors import LzError
 from lz_core.row_encoding import ROW_ENCODING_VERSION
-from pipelines.landing.balance import PartCheck, balance, count_rejects, measure_parts
-from pipelines.landing.landed import Landed
+from pipelines.landing.landed import Landed, PartCheck, balance, count_rejects, measure_parts
 from pipelines.landing.publish import check_columns, check_view, visible_snapshots
 from pipelines.landing.store import landed_digests, snapshot_store
 from pipelines.workspace import Workspace

@@ -19,7 +19,7 @@ from landing_zone.store import Store, file_fault
 from lz_core.errors import DataError, require_version, shortage_behind
 from lz_core.names import TableName
 from lz_core.row_encoding import ROW_ENCODING_VERSION
-from pipelines.landing.balance import count_rejects, ledger_process, measure_parts, purge_process
+from pipelines.landing.landed import count_rejects, ledger_process, measure_parts, purge_process
 from pipelines.landing.store import archive_store, snapshot_store
 from pipelines.landing.view import DATASET
 from pipelines.workspace import Workspace

@@ -11,8 +11,8 @@ from balance_control.events import Run
 from landing_zone.corrections import CorrectionsFile
 from landing_zone.extract import Extract, Piece, PieceEnd, RowSink
 from landing_zone.file_delivery import naming, printable_name
+from landing_zone.formats.reading import Fault, sorted_out
 from landing_zone.formats.records import Records, Reject
-from landing_zone.formats.rows import Fault, sorted_out
 from landing_zone.request import Controls
 from landing_zone.store import sha256_of
 from lz_core.errors import DataError, LzError

@@ -11,8 +11,7 @@ from pathlib import Path
 from landing_zone.corrections import write_corrections
 from landing_zone.history import History, find_snapshot
 from landing_zone.manifest import Manifest
-from landing_zone.parts import read_rows
-from landing_zone.rejects import KeptReject, read_rejects
+from landing_zone.parts import KeptReject, read_rejects, read_rows
 from landing_zone.request import FeedKind, checked_feed_name
 from landing_zone.store import Store
 from lz_core.errors import LzError

@@ -22,10 +22,9 @@ from pipelines.models.journal import Journal, JournalEntry, read_entries, read_j
 from pipelines.models.nesting import nested_source
 from pipelines.models.patterns import Pattern
 from pipelines.models.plan import ModelPlan, Planner
-from pipelines.models.script import Script
+from pipelines.models.script import Script, layouts, undo_table
 from pipelines.models.shred import shred
 from pipelines.models.source import content_id, read_source
-from pipelines.models.tables import layouts, undo_table
 from pipelines.models.task import Applied, Rebuild, Task
 from pipelines.project.models import FACTS, SHRED
 from pipelines.workspace import Workspace

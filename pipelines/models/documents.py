@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 DEEPEST = 32
 LARGEST_DOCUMENT = 64 << 20
-ATTRIBUTE, TEXT = "@", "#text"
+ATTRIBUTE, TEXT_KEY = "@", "#text"
 _NIL = "{http://www.w3.org/2001/XMLSchema-instance}nil"
 _TOO_DEEP = f"it is nested more than {DEEPEST} deep"
 
@@ -49,7 +49,7 @@ def walk(node: Any, path: Path = (), depth: int = 0) -> Iterator[tuple[Path, Any
 
 def as_record(item: Any) -> dict[str, Any]:
     """A list's item as a row: a plain value is its text, and an inner list its child."""
-    return item if isinstance(item, dict) else {"[]" if isinstance(item, list) else TEXT: item}
+    return item if isinstance(item, dict) else {"[]" if isinstance(item, list) else TEXT_KEY: item}
 
 
 def _json(content: str | bytes, fraction: Callable[[str], object]) -> Any:
@@ -109,4 +109,4 @@ def _element(element: Element, children: dict[str, list[Any]]) -> Any:
     node |= {tag: each if len(each) > 1 else each[0] for tag, each in children.items()}
     if not node:
         return None if is_nil else text
-    return node | {TEXT: text} if text.strip() else node
+    return node | {TEXT_KEY: text} if text.strip() else node

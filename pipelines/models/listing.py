@@ -12,8 +12,8 @@ from lz_core.errors import LzError
 from pipelines.feeds.feed_list import list_feeds
 from pipelines.landing.store import snapshot_store
 from pipelines.landing.view import DATASET as LANDING
+from pipelines.models.propose import read_keys
 from pipelines.models.source import tables_read
-from pipelines.models.source_keys import read_keys
 from pipelines.project.feeds import Feed
 from pipelines.project.file import Project
 from pipelines.project.models import OWN_KEYS, Model

@@ -20,8 +20,7 @@ from pipelines.models.batches import Batch
 from pipelines.models.design import entity_of
 from pipelines.models.journal import JOURNAL, JOURNAL_DDL, read_journal
 from pipelines.models.listing import ModelList, list_models, with_feed
-from pipelines.models.script import Script
-from pipelines.models.tables import layouts
+from pipelines.models.script import Script, layouts
 from pipelines.models.task import Applied, Rebuild, Task
 from pipelines.project.document import expectation
 from pipelines.project.file import Project

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from landing_zone.formats.cells import cell_text
 from landing_zone.formats.column_names import column_names
 from landing_zone.formats.json_lines import MOST_KEYS, WHOLE_RECORD, read_object
+from landing_zone.formats.typed_values import cell_text
 from landing_zone.parts import AUDIT_COLUMNS
 from landing_zone.request import FeedKind
 from lz_core.errors import LzError

@@ -1,19 +1,34 @@
-"""Migrate one business date: the daily runbook, and its report."""
+"""Migrate one business date by the daily runbook, and report where its steps stand."""
 
 from __future__ import annotations
 
 import datetime as dt
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from balance_control.events import Process, ProcessKind, Status, in_force
+from landing_zone.file_delivery import digest_of
+from landing_zone.history import UnknownSnapshotError, find_snapshot
+from landing_zone.request import KEYS_SUFFIX
+from lz_core.wording import counted
+from pipelines.jobs.revisions import Match
+from pipelines.landing.store import snapshot_store
+from pipelines.models.task import Applied
 from pipelines.project.file import Project
 from pipelines.project.runbooks import DAILY
-from pipelines.runbook.history import MIGRATE, neighbours
+from pipelines.runbook.actions import StepResult
 from pipelines.runbook.plan import plan_runbook
-from pipelines.runbook.report import DayReport, report_day, with_changed_files
 from pipelines.runbook.runner import Runner
-from pipelines.runbook.steps import StepKind
+from pipelines.runbook.states import MIGRATE, State, StepState, neighbours
+from pipelines.runbook.steps import Plan, StepKind
+from pipelines.scripts.job_scripts import data_dir
+from pipelines.validation.validate import Validated, Validation, reconciled, with_transfers
 from pipelines.workspace import Workspace
 
 _REFRESHED = (StepKind.CAPTURE, StepKind.MODEL, StepKind.VALIDATE)
+_MOST_DAYS_SEARCHED = 366
 
 
 def migrate(
@@ -34,3 +49,161 @@ def migrate(
     states = runner.advance(daily if rerun else (), refresh=() if is_past else _REFRESHED)
     found = list(states.values())
     return report_day(runner, found if is_past else with_changed_files(runner, found))
+
+
+@dataclass(frozen=True, slots=True)
+class DayReport:
+    plan: Plan
+    validation: Validation
+    states: Sequence[StepState]
+    results: Mapping[str, StepResult]  # of the steps that were taken just now
+
+    @property
+    def passed(self) -> bool:
+        return self.validation.passed and all(each.state.is_finished for each in self.states)
+
+
+def report_day(runner: Runner, states: Sequence[StepState]) -> DayReport:
+    """Tables that an earlier run compared are shown as the ledger has them."""
+    history = runner.workspace.ledger.processes(day=runner.plan.day)
+    tables = [r.work for r in runner.results.values() if isinstance(r.work, Validated)]
+    steps = [row for each in states for row in _rows(each, runner, history)]
+    notes = list(_notes(runner, states, history))
+    unfinished = [each.step.id for each in states if not each.state.is_finished]
+    skipped = [each.step.id for each in states if each.state is State.SKIPPED]
+    origins = runner.actions.origins
+    found = reconciled(origins, runner.run, tables, steps, notes, unfinished, skipped)
+    return DayReport(runner.plan, found, states, runner.results)
+
+
+def _rows(state: StepState, runner: Runner, history: Sequence[Process]) -> list[Process]:
+    """The step's own work, and the runner's word on it if that does not show its fault."""
+    step, result = state.step, runner.results.get(state.step.id)
+    if state.row is None or state.state is State.SKIPPED:
+        return []
+    if result and isinstance(result.work, Validated):
+        return []
+
+    def own(kind: ProcessKind, *names: str) -> list[Process]:
+        return [each for each in history if each.kind is kind and each.name in names]
+
+    rows: list[Process] = []
+    match step.kind:
+        case StepKind.CAPTURE:
+            rows = _landings(own(ProcessKind.LANDING, step.name, step.name + KEYS_SUFFIX), state)
+        case StepKind.MODEL:
+            applied = own(ProcessKind.APPLY, step.name)
+            rows = [each for each in applied if each.status.is_good != state.state.is_fault][-1:]
+        case StepKind.VALIDATE:
+            rows = [each for each in own(ProcessKind.COMPARISON, step.name) if each.revision][-1:]
+        case StepKind.JOB if result and isinstance(result.work, Process):
+            rows = with_transfers([result.work], history)
+        case StepKind.JOB if state.row.kind is ProcessKind.JOB and state.state is State.DONE:
+            rows = with_transfers([state.row], history)
+    if state.state.is_fault and all(each.status.is_good for each in rows):
+        status = Status.HELD if state.state is State.HELD else Status.FAILED
+        row = state.row
+        fault = Process(ProcessKind.STEP, step.id, status, row.started_at, row.ended_at)
+        rows.append(replace(fault, business_date=runner.plan.day, message=state.detail))
+    return rows
+
+
+def _landings(rows: Sequence[Process], state: StepState) -> list[Process]:
+    """The snapshots in force, and what was refused since the last of them."""
+    refused = [each for each in rows if not each.status.is_good]
+    return [*in_force(rows), *(refused[-1:] if state.state.is_fault else ())]
+
+
+def _notes(
+    runner: Runner, states: Sequence[StepState], history: Sequence[Process]
+) -> Iterator[str]:
+    day, earlier = runner.plan.day, 0
+    for each in states:
+        step, result = each.step, runner.results.get(each.step.id)
+        if each.state is State.SKIPPED:
+            yield f"{step.id} was {each.detail}"
+        elif each.state is State.UNSIGNED:
+            yield f"{step.id} awaits its sign-off: {each.detail}"
+        elif result and isinstance(result.work, Applied):
+            yield from (f"{step.name}: {note}" for note in result.work.notes)
+        elif step.job and each.state is State.DONE and each.row and not result:
+            earlier += each.row.business_date == day
+            yield from _unseen_changes(runner, each, each.row, history)
+        if step.reads_early:
+            models = ", ".join(step.reads_early)
+            yield f"{step.name} reads {models} before this date is applied to it."
+    if earlier:
+        yield f"Not repeated: {counted(earlier, 'job')} that had run for this date."
+    blocked = [each for each in states if each.state is State.BLOCKED]
+    if tables := [each for each in blocked if each.step.kind is StepKind.VALIDATE]:
+        causes = dict.fromkeys(id_ for each in tables for id_ in each.waits_for)
+        yield f"Not compared: {counted(len(tables), 'table')}, waiting for {', '.join(causes)}."
+    yield from _other_dates(runner)
+
+
+def _unseen_changes(
+    runner: Runner, state: StepState, ran: Process, history: Sequence[Process]
+) -> Iterator[str]:
+    """Changes since a job ran, for which it does not run again by itself."""
+    step, day, revisions = state.step, runner.plan.day, runner.actions.origins.revisions
+    assert step.job
+    if ran.name != step.name:
+        yield f"{step.name} has run as {ran.name}."
+    if ran.business_date == day:
+        yield from (words for _, words in _changed_files(runner, state, history))
+    elif revisions.match(step.job, ran.business_date or day, ran.revision) is Match.CHANGED:
+        yield (
+            f"{step.name} has changed since it ran, and runs only once: "
+            "put the change in a new `once` job."
+        )
+
+
+def with_changed_files(runner: Runner, states: Sequence[StepState]) -> list[StepState]:
+    """A job fails if a file that it loaded has been replaced, as a feed does.
+
+    It is not repeated unasked, since the file may be the next date's.
+    """
+    history = runner.workspace.ledger.processes(day=runner.plan.day)
+    steps = runner.plan.steps.values()
+    exported = {name for step in steps for name in step.changes}
+
+    def judged(state: StepState) -> StepState:
+        found = _changed_files(runner, state, history)
+        faults = [words for path, words in found if path.name not in exported]
+        detail = "\n".join([*faults, f"To keep what it loaded: {runner.plan.command('run')}"])
+        return replace(state, state=State.FAILED, detail=detail) if faults else state
+
+    return list(map(judged, states))
+
+
+def _changed_files(
+    runner: Runner, state: StepState, history: Sequence[Process]
+) -> Iterator[tuple[Path, str]]:
+    """Of a job that an earlier run finished, with what to do about each."""
+    step, ran, store = state.step, state.row, snapshot_store(runner.workspace)
+    is_standing = state.state is State.DONE and not state.waits_for
+    if not (step.job and ran and is_standing) or step.id in runner.results:
+        return
+    redo = runner.plan.command("resume", "--redo", step.id)
+    for load in with_transfers([ran], history):
+        for snapshot in load.snapshot.split(",") if load.snapshot else ():
+            with suppress(UnknownSnapshotError):
+                for file in find_snapshot(store, snapshot).data_files:
+                    path = data_dir(step.job, runner.plan.day) / file.name
+                    if path.is_file() and digest_of(path) != file.digest:
+                        changed = f"{file.name} has changed since {step.name} loaded it"
+                        yield path, f"{changed}. To load it: {redo}"
+
+
+def _other_dates(runner: Runner) -> Iterator[str]:
+    day = runner.plan.day
+    others = neighbours(runner.workspace.ledger, day)
+    if others.later:
+        yield f"Jobs have run for {others.later}, so the tables may hold later days."
+    gap = min((day - (others.earlier or day)).days, _MOST_DAYS_SEARCHED)
+    between = (day - dt.timedelta(days) for days in range(1, gap))
+    if runner.project.jobs and (
+        missed := list(filter(runner.project.cutover.is_business_date, between))
+    ):
+        dates = counted(len(missed), "business date")
+        yield f"No job ran for {dates} between {others.earlier} and this one."

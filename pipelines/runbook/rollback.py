@@ -15,7 +15,7 @@ from pipelines.jobs.attempts import attempt_key, attempt_lock, is_running
 from pipelines.jobs.checkpoints import may_have_written
 from pipelines.jobs.restore_points import RestorePoint, RestorePoints
 from pipelines.locks import remove_lock
-from pipelines.runbook.history import Attempt, DayHistory
+from pipelines.runbook.states import Attempt, DayHistory
 from pipelines.runbook.steps import ALL_JOBS, Plan, Step, StepKind
 from pipelines.workspace import Workspace
 

@@ -13,9 +13,8 @@ from pipelines.jobs.restore_points import RestorePoint
 from pipelines.locks import RUNNER_LOCK, lock
 from pipelines.project.file import Project
 from pipelines.runbook.actions import Actions, StepResult
-from pipelines.runbook.history import DayHistory, command_of, neighbours
 from pipelines.runbook.rollback import HeldError, Restore, Rollback
-from pipelines.runbook.states import Judge, State, StepState
+from pipelines.runbook.states import DayHistory, Judge, State, StepState, command_of, neighbours
 from pipelines.runbook.steps import ALL_JOBS, Plan, Step, StepKind, choose_steps, find_step
 from pipelines.workspace import Workspace
 

@@ -1,26 +1,38 @@
-"""Jobs' scripts as the converter takes them, and what a project tells it about them."""
+"""Teradata scripts as the converter takes them: their files, includes and project's settings."""
 
 from __future__ import annotations
 
 import datetime as dt
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from converters.catalog import Table
+from converters.codes import ScriptCode
 from converters.convert import ConvertOptions, ScriptFile, estate_passwords
+from converters.emit.script import SUPPORT_FILE
+from converters.findings import Finding
+from converters.googlesql.protocol import HEADER, WRAPPER_HEADER
+from converters.readers import is_script
 from converters.secrets import EstatePasswords
+from converters.shell.calls import UTILITIES
 from lz_core.errors import LzError
 from lz_core.names import TableName
 from lz_core.schema import Schema
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob
 from pipelines.project.section import dated, dated_path
-from pipelines.script_decoding import STANDARD_INPUT, read_text
-from pipelines.scripts.script_files import Includes, read_source
+from pipelines.script_decoding import STANDARD_INPUT, decode, read_decoded, read_text
 from pipelines.workspace import Workspace
+
+_SNIFFED_BYTES = 2**18
+_SCRIPT_SUFFIXES = (".sql", ".ddl", ".btq", ".bteq", ".tpt", ".fld", ".mld", ".spl")
+_DOCUMENT_SUFFIXES = (".md", ".rst", ".html", ".ipynb", ".py", ".java", ".json", ".log")
+_STEP_NAMES = "|".join(("load", "export", *UTILITIES))
 
 
 def job_name(project: Project, job: ProjectJob) -> str:
@@ -101,3 +113,134 @@ def _passwords(
 ) -> EstatePasswords:
     sources = [read_source(path, Includes([])) for path in dict(files)]
     return estate_passwords(sources, ConvertOptions(variables=dict(variables)))
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    sources: tuple[ScriptFile, ...]
+    skipped: tuple[str, ...]  # files in the folders that are not scripts
+
+
+def find_sources(paths: Sequence[Path], out: Path) -> Found:
+    scripts: dict[Path, tuple[Path, Path]] = {}
+    others = []
+    for root in paths:
+        if not root.is_dir():
+            root.stat()
+            scripts.setdefault(root.resolve(), (root, Path(root.name)))
+        for file in _files_under(root, out):
+            if _holds_a_script(file):
+                scripts.setdefault(file.resolve(), (file, file.relative_to(root)))
+            else:
+                others.append(file)
+    includes = Includes([*(file for file, _ in scripts.values()), *others])
+    taken = {PurePosixPath(SUPPORT_FILE).stem}
+    stems = {path: _free_stem(relative, taken) for path, (_, relative) in scripts.items()}
+    sources = (read_source(file, includes, stems) for file, _ in scripts.values())
+    return Found(tuple(sources), tuple(file.as_posix() for file in others))
+
+
+def read_source(
+    file: Path, includes: Includes, stems: Mapping[Path, str] | None = None
+) -> ScriptFile:
+    """`stems` are the outputs' paths, by the resolved path of each script."""
+    stems = stems or {}
+
+    def read_file(name: str) -> str | None:
+        included = includes.find(name, file.parent)
+        return None if included is None else read_text(included)
+
+    def stem_of(name: str) -> str | None:
+        included = includes.find(name, file.parent)
+        return None if included is None else stems.get(included.resolve())
+
+    text, findings = _text_and_findings(file)
+    if file == STANDARD_INPUT:
+        return ScriptFile("stdin", text, read_file, findings=findings, is_expanded=True)
+    return ScriptFile(
+        file.as_posix(), text, read_file, stems.get(file.resolve()), findings, stem_of
+    )
+
+
+class Includes:
+    """The files that scripts can include. Paths differ between sites, so their ends are matched."""
+
+    def __init__(self, files: Sequence[Path], script_paths: bool = False) -> None:
+        self._script_paths = script_paths  # the script is on its own site
+        self._by_name = defaultdict(list)
+        for file in files:
+            self._by_name[file.name.lower()].append(file)
+
+    def find(self, typed: str, folder: Path) -> Path | None:
+        if self._script_paths:
+            return Path(typed) if Path(typed).is_file() else None
+        path = PureWindowsPath(typed)  # which reads both kinds of slash
+        parts = path.parts[1:] if path.anchor else path.parts
+        endings = [parts[start:] for start in range(len(parts))]
+        for ending in endings:
+            if folder.joinpath(*ending).is_file():
+                return folder.joinpath(*ending)
+        known = self._by_name.get(path.name.lower(), [])
+        for ending in endings:
+            wanted = "/".join(ending).lower()
+            matches = [
+                file for file in known if f"/{file.as_posix().lower()}".endswith(f"/{wanted}")
+            ]
+            if len(matches) == 1:
+                return matches[0]
+        return None
+
+
+def _text_and_findings(file: Path) -> tuple[str, tuple[Finding, ...]]:
+    try:
+        decoded = read_decoded(file)
+    except (OSError, LzError) as error:
+        reason = error.strerror if isinstance(error, OSError) else str(error)
+        return "", (Finding(ScriptCode.FILE_UNREADABLE, 1, str(reason)),)
+    if guess := decoded.first_guess():
+        line, letter = guess
+        message = f"the byte 0x{ord(letter):X} is read as {letter!r}"
+        return decoded.text, (Finding(ScriptCode.ENCODING_ASSUMED, line, message),)
+    return decoded.text, ()
+
+
+def _files_under(folder: Path, out: Path) -> Iterator[Path]:
+    for entry in sorted(folder.iterdir()) if folder.is_dir() else ():
+        if entry.name.startswith("."):
+            continue
+        if entry.is_file():
+            yield entry
+        elif not entry.is_symlink() and entry.resolve() != out.resolve():
+            yield from _files_under(entry, out)
+
+
+def is_output(text: str) -> bool:
+    """A wrapper's heading comes after its #! line."""
+    return any(line.startswith((HEADER, WRAPPER_HEADER)) for line in text.split("\n", 2)[:2])
+
+
+def _holds_a_script(file: Path) -> bool:
+    if file.suffix.lower() in _DOCUMENT_SUFFIXES:
+        return False
+    is_named_so = file.suffix.lower() in _SCRIPT_SUFFIXES
+    try:
+        with file.open("rb") as stream:
+            text = decode(stream.read(_SNIFFED_BYTES), "replace").text
+    except OSError:
+        return True  # so that it is reported
+    except UnicodeError:
+        return is_named_so
+    return not is_output(text) and (is_named_so or is_script(text))
+
+
+def _free_stem(relative: Path, taken: set[str]) -> str:
+    """Unique in any letter case, and apart from the names of a job's steps."""
+    stem = re.sub(rf"_({_STEP_NAMES})_(\d+)$", r"_\1\2", relative.with_suffix("").as_posix())
+    candidate, number = stem, 1
+    if candidate.lower() in taken and relative.suffix:
+        candidate = f"{stem}_{relative.suffix[1:]}"
+    while candidate.lower() in taken:
+        number += 1
+        candidate = f"{stem}-{number}"
+    taken.add(candidate.lower())
+    return candidate

@@ -21,7 +21,7 @@ from pipelines.stores.copying import Copied, CopyOptions, CopyOutcome, StoreCopy
 from pipelines.workspace import Workspace
 
 if TYPE_CHECKING:
-    from landing_zone.sinks.bigtable_cells import Instance
+    from landing_zone.sinks.bigtable import Instance
 
 
 def publish_feeds(
@@ -91,7 +91,7 @@ def open_bigtable(project: Project, name: str) -> AbstractContextManager[Instanc
     if instance is None:
         raise LzError(f"the store {name} is not a Bigtable")
     require_client("google.cloud.bigtable")
-    from landing_zone.sinks.bigtable_cells import open_instance
+    from landing_zone.sinks.bigtable import open_instance
 
     return open_instance(_project_id(project, name), instance)
 

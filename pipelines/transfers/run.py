@@ -15,13 +15,13 @@ from pipelines.transfers.context import TransferContext, TransferFailedError, Tr
 from pipelines.transfers.export import run_export
 from pipelines.transfers.inputs import gather_inputs, refuse_long_fields
 from pipelines.transfers.load import (
+    apply_each_request,
     apply_load,
     check_targets,
     clear_error_tables,
     drop_empty_error_tables,
 )
 from pipelines.transfers.receipts import Receipt, find_receipt
-from pipelines.transfers.requests import apply_each_request
 
 OTHER_FAILURE = 9999
 

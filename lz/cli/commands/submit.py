@@ -18,8 +18,8 @@ from lz.cli.script_options import RUNNING, show_result
 from lz_core.wording import counted
 
 if TYPE_CHECKING:
-    from pipelines.dataflow.dry_run import PlannedJob
     from pipelines.dataflow.runner import FollowedJob
+    from pipelines.dataflow.submit import PlannedJob
 
 app = typer.Typer()
 

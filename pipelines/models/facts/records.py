@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
-from landing_zone.formats.cells import Number, cell_text
 from landing_zone.formats.opaque import OPAQUE_SCHEMA
+from landing_zone.formats.typed_values import Number, cell_text
 from landing_zone.manifest import Manifest
 from landing_zone.parts import read_rows
 from landing_zone.store import Store

@@ -8,9 +8,8 @@ import pytest
 
 from landing_zone.extract import read_attachment
 from landing_zone.request import Controls
-from landing_zone.sources.seen_rows import digests
 from landing_zone.sources.table_pieces import Increment, read_piece
-from landing_zone.sources.watermark import Watermark
+from landing_zone.sources.watermark import Watermark, digests
 from lz_core.errors import DataError, LzError
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT

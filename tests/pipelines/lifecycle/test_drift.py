@@ -1,6 +1,6 @@
 import pytest
 
-from landing_zone.drift import changes
+from landing_zone.policies import changes
 from tests.landing_zone.reading import schema_of
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from lz_core.errors import DataError
 from pipelines.models.documents import parse_document
-from pipelines.models.shape import Shape
+from pipelines.models.shred import Shape
 
 NEST = {
     "feed": "orders",

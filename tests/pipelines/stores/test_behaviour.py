@@ -120,7 +120,7 @@ def test_a_stopped_replacement_hides_nothing_and_doubles_nothing(store, monkeypa
 
 def test_large_rows_pass_in_pages_and_a_purge_by_date_lasts(store, monkeypatch):
     if store.name == "bigtable":
-        monkeypatch.setattr("landing_zone.sinks.bigtable_cells.PAGE_ROWS", 2)
+        monkeypatch.setattr("landing_zone.sinks.bigtable.PAGE_ROWS", 2)
     rows = [(number, None, "x" * (900_000 if number < 6 else 1)) for number in range(40)]
     first, empty = store.land(rows), store.land([], day=2)
     assert store.publish() == ["published", "published"]

@@ -11,7 +11,7 @@ from converters.convert import convert_text
 from converters.loads.script import Part
 from lz_core.errors import LzError
 from pipelines.scripts.warehouse_catalog import read_catalog
-from pipelines.transfers import export, requests
+from pipelines.transfers import export, load
 from pipelines.transfers.context import TransferContext
 from pipelines.transfers.run import run_transfer
 from tests.pipelines.transfers.site import bteq, fastload
@@ -82,7 +82,7 @@ def test_a_new_run_loads_the_same_snapshot_again(site, step):
 
 def test_a_record_by_record_load_resumes_after_its_last_commit(site, step, monkeypatch):
     run = step(bteq("INSERT INTO stock SELECT :k, :name, COUNT(*) FROM stock;"))
-    die_at(monkeypatch, requests, "write_receipt", lambda _, done: done.tally.applied == 2)
+    die_at(monkeypatch, load, "write_receipt", lambda _, done: done.tally.applied == 2)
     with pytest.raises(Killed):
         run()
 
