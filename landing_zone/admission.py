@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 from landing_zone.attempt import Delivery, DigestsOf
 from landing_zone.history import History, newest_first
-from landing_zone.keyset import Keyset
 from landing_zone.manifest import Manifest, SnapshotSource, feed_dates
 from landing_zone.policies import Change, ChangeKind, changes
-from landing_zone.protection import Protection, require_sensitive_columns
+from landing_zone.protection import Keyset, Protection, require_sensitive_columns
 from landing_zone.request import KEYS_SUFFIX, FeedKind, LandingRequest
 from landing_zone.store import Store
 from lz_core.errors import DataError, LzError

@@ -14,10 +14,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from landing_zone.keyset import Keyset
 from landing_zone.manifest import Manifest, Reading, SnapshotSource, partition, schema_id
 from landing_zone.parts import Destination, WrittenPart
-from landing_zone.protection import Protection
+from landing_zone.protection import Keyset, Protection
 from landing_zone.request import Declared
 from landing_zone.store import (
     DigestingWriter,

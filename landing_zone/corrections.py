@@ -14,8 +14,8 @@ from typing import TextIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from landing_zone.formats.blocks import block_encoding
 from landing_zone.formats.casts import PLAIN_TEXT, Cast, cast_text, read_value
-from landing_zone.formats.encodings import block_encoding
 from landing_zone.formats.fixed_width import text_spans
 from landing_zone.formats.reading import read_records, resolve_layout
 from landing_zone.formats.records import Records

@@ -13,13 +13,13 @@ from operator import add
 from pathlib import Path
 
 from landing_zone.drop_folder import NotReadyError, fits
+from landing_zone.formats.blocks import undecodable
 from landing_zone.formats.control_records import (
     FINGERPRINTS,
     ControlLine,
     Template,
     TemplateMismatchError,
 )
-from landing_zone.formats.encodings import undecodable
 from landing_zone.formats.reading import named_reader, reader_class
 from landing_zone.request import Declared
 from lz_core.errors import DataError, LzError

@@ -17,9 +17,9 @@ from landing_zone.attempt import Attempt, DigestsOf, PartReady, Staged, identity
 from landing_zone.documents import FORMAT_VERSION, create_or_read, read_document
 from landing_zone.file_delivery import printable_name
 from landing_zone.formats.records import Records, Reject
-from landing_zone.keyset import Keyset
 from landing_zone.manifest import Manifest, SnapshotSource, schema_id
 from landing_zone.parts import OpenPart, WrittenPart, thread_pool
+from landing_zone.protection import Keyset
 from landing_zone.request import Declared
 from landing_zone.store import Store, StoredFile, file_fault
 from lz_core.arrow_types import arrow_schema

@@ -19,7 +19,6 @@ from landing_zone.formats.blocks import can_seek
 from landing_zone.formats.column_names import listed
 from landing_zone.formats.reading import RANGE_BYTES, resolve_layout, split_file
 from landing_zone.formats.records import FileRange, Position
-from landing_zone.keyset import Keyset
 from landing_zone.manifest import Manifest, SnapshotSource
 from landing_zone.parts import (
     MOST_THREADS,
@@ -31,6 +30,7 @@ from landing_zone.parts import (
     thread_pool,
     write_part_from,
 )
+from landing_zone.protection import Keyset
 from landing_zone.raw_bytes import file_digests, unpacked_digest
 from landing_zone.store import Opener, Store, sha256_of
 from lz_core.errors import DataError, LzError

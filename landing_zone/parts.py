@@ -16,9 +16,8 @@ import pyarrow.parquet as pq
 
 from landing_zone.formats.reading import read_records
 from landing_zone.formats.records import FileRange, Records, Reject
-from landing_zone.keyset import Keyset
 from landing_zone.manifest import Manifest
-from landing_zone.protection import Protection
+from landing_zone.protection import Keyset, Protection
 from landing_zone.store import Store, StoredFile, create_file
 from lz_core.arrow_types import arrow_schema
 from lz_core.layouts import RecordLayout

@@ -17,8 +17,8 @@ from functools import partial
 from typing import IO, Any, BinaryIO
 
 from landing_zone.attempt import keyed
-from landing_zone.keyset import Keyset
 from landing_zone.manifest import Manifest, SnapshotSource
+from landing_zone.protection import Keyset
 from landing_zone.store import Opener, Store, StoredFile, file_fault, sha256_of
 from lz_core.errors import DataError
 

@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import ValidationError
 
 from balance_control.compare.results import Comparison
-from balance_control.report.data import comparison_json
 from balance_control.report.report import Report
-from balance_control.report.writing import write_report
+from balance_control.report.writing import comparison_json, write_report
 from lz.calls import (
     DATA_AT_FAULT,
     AnyPath,

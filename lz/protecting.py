@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from landing_zone.keyset import Keyset, create_keyset
 from landing_zone.policies import Method
-from landing_zone.protection import protect, reveal
+from landing_zone.protection import Keyset, create_keyset, protect, reveal
 from lz.calls import AnyPath, Json, Names, Result, as_names, public
 
 

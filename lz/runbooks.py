@@ -14,12 +14,11 @@ from lz.validating import Validation
 from lz_core.errors import LzError
 from pipelines.models.task import Applied
 from pipelines.runbook import exports
-from pipelines.runbook.actions import StepResult
 from pipelines.runbook.migrate import migrate as migrate_day
 from pipelines.runbook.migrate import report_day
 from pipelines.runbook.plan import plan_runbook
 from pipelines.runbook.rollback import Restore
-from pipelines.runbook.runner import Runner
+from pipelines.runbook.runner import Runner, StepResult
 from pipelines.runbook.states import State, StepState, latest_date
 from pipelines.runbook.steps import Plan, Step, StepKind
 from pipelines.workspace import Workspace

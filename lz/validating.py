@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from balance_control.report.data import report_json
 from balance_control.report.report import Report
-from balance_control.report.writing import report_writer, write_report
+from balance_control.report.writing import report_json, report_writer, write_report
 from lz.calls import (
     COULD_NOT_WORK,
     DATA_AT_FAULT,

@@ -5,8 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from landing_zone.local_store import LocalStore
-from landing_zone.store import Store
+from landing_zone.store import LocalStore, Store
 
 if TYPE_CHECKING:
     from pipelines.project.targets import GcpTarget

@@ -20,15 +20,20 @@ from balance_control.compare.matching import match_rows
 from balance_control.compare.options import CompareOptions, Level
 from balance_control.compare.pairs import Which
 from balance_control.compare.plan import ComparisonPlan, RowFilter, plan_comparison
-from balance_control.compare.remote import RemoteSide
-from balance_control.compare.remote_tables import RemoteTables, fetch, obstacles, remote_sides
+from balance_control.compare.remote import RemoteSide, fetch_differing_rows, in_one_warehouse
 from balance_control.compare.results import Comparison
 from balance_control.compare.scratch import Scratch, open_scratch
 from balance_control.compare.sides import DatabaseRows, ParquetFile, Side
-from balance_control.compare.slices import Narrowing, slice_column
+from balance_control.compare.slices import (
+    Narrowing,
+    RemoteTables,
+    fetch,
+    obstacles,
+    remote_sides,
+    slice_column,
+)
 from balance_control.compare.staging import stage, with_plain_text_typed
 from balance_control.compare.totals import LocalTables, Tables, compare_groups, compare_totals
-from balance_control.compare.warehouse_side import fetch_differing_rows, in_one_warehouse
 from lz_core.errors import LzError
 from lz_core.progress import Progress, silent
 

@@ -21,8 +21,7 @@ from balance_control.compare.results import (
     RowCounts,
     UnmatchedRow,
 )
-from balance_control.compare.scratch import Scratch
-from balance_control.compare.text_functions import SECOND
+from balance_control.compare.scratch import SECOND, Scratch
 from balance_control.compare.totals import UNIT_PLACES, Measure, Statistic, Tables, column_measures
 from lz_core.wording import counted
 from lz_warehouse.results import decimal_text

@@ -12,9 +12,8 @@ import pyarrow.parquet as pq
 from balance_control.compare.columns import DUCKDB_DIGITS, Family, SideColumn
 from balance_control.compare.pairs import Pair, Which
 from balance_control.compare.plan import ComparisonPlan, plan_comparison
-from balance_control.compare.scratch import Scratch, read_parquet
+from balance_control.compare.scratch import Scratch, interval_text, read_parquet
 from balance_control.compare.sides import Batches, ParquetFile, Side
-from balance_control.compare.text_functions import interval_text
 from lz_warehouse.results import decimal_text
 
 ROW_GROUP_BYTES = 16 << 20

@@ -13,16 +13,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from landing_zone.formats.blocks import LONGEST_RECORD, Cut, Cutter, Fields, Integers, RecordBlock
-from landing_zone.formats.casts import PLAIN_TEXT, Cast, convert_each
-from landing_zone.formats.encodings import field_encoding, is_ebcdic
+from landing_zone.formats.blocks import (
+    LONGEST_RECORD,
+    Cut,
+    Cutter,
+    Fields,
+    Integers,
+    RecordBlock,
+    field_encoding,
+    is_ebcdic,
+)
+from landing_zone.formats.casts import PLAIN_TEXT, Cast, convert_each, read_exact
 from landing_zone.formats.fixed_width import (
     binary_width,
     field_starts,
     indicator_bytes,
     length_bytes,
 )
-from landing_zone.formats.numbers import read_exact
 from landing_zone.formats.reading import BlockReader, Rejecter
 from landing_zone.formats.records import Records
 from lz_core.arrow_types import arrow_type

@@ -1,4 +1,4 @@
-"""Cut a file into blocks of whole records, whatever their format."""
+"""Cut a file into blocks of whole records, whatever their format and encoding."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain
 from typing import BinaryIO
 
@@ -16,10 +17,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from landing_zone.formats.encodings import EBCDIC_NEW_LINE, is_ebcdic, is_transcoded, undecodable
 from landing_zone.formats.records import FileRange, Position
 from lz_core.errors import DataError
-from lz_core.layouts import Binary, Delimited, FixedWidth, RecordLayout
+from lz_core.layouts import Binary, Delimited, FixedWidth, Opaque, RecordLayout
 
 BLOCK_BYTES = 2 << 20
 BLOCK_RECORDS = 1 << 15  # so that a landing of nothing but rejects can stop soon
@@ -29,6 +29,8 @@ EDGE_BYTES = 1 << 16  # control records lie this near to the start or the end of
 _FILLED_LINE = re.compile(rb"(?<![^\r\n])[ \t,;|\x1a]*+[^ \t,;|\x1a\r\n][^\r\n]*")
 
 Integers = NDArray[np.int64]
+_ASCII = bytes(range(128))
+EBCDIC_NEW_LINE = "\x85"
 
 
 @dataclass(frozen=True, slots=True)
@@ -249,3 +251,37 @@ def cut_lines(data: bytes, at_end: bool, line_end: bytes = b"\n") -> Cut:
     if at_end and not data.endswith(line_end):
         ends = np.append(ends, len(data))
     return Cut(ends, np.arange(1, len(ends) + 1))
+
+
+@cache
+def extends_ascii(encoding: str) -> bool:
+    """Whether a byte below 128 always stands for its ASCII character."""
+    text = bytes(range(256)).decode(encoding, "replace")
+    return len(text) == 256 and text.startswith(_ASCII.decode())
+
+
+def is_ebcdic(encoding: str) -> bool:
+    return " ".encode(encoding) == b"\x40"
+
+
+def is_transcoded(layout: RecordLayout) -> bool:
+    """Whether the file must become UTF-8 before its line ends can be found."""
+    is_text = not isinstance(layout.format, Binary | Opaque)
+    return is_text and not extends_ascii(field_encoding(layout))
+
+
+def block_encoding(layout: RecordLayout) -> str:
+    return "utf-8" if is_transcoded(layout) else field_encoding(layout)
+
+
+def field_encoding(layout: RecordLayout) -> str:
+    """The layout's encoding for a piece of the file, which has no byte-order mark."""
+    name = codecs.lookup(layout.encoding).name
+    if name in ("utf-16", "utf-32"):
+        big = isinstance(layout.format, Binary) and layout.format.byte_order == "big"
+        return f"{name}-be" if big else f"{name}-le"
+    return name.removesuffix("-sig")
+
+
+def undecodable(encoding: str) -> str:
+    return f"the bytes are not {encoding} text; name the file's encoding (--encoding)"

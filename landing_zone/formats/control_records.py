@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from string import Formatter
 
-from landing_zone.formats.casts import shown
-from landing_zone.formats.numbers import read_decimal, read_exact
+from landing_zone.formats.casts import read_decimal, read_exact, shown
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import TextFormat
 from lz_core.totals import EXACT

@@ -10,14 +10,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from landing_zone.formats.blocks import Cutter, Fields, RecordBlock, cut_lines
+from landing_zone.formats.blocks import (
+    Cutter,
+    Fields,
+    RecordBlock,
+    block_encoding,
+    cut_lines,
+    undecodable,
+)
 from landing_zone.formats.delimited_grammar import (
     MalformedRecordError,
     cut_delimited,
     grammar,
     is_plain,
 )
-from landing_zone.formats.encodings import block_encoding, undecodable
 from landing_zone.formats.header import resolve_delimited
 from landing_zone.formats.reading import SPACING_ADVICE, BlockReader, Rejecter, starts_with
 from landing_zone.formats.records import Records

@@ -8,9 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from landing_zone.formats.blocks import Fields, RecordBlock
+from landing_zone.formats.blocks import (
+    Fields,
+    RecordBlock,
+    block_encoding,
+    field_encoding,
+    undecodable,
+)
 from landing_zone.formats.datetimes import interval_width, second_digits, written_pattern
-from landing_zone.formats.encodings import block_encoding, field_encoding, undecodable
 from landing_zone.formats.reading import BlockReader, Rejecter
 from landing_zone.formats.records import Records
 from lz_core.errors import LzError

@@ -11,11 +11,10 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
-from landing_zone.formats.blocks import RecordBlock, read_chunks
+from landing_zone.formats.blocks import RecordBlock, block_encoding, read_chunks, undecodable
 from landing_zone.formats.casts import cast_text
 from landing_zone.formats.column_names import is_one_of, is_value, listed, match_columns, name_key
 from landing_zone.formats.delimited_grammar import MalformedRecordError, cut_delimited, grammar
-from landing_zone.formats.encodings import block_encoding, undecodable
 from landing_zone.formats.records import Position
 from lz_core.errors import DataError
 from lz_core.layouts import PRESUMED, Delimited, RecordLayout, TextFormat, Trim, Xlsx

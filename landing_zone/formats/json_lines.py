@@ -14,10 +14,15 @@ from typing import BinaryIO, NoReturn
 import numpy as np
 import pyarrow as pa
 
-from landing_zone.formats.blocks import RecordBlock, cut_lines, read_blocks
+from landing_zone.formats.blocks import (
+    RecordBlock,
+    block_encoding,
+    cut_lines,
+    read_blocks,
+    undecodable,
+)
 from landing_zone.formats.casts import Cast
 from landing_zone.formats.column_names import column_names, listed
-from landing_zone.formats.encodings import block_encoding, undecodable
 from landing_zone.formats.reading import BlockReader, Fault, Rejecter, sorted_out
 from landing_zone.formats.records import Records
 from landing_zone.formats.typed_values import Number, fit_cells, json_text

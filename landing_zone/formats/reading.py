@@ -23,13 +23,14 @@ from landing_zone.formats.blocks import (
     Fields,
     Integers,
     RecordBlock,
+    block_encoding,
     can_seek,
     cut_lines,
     edge_lines,
+    is_transcoded,
     read_blocks,
 )
 from landing_zone.formats.casts import Cast, cast_text, doubt_points
-from landing_zone.formats.encodings import block_encoding, is_transcoded
 from landing_zone.formats.records import FileRange, Position, Records, Reject
 from lz_core.arrow_types import arrow_schema
 from lz_core.errors import DataError

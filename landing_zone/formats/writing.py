@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from landing_zone.formats.binary import FRAME_BYTES, encode_field, is_held_as_text, padded
+from landing_zone.formats.blocks import field_encoding
 from landing_zone.formats.casts import PLAIN_TEXT, Cast, cast_text, shown
 from landing_zone.formats.datetimes import datetime_text, interval_text, period_text
 from landing_zone.formats.delimited_grammar import Grammar, MalformedRecordError, grammar
-from landing_zone.formats.encodings import field_encoding
 from landing_zone.formats.fixed_width import indicator_bytes, text_spans
 from lz_core.arrow_types import arrow_type
 from lz_core.errors import DataError, LzError

@@ -16,9 +16,8 @@ from apache_beam.metrics import MetricsFilter
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from landing_zone.documents import create_document, read_document
-from landing_zone.local_store import LocalStore
 from landing_zone.parts import FileWork, WrittenPart
-from landing_zone.store import ObjectExistsError, Store
+from landing_zone.store import LocalStore, ObjectExistsError, Store
 from lz_core.errors import LzError
 from lz_core.progress import Progress
 from pipelines.beam.tasks import BatchEncoder, BeamRunner, Shard, Task, TaskOutcome

@@ -13,10 +13,9 @@ import pyarrow.compute as pc
 from balance_control.compare.columns import Family, SideColumn, arrow_column, text_file_column
 from balance_control.compare.results import MASK
 from balance_control.compare.sides import Batches, Side, UnreadableRowError, parquet_side
-from landing_zone.formats.casts import cast_text, doubt_points, first_ambiguous
+from landing_zone.formats.casts import GROUP_DIGITS, cast_text, doubt_points, first_ambiguous
 from landing_zone.formats.column_names import listed, name_key
 from landing_zone.formats.delimited import DelimitedReader
-from landing_zone.formats.numbers import GROUP_DIGITS
 from landing_zone.formats.reading import read_records, resolve_layout, starts_with
 from landing_zone.formats.records import Records, Reject
 from lz_core.arrow_types import arrow_schema

@@ -43,9 +43,8 @@ from pipelines.locks import lock
 from pipelines.project.feeds import Feed
 from pipelines.project.file import Project
 from pipelines.project.targets import GcpTarget
-from pipelines.transfers.context import TransferFailedError
+from pipelines.transfers.context import TransferFailedError, input_files
 from pipelines.transfers.encoding import RecordEncoder
-from pipelines.transfers.files import input_files
 from pipelines.transfers.inputs import input_feed
 from pipelines.workspace import Workspace
 

@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from landing_zone.drop_folder import has_wildcard
-from landing_zone.keyset import Keyset
+from landing_zone.protection import Keyset
 from landing_zone.sources.database import Database
 from landing_zone.sources.pubsub import Subscription
 from landing_zone.sources.table_pieces import landed_schema

@@ -26,8 +26,7 @@ from lz_warehouse.interface import Namespace, ObjectName, ObjectState, QueryErro
 from lz_warehouse.targets import find_targets, stored_procedures
 from pipelines.jobs.attempts import attempt_key
 from pipelines.jobs.values import RunnableJob, RunOptions, transfers
-from pipelines.transfers.context import TransferFailedError
-from pipelines.transfers.files import output_file
+from pipelines.transfers.context import TransferFailedError, output_file
 from pipelines.workspace import Workspace
 
 FORMAT_VERSION = 1

@@ -18,9 +18,9 @@ from landing_zone.declarations import Declarations
 from landing_zone.drop_folder import Drop, NotReadyError, has_wildcard
 from landing_zone.file_delivery import SourceFile, printable_name
 from landing_zone.history import newest_first
-from landing_zone.keyset import Keyset
 from landing_zone.manifest import Manifest
 from landing_zone.policies import DriftPolicy, FeedPolicy, Rule
+from landing_zone.protection import Keyset
 from landing_zone.raw_bytes import file_digests
 from landing_zone.request import KEYS_SUFFIX, NO_CONTROLS, FeedKind, LandingRequest
 from lz_core.errors import DataError, LzError

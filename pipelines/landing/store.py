@@ -1,8 +1,7 @@
 """The stores that hold a workspace's snapshots and their archive."""
 
-from landing_zone.local_store import LocalStore
 from landing_zone.raw_bytes import LandedDigests
-from landing_zone.store import Store
+from landing_zone.store import LocalStore, Store
 from pipelines.google_cloud import bucket_store
 from pipelines.workspace import Workspace
 

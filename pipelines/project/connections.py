@@ -101,12 +101,12 @@ class Connection(Section):
         if self.teradata:
             return self._teradata(self.teradata, self._password())
         require_extra("sqlalchemy", "sql")
-        from landing_zone.sources.dialects import open_url
+        from landing_zone.sources.sql_database import open_url
 
         return open_url(self.sql_url(), self._folder, self.isolation)
 
     def sql_url(self) -> URL:
-        from landing_zone.sources.dialects import parse_url
+        from landing_zone.sources.sql_database import parse_url
 
         url = self.url or secret(str(self.url_env), "the database's SQLAlchemy URL")
         return parse_url(url, self._password())

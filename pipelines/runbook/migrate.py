@@ -18,9 +18,8 @@ from pipelines.landing.store import snapshot_store
 from pipelines.models.task import Applied
 from pipelines.project.file import Project
 from pipelines.project.runbooks import DAILY
-from pipelines.runbook.actions import StepResult
 from pipelines.runbook.plan import plan_runbook
-from pipelines.runbook.runner import Runner
+from pipelines.runbook.runner import Runner, StepResult
 from pipelines.runbook.states import MIGRATE, State, StepState, neighbours
 from pipelines.runbook.steps import Plan, StepKind
 from pipelines.scripts.job_scripts import data_dir

@@ -12,7 +12,7 @@ from lz_core.errors import DataError
 from lz_core.wording import first_few
 from lz_warehouse.interface import Namespace, ObjectName
 from pipelines.jobs.attempts import attempt_key, attempt_lock, is_running
-from pipelines.jobs.checkpoints import may_have_written
+from pipelines.jobs.driver import may_have_written
 from pipelines.jobs.restore_points import RestorePoint, RestorePoints
 from pipelines.locks import remove_lock
 from pipelines.runbook.states import Attempt, DayHistory

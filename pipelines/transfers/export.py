@@ -18,9 +18,8 @@ from converters.transfer_steps import ReportFormat, Utility
 from lz_core.errors import LzError
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT
-from pipelines.transfers.context import TransferContext
+from pipelines.transfers.context import TransferContext, output_file
 from pipelines.transfers.encoding import Encoder, RecordEncoder, ReportEncoder
-from pipelines.transfers.files import output_file
 from pipelines.transfers.receipts import Measurement, Receipt, Tally, write_receipt
 
 _UNKNOWN_WIDTH = 20

@@ -21,8 +21,8 @@ from converters.transfer_steps import FileSource, OdbcSource
 from landing_zone.file_delivery import SourceFile
 from landing_zone.formats.reading import read_records
 from landing_zone.history import History
-from landing_zone.keyset import Keyset
 from landing_zone.manifest import Manifest
+from landing_zone.protection import Keyset
 from landing_zone.raw_bytes import file_digests, raw_bytes
 from landing_zone.request import LandingRequest
 from lz_core.arrow_types import arrow_schema
@@ -39,8 +39,7 @@ from pipelines.landing.store import landed_digests, snapshot_store
 from pipelines.landing.view import stored_fields
 from pipelines.project.feeds import Feed
 from pipelines.scripts.warehouse_catalog import table_definition
-from pipelines.transfers.context import TransferContext, TransferFailedError
-from pipelines.transfers.files import input_files
+from pipelines.transfers.context import TransferContext, TransferFailedError, input_files
 from pipelines.workspace import Workspace
 
 _REJECTS_SHOWN = 10

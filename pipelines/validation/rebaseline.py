@@ -12,10 +12,10 @@ from balance_control.compare.engine import stage_sides
 from balance_control.compare.options import CompareOptions
 from balance_control.compare.pairs import Pair, Which
 from balance_control.compare.plan import ComparisonPlan, plan_comparison
-from balance_control.compare.remote_tables import remote_sides
 from balance_control.compare.results import SchemaIssue
 from balance_control.compare.scratch import literal, open_scratch
 from balance_control.compare.sides import Side, WarehouseRows
+from balance_control.compare.slices import remote_sides
 from balance_control.compare.totals import LocalTables
 from balance_control.events import ControlTotal, Process, ProcessKind, Run, Status, new_id, now
 from landing_zone.store import Store

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from balance_control.compare.results import Comparison
 from balance_control.events import Process, ProcessKind, Run, Status, in_force, now
-from balance_control.report.chain import Loaded, Stage, feed_stage, load_stage, table_stage
-from balance_control.report.report import Report
+from balance_control.report.report import Loaded, Report, Stage, feed_stage, load_stage, table_stage
 from balance_control.report.writing import write_report
 from lz_core.errors import LzError, cause_of, shortage_behind
 from lz_core.names import TableName, identifier, string_literal

@@ -8,8 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from landing_zone.local_store import LocalStore
-from landing_zone.store import ObjectExistsError, ObjectMissingError
+from landing_zone.store import LocalStore, ObjectExistsError, ObjectMissingError
 from pipelines.google_cloud import bucket_store
 
 

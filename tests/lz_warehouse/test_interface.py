@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from landing_zone.local_store import LocalStore
+from landing_zone.store import LocalStore
 from lz_core.names import TableName
 from lz_core.progress import silent
 from lz_warehouse.embedded import EmbeddedWarehouse

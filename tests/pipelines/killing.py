@@ -2,7 +2,7 @@
 
 import itertools
 
-from landing_zone.local_store import LocalStore
+from landing_zone.store import LocalStore
 
 
 class Killed(BaseException):

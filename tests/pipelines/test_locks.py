@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from landing_zone.local_store import LocalStore
+from landing_zone.store import LocalStore
 from lz_core.errors import LzError
 from lz_core.progress import silent
 from pipelines import locks

@@ -18,7 +18,7 @@ from lz.cli.output import print_table, visible
 from lz_core.wording import first_few
 from pipelines.capture.due_feeds import Captured
 from pipelines.models.task import Applied
-from pipelines.runbook.actions import StepResult
+from pipelines.runbook.runner import StepResult
 from pipelines.runbook.states import NEVER, State, StepState
 from pipelines.runbook.steps import ALL_JOBS, Plan, Step, StepKind
 from pipelines.validation.validate import Validated

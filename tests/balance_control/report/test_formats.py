@@ -9,8 +9,7 @@ import pytest
 
 from balance_control.compare.options import Filter, Level, Tolerance
 from balance_control.events import ControlTotal, Process, ProcessKind, Status, now
-from balance_control.report.chain import feed_stage
-from balance_control.report.report import Report
+from balance_control.report.report import Report, feed_stage
 from balance_control.report.writing import write_report
 from balance_control.visible import quoted
 from tests.balance_control.compare.sides import compared

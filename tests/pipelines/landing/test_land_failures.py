@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 
 from landing_zone import file_delivery
-from landing_zone.local_store import LocalStore
 from landing_zone.parts import write_part
 from landing_zone.request import Controls, FeedKind, LandingRequest
+from landing_zone.store import LocalStore
 from lz_core.errors import LzError
 from lz_core.layouts import Delimited, RecordLayout, csv_format
 from lz_core.names import TableName

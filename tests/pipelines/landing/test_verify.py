@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from landing_zone.documents import create_document, parse_document
-from landing_zone.local_store import LocalStore
 from landing_zone.manifest import Manifest
+from landing_zone.store import LocalStore
 from lz_core.row_encoding import checksum_sql
 from pipelines.landing.schema_file import read_schema
 

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from landing_zone import raw_bytes
-from landing_zone.keyset import Keyset
+from landing_zone.protection import Keyset
 from landing_zone.store import DigestingWriter
 from lz.cli.app import app
 from lz_core.errors import LzError

@@ -2,8 +2,7 @@ import pytest
 
 from converters.transfer_steps import FileSource
 from lz_core.layouts import Delimited, RecordLayout
-from pipelines.transfers.context import TransferFailedError
-from pipelines.transfers.files import input_files
+from pipelines.transfers.context import TransferFailedError, input_files
 
 
 @pytest.fixture
