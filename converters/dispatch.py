@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
+from sqlglot import exp
+
 from converters.catalog import Catalog, Table
 from converters.codes import ScriptCode
 from converters.findings import RefusedByTeradataError, UntranslatableError
@@ -16,25 +18,78 @@ from converters.session import Session
 from converters.sql.support import called_in
 from converters.sql.translator import Translator
 from converters.statements import alter_table, no_ops, objects, session_statements
+from converters.statements.changes import convert_delete, convert_update
 from converters.statements.codes import StatementCode, TeradataError
-from converters.statements.comments import convert_comment
 from converters.statements.context import (
     ConvertedStatement,
     Handler,
     StatementContext,
     StatementKind,
 )
-from converters.statements.create_table import convert_create_table
-from converters.statements.dml import convert_dml
-from converters.statements.dml_grammar import DML_WORDS
-from converters.statements.parser import StatementParser
+from converters.statements.create_table import VIEW_STARTS, convert_create_table, convert_view
+from converters.statements.dml_grammar import (
+    DML_WORDS,
+    Delete,
+    Dml,
+    Insert,
+    Merge,
+    Update,
+    Upsert,
+    both,
+    read_dml,
+)
+from converters.statements.inserts import insert_query, insert_row
+from converters.statements.merge import convert_merge, convert_upsert
+from converters.statements.objects import convert_comment
+from converters.statements.parser import StatementParser, resolve
 from converters.statements.record import refuse_other_spellings
 from converters.statements.rules import keep_parent
 from converters.statements.table_grammar import TABLE_KINDS
-from converters.statements.views import VIEW_STARTS, convert_view
+from converters.statements.through_views import on_base_table, with_view_check
 from lz_core.names import TableName, string_literal
 
 _SYNTAX_ERROR = 3706
+
+
+def _convert_dml(source: StatementContext) -> ConvertedStatement:
+    checks: list[exp.Expr] = []
+    statement = on_base_table(read_dml(source.parser), source.session, checks)
+    converted = _convert_change(statement, source)
+    condition = both(*checks)
+    if condition is None:
+        return converted
+    target = (statement.update if isinstance(statement, Upsert) else statement).target
+    return with_view_check(converted, target, condition, source)
+
+
+def _convert_change(statement: Dml, source: StatementContext) -> ConvertedStatement:
+    if isinstance(statement, Insert | Merge) and statement.logs_errors:
+        message = "LOGGING ERRORS is not applied: a row that breaks a rule fails the statement"
+        source.report(StatementCode.ERRORS_NOT_LOGGED, message)
+    match statement:
+        case Insert():
+            return _convert_insert(statement, source)
+        case Update():
+            return convert_update(statement, source)
+        case Delete():
+            return convert_delete(statement, source)
+        case Upsert():
+            return convert_upsert(statement, source)
+        case Merge():
+            return convert_merge(statement, source)
+
+
+def _convert_insert(insert: Insert, source: StatementContext) -> ConvertedStatement:
+    name = resolve(insert.target, source.session)
+    if source.session.find_table(name) is None:
+        message = (
+            f"{name} has no DDL: it is taken to be a MULTISET table without unique indexes, "
+            "whose columns have the types of the values"
+        )
+        source.report(StatementCode.TARGET_UNKNOWN, message, name)
+    if insert.query is None:
+        return insert_row(name, insert.row, source)
+    return insert_query(name, insert.row, insert.query, source)
 
 
 def _convert_query(source: StatementContext) -> ConvertedStatement:
@@ -79,7 +134,7 @@ _DEFINITIONS = _by_start(
 _HANDLERS = _DEFINITIONS | _by_start(
     (("SELECT", "SEL", "WITH", "("), _convert_query),
     (objects.DATABASE_STARTS, objects.convert_database),
-    (DML_WORDS, convert_dml),
+    (DML_WORDS, _convert_dml),
     (session_statements.BOUNDARY_STARTS, session_statements.convert_boundary),
     (("ABORT", "ROLLBACK"), session_statements.convert_abort),
     (("DROP INDEX",), alter_table.convert_drop_index),

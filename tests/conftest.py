@@ -67,7 +67,7 @@ def workspace(tmp_path):
 @pytest.fixture
 def files_kept_open(monkeypatch):
     """For a long test in one process: reopening the ledger for each statement is slow."""
-    from lz_warehouse.embedded.storage.files import Database, DatabaseFile
+    from lz_warehouse.embedded.storage.connection import Database, DatabaseFile
 
     kept, databases, hold, connect = set(), set(), DatabaseFile.hold, Database.connect
 

@@ -9,12 +9,14 @@ from converters.assessment import results
 from converters.assessment.advice import (
     RELIANCES,
     Advice,
+    Pattern,
     advise,
     evidence_of,
     generation_reason,
+    patterns_of,
     portability_of,
+    shape_of,
 )
-from converters.assessment.patterns import Pattern, patterns_of, shape_of
 from converters.assessment.results import AssessedFile, Cause, Missing, Occurrence
 from converters.catalog import Catalog
 from converters.codes import ScriptCode

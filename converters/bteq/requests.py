@@ -13,7 +13,7 @@ from converters.job import Request, Statement, Step
 from converters.lexing.commands import Command
 from converters.lexing.tokens import code_tokens, unquoted, without_comments
 from converters.session import Session
-from converters.statements.column_grammar import read_fields
+from converters.statements.table_grammar import read_fields
 from converters.transfer_steps import (
     Apply,
     Dml,

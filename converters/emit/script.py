@@ -12,10 +12,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from converters.emit.actions import Action, ConditionalAction, Driven, Jump, JumpTarget, Sql
-from converters.emit.arrange import arrange
 from converters.emit.state import NO_MAXERROR
 from converters.emit.transactions import ROLL_BACK
-from converters.emit.translate import Translation
+from converters.emit.translate import Translation, arrange
 from converters.emit.writer import END, Writer, block_name
 from converters.findings import Finding, Severity
 from converters.googlesql import protocol

@@ -13,6 +13,7 @@ from converters.lineage.context import Context, Relation, plain
 from converters.lineage.flows import ANY, Action, Item, Node, Origin, Role, Trait
 from converters.lineage.queries import Scope, Tracer
 from converters.statements.codes import TeradataError
+from converters.statements.create_table import VIEW_STARTS, read_view_query, recursive_view
 from converters.statements.dml_grammar import (
     DML_WORDS,
     Assignment,
@@ -30,7 +31,6 @@ from converters.statements.dml_grammar import (
 from converters.statements.parser import StatementParser, resolve, resolve_permanent
 from converters.statements.table_grammar import CreateTable, at_create_table
 from converters.statements.through_views import on_base_table
-from converters.statements.views import VIEW_STARTS, read_view_query, recursive_view
 from lz_core.names import TableName, object_name
 from lz_core.schema import Schema
 

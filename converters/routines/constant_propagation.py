@@ -11,7 +11,7 @@ from sqlglot import exp
 from converters.routines import syntax as st
 from converters.routines.calls import changed_by_call
 from converters.session import Session
-from converters.sql.grammar.nodes import Operation
+from converters.sql.grammar.nodes import chained
 from lz_core.names import column_name
 from lz_core.types import TypeKind
 
@@ -144,15 +144,7 @@ class _Follower:
 
 
 def _concatenated(tree: exp.Expr) -> list[exp.Expr]:
-    parts, pending = [], [tree]
-    while pending:
-        node = pending.pop()
-        inner = node.unnest() if isinstance(node, exp.Paren) else node
-        if isinstance(inner, Operation) and inner.args["operator"] == "||":
-            pending += [inner.expression, inner.this]
-        else:
-            parts.append(inner)
-    return parts
+    return [part.unnest() if isinstance(part, exp.Paren) else part for part in chained(tree, "||")]
 
 
 def _variable(node: exp.Expr) -> str:

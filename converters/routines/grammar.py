@@ -17,9 +17,9 @@ from converters.routines import syntax as st
 from converters.secrets import Secrets, passwords_in
 from converters.session import Session
 from converters.sql.grammar.nodes import Comparison
-from converters.statements.column_grammar import with_column
 from converters.statements.dml_grammar import parse_stored
 from converters.statements.parser import StatementParser
+from converters.statements.table_grammar import with_column
 from lz_core.names import TableName, column_name
 from lz_core.schema import Schema
 

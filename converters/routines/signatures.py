@@ -17,8 +17,8 @@ from converters.lexing.tokens import quote_name
 from converters.routine_codes import invalid, unsupported
 from converters.session import Session
 from converters.statements import record
-from converters.statements.column_grammar import read_fields, with_column
 from converters.statements.parser import StatementParser
+from converters.statements.table_grammar import read_fields, with_column
 from lz_core.errors import LzError, require_version
 from lz_core.names import TableName
 from lz_core.schema import Column, Schema

@@ -12,29 +12,27 @@ from converters.findings import UntranslatableError, no_translation
 from converters.googlesql.layout import bracketed, case
 from converters.routine_codes import RoutineCode
 from converters.sql import predicates
+from converters.sql.block import UngroupedError
 from converters.sql.codes import SqlCode
-from converters.sql.context import Context, invalid, unsupported
+from converters.sql.context import Context, as_operands, invalid, text_with_variables, unsupported
 from converters.sql.functions.aggregates import AGGREGATES
 from converters.sql.functions.library import call_function
 from converters.sql.googlesql import Argument, call, logical, negated, predicate
 from converters.sql.grammar import nodes
 from converters.sql.grammar.data_types import Attributes
 from converters.sql.grammar.parser import PERIOD_OPERATORS
-from converters.sql.grouping import UngroupedError
 from converters.sql.keys import in_upper_case
 from converters.sql.predicates import translate_numbering
 from converters.sql.scope import Scope
 from converters.sql.subqueries import exists, scalar_subquery
 from converters.sql.typed.arithmetic import arithmetic, negation
-from converters.sql.typed.comparisons import aligned, compare
+from converters.sql.typed.comparisons import aligned, chosen, compare, unified
 from converters.sql.typed.conversions import assign, convert, explicit_cast
 from converters.sql.typed.datetimes import moment_literal
 from converters.sql.typed.formats import as_text
 from converters.sql.typed.intervals import difference, interval_literal
 from converters.sql.typed.numbers import number_literal
-from converters.sql.typed.supertypes import chosen, unified
 from converters.sql.typed.text import concatenated
-from converters.sql.unset_values import as_operands, text_with_variables
 from converters.sql.values import NULL, Precedence, Value, column_value, literal, string, unbounded
 from converters.sql.windows import translate_aggregate, translate_window
 from lz_core.names import TableName

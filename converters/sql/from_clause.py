@@ -14,7 +14,7 @@ from converters.sql.block import Item, QueryBlock, condition_lines
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context, invalid, unsupported
 from converters.sql.dictionary import dictionary_view
-from converters.sql.functions.calendar import CALENDAR
+from converters.sql.functions.dates import CALENDAR
 from converters.sql.googlesql import quoted
 from converters.sql.grammar.nodes import (
     Derived,

@@ -10,14 +10,12 @@ from sqlglot import exp
 
 from converters.doubtful_names import clash
 from converters.findings import RefusedByTeradataError, UntranslatableError
-from converters.sql.block import Condition, QueryBlock
+from converters.sql.block import Condition, Grouping, Layers, QueryBlock, UngroupedError
 from converters.sql.codes import SqlCode
-from converters.sql.context import Context, SourceColumn
+from converters.sql.context import Context, SourceColumn, number_variable
 from converters.sql.googlesql import quoted
 from converters.sql.grammar.nodes import Operation, line_of
-from converters.sql.grouping import Grouping, Layers, UngroupedError
 from converters.sql.sources import Output, RowSource
-from converters.sql.unset_values import number_variable
 from converters.sql.values import Value, column_value
 from lz_core.names import PLACEHOLDER, column_name
 

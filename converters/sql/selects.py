@@ -8,13 +8,12 @@ from itertools import combinations
 from sqlglot import exp
 
 from converters.googlesql.layout import bracketed
-from converters.sql.block import Item, QueryBlock, Sort, unique_names
+from converters.sql.block import Grouping, Item, Key, Layers, QueryBlock, Sort, unique_names
 from converters.sql.codes import SqlCode
 from converters.sql.context import unsupported
 from converters.sql.from_clause import add_item
 from converters.sql.functions.aggregates import AGGREGATES
 from converters.sql.grammar.nodes import Call, Over, WholeQuery, children, in_query
-from converters.sql.grouping import Grouping, Key, Layers
 from converters.sql.rewrites import AFTER_TYPING, BEFORE_TYPING, Subject
 from converters.sql.scope import Scope
 from converters.sql.select_list import (

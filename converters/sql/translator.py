@@ -1,31 +1,243 @@
-"""The translator of one statement's queries and expressions, which other folders call."""
+"""Whole queries, with WITH and set operations, and the translator that other folders call."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import groupby
 
 from sqlglot import exp
 
 from converters.findings import RefusedByTeradataError, UntranslatableError
+from converters.googlesql.layout import subquery
 from converters.session import Session
-from converters.sql.block import QueryBlock, projected, within_ranges
+from converters.sql.block import Condition, Item, QueryBlock, Sort, projected, within_ranges
 from converters.sql.codes import SqlCode
-from converters.sql.context import Context, invalid
+from converters.sql.context import Context, invalid, rely_on_size, unsupported
 from converters.sql.expressions import translate
-from converters.sql.from_clause import add_item, column_names, join_qualifiers
-from converters.sql.grammar.nodes import in_query
-from converters.sql.queries import translate_query
+from converters.sql.from_clause import add_item, column_names, join_qualifiers, query_source
+from converters.sql.googlesql import function, quoted
+from converters.sql.grammar.nodes import Select, WholeQuery, children, in_query
+from converters.sql.keys import partition_key
+from converters.sql.rewrites import folds_text, without_duplicates
 from converters.sql.scope import Rules, Scope
+from converters.sql.selects import sort_position, translate_select
 from converters.sql.sources import Output, RowSource
-from converters.sql.typed.conversions import assign
+from converters.sql.typed.conversions import assign, convert
 from converters.sql.typed.formats import as_padded_text
-from converters.sql.unset_values import rely_on_size
-from converters.sql.values import Value
+from converters.sql.values import BIGINT, BOOLEAN, INTEGER, Value, excess, integer
+from converters.sql.windows import direction, over
 from lz_core.names import TableName
 from lz_core.schema import Column, Schema
 from lz_core.types import TypeKind
+
+_KEPT = {"INTERSECT": "MIN(lz_side) = 1 AND MAX(lz_side) = 2", "EXCEPT": "MAX(lz_side) = 1"}
+
+
+def translate_query(statement: exp.Expr, outer: Scope) -> QueryBlock:
+    comments = statement.pop_comments()
+    tables = _WithTables(outer, children(statement, "ctes")) if statement.args.get("ctes") else None
+    try:
+        block = _body(statement, tables.scope if tables else outer)
+    except UntranslatableError as error:
+        error.line = error.line or statement.meta.get("line")
+        raise
+    if tables:
+        block.ctes = [*tables.definitions, *block.ctes]
+        block.recursive = block.recursive or tables.recursive
+    block.comments = [*comments, *block.comments]
+    return block
+
+
+def _body(statement: exp.Expr, scope: Scope) -> QueryBlock:
+    branches, order = statement.args["branches"], children(statement, "order")
+    if len(branches) == 1 and isinstance(branches[0], Select):
+        return translate_select(branches[0], order, scope)
+    blocks = [_branch(branch, scope) for branch in branches]
+    block = _combined(scope.context, blocks, statement.args["operators"])
+    if order and (block.order or block.limit):
+        block = block.wrapped()
+    if order:
+        visible = block.visible
+        block.order = [Sort(_position(key, visible, block, scope), direction(key)) for key in order]
+    return block
+
+
+def _branch(node: exp.Expr, scope: Scope) -> QueryBlock:
+    if isinstance(node, WholeQuery):
+        return translate_query(node, scope)
+    return translate_select(node, [], scope)
+
+
+def _position(key: exp.Expr, items: list[Item], block: QueryBlock, scope: Scope) -> int:
+    position = sort_position(key, items)
+    if position is not None:
+        return position
+    if not block.has_star:
+        raise invalid("the ORDER BY of a set operation can only name or number its columns")
+    untyped = replace(scope.child(), sources=[RowSource("", is_open=True)])
+    block.items.append(Item(Output("lz_sort", untyped.value(key.this)), hidden=True))
+    return len(block.items) - 1
+
+
+@dataclass(slots=True)
+class _WithTables:
+    """The tables of a WITH. Teradata takes any order, but BigQuery's follow those they read."""
+
+    scope: Scope
+    nodes: list[exp.Expr]
+    definitions: list[str] = field(default_factory=list)
+    sources: dict[str, RowSource | None] = field(default_factory=dict)  # None while it is built
+    recursive: bool = False
+
+    def __post_init__(self) -> None:
+        own = {node.alias.lower(): partial(self._source, node) for node in self.nodes}
+        self.scope = replace(self.scope.child(), ctes={**self.scope.ctes, **own})
+        for node in self.nodes:
+            self._source(node)
+
+    def _source(self, node: exp.Expr) -> RowSource:
+        name = node.alias.lower()
+        if name not in self.sources:
+            self.sources[name] = None
+            block = (
+                self._recursion(node)
+                if _reads(node.this, name)
+                else self._named(node, self.scope.query(node.this))
+            )
+            source = self.sources[name] = query_source(block, node.alias)
+            self.definitions.append(f"{quoted(source.alias)} AS {subquery(block.sql())}")
+        found = self.sources[name]
+        if found is None:
+            raise invalid(f"{node.alias} is defined in terms of itself, with no first SELECT")
+        return found
+
+    def _named(self, node: exp.Expr, block: QueryBlock) -> QueryBlock:
+        return block.renamed(node.args["columns"]) if node.args.get("columns") else block
+
+    def _recursion(self, node: exp.Expr) -> QueryBlock:
+        statement, name, context = node.this, node.alias.lower(), self.scope.context
+        *first, last = statement.args["branches"]
+        *operators, operator = statement.args["operators"] or [""]
+        if operator != "UNION ALL" or any(_reads(branch, name) for branch in first):
+            message = f"BigQuery allows {node.alias} one recursive SELECT, after the last UNION ALL"
+            raise UntranslatableError(SqlCode.UNSUPPORTED_QUERY, message, statement.meta["line"])
+        self.recursive = True
+        seeds = [_branch(branch, self.scope) for branch in first]
+        seed = within_ranges(context, self._named(node, _combined(context, seeds, operators)))
+        for item in seed.items:  # later rows need not be as tidy as the first
+            item.output = replace(
+                item.output, value=replace(item.value, trimmed=False, upper=False, printable=False)
+            )
+        self.sources[name] = query_source(seed, node.alias)
+        # Each round feeds the next, so no bound on a counter's size holds unless it is enforced.
+        step = within_ranges(context, _in_types_of(context, seed, _branch(last, self.scope)))
+        items = seed.references()
+        for item, later in zip(items, step.items, strict=False):
+            item.output = replace(item.output, sources=item.output.sources | later.output.sources)
+        return QueryBlock(
+            items, branches=[seed, step], operator=operator, comments=statement.pop_comments()
+        )
+
+
+def _reads(query: exp.Expr, name: str) -> bool:
+    return any(not t.text("db") and t.name.lower() == name for t in query.find_all(exp.Table))
+
+
+def _combined(context: Context, blocks: list[QueryBlock], operators: Sequence[str]) -> QueryBlock:
+    """A set operation: the first SELECT sets the types, and text matches as it compares."""
+    if not operators:
+        return blocks[0]
+    first = blocks[0]
+    blocks = [first, *(_in_types_of(context, first, block) for block in blocks[1:])]
+    terms, between = [first], []
+    for operator, block in zip(operators, blocks[1:], strict=True):
+        if operator.startswith("INTERSECT"):  # it binds more tightly than the others
+            terms[-1] = _apply(operator, [terms[-1], block])
+        else:
+            terms.append(block)
+            between.append(operator)
+    result = terms[0]
+    for operator, run in groupby(zip(between, terms[1:], strict=True), key=lambda pair: pair[0]):
+        rest = [block for _, block in run]
+        for others in [[block] for block in rest] if operator == "EXCEPT ALL" else [rest]:
+            result = _apply(operator, [result, *others])
+    return result
+
+
+def _in_types_of(context: Context, first: QueryBlock, block: QueryBlock) -> QueryBlock:
+    if first.has_star or block.has_star:
+        return block
+    leads = [output.value for output in first.outputs]
+    if len(leads) != len(block.outputs):
+        raise invalid(f"a set operation joins {len(leads)} columns with {len(block.outputs)}")
+
+    def change(index: int, value: Value) -> Value:
+        lead = leads[index]
+        if value.sql != lead.sql or "${" not in lead.sql:
+            rely_on_size(context, lead, "the type that later branches are cut to")
+        target = INTEGER if lead.is_null and lead.type is None else lead.type
+        if target is None or (value.type is None and not target.is_text):
+            return value
+        converted = convert(context, value, target, lead.format)
+        if converted.case_specific == lead.case_specific:
+            return converted
+        return replace(converted, case_specific=lead.case_specific)
+
+    return projected(block, change)
+
+
+def _apply(operator: str, blocks: list[QueryBlock]) -> QueryBlock:
+    kind, quantifier = operator.split()
+    native = _chain(operator, blocks)
+    if operator == "UNION ALL" or (quantifier == "DISTINCT" and not folds_text(native)):
+        return native
+    if kind == "UNION":
+        return without_duplicates(_chain("UNION ALL", blocks))
+    if native.has_star:
+        raise unsupported(f"{operator} on the `*` of a table without DDL")
+    width = len(native.items)
+    tagged = [_tagged(block, index == 0, quantifier == "ALL") for index, block in enumerate(blocks)]
+    rows = _chain("UNION ALL", tagged).wrapped()
+    side = rows.items.pop()
+    # The row shown is one of the first query's, whatever spelling the others have.
+    shown = f"{side.value} = 1"
+    result = without_duplicates(rows, only_where=shown, by_position=False)
+    result.items = result.items[:width]
+    result.having = [Condition(Value(_KEPT[kind], BOOLEAN))]
+    return result
+
+
+def _chain(operator: str, blocks: list[QueryBlock]) -> QueryBlock:
+    items = blocks[0].references()[: len(blocks[0].visible)]
+    for index, item in enumerate(items):
+        column = [block.items[index].output for block in blocks if index < len(block.items)]
+        value = replace(
+            item.value,
+            trimmed=all(output.value.trimmed for output in column),
+            printable=all(output.value.printable for output in column),
+            upper=all(output.value.upper for output in column),
+            largest=excess(*(output.value for output in column)),
+            is_null=all(output.value.is_null for output in column) and item.value.is_null,
+        )
+        sources = frozenset().union(*(output.sources for output in column))
+        item.output = replace(item.output, value=value, sources=sources)
+    return QueryBlock(items, branches=blocks, operator=operator)
+
+
+def _tagged(block: QueryBlock, is_first: bool, numbered: bool) -> QueryBlock:
+    """Rows with their side. Numbering the copies of a row makes the ALL forms plain ones."""
+    outer = block.opened()
+    outer.items, outer.order = outer.visible, []
+    if numbered:
+        keys = [partition_key(output.value).sql for output in outer.outputs]
+        copy = function("ROW_NUMBER", BIGINT).sql + over(keys, [])
+        outer.items.append(Item(Output("lz_copy", Value(copy, BIGINT))))
+    outer.items.append(Item(Output("lz_side", integer(1 if is_first else 2))))
+    return outer
+
 
 _RULES = Rules(translate, translate_query)
 

@@ -16,7 +16,6 @@ from converters.statements.bigquery_table import (
     primary_key_clause,
 )
 from converters.statements.codes import StatementCode, TeradataError, error_text
-from converters.statements.column_grammar import column_of, with_column, with_spelled_rules
 from converters.statements.context import ConvertedStatement, StatementContext
 from converters.statements.create_table import ddl_kind, report_stale_views
 from converters.statements.dml_grammar import parse_stored
@@ -30,6 +29,7 @@ from converters.statements.record import (
 )
 from converters.statements.rows import default_value
 from converters.statements.rules import Effect, Guard, guards
+from converters.statements.table_grammar import column_of, with_column, with_spelled_rules
 from lz_core.names import TableName, column_name, identifier
 from lz_core.schema import Column, Schema
 from lz_core.types import ColumnType, TypeKind

@@ -18,20 +18,20 @@ from converters.statements.alter_columns import (
 )
 from converters.statements.bigquery_table import constraint_name, foreign_key_clause
 from converters.statements.codes import StatementCode
-from converters.statements.column_grammar import (
-    CONSTRAINT_STARTS,
-    read_index,
-    read_reference,
-    spelled,
-    with_constraint,
-)
 from converters.statements.context import ConvertedStatement, StatementContext
 from converters.statements.dml_grammar import parse_stored
 from converters.statements.no_ops import tuning_note
 from converters.statements.parser import StatementParser
 from converters.statements.partitioning import Level, Span, levels, read_ranges, within
 from converters.statements.rows import remember_identity
-from converters.statements.table_grammar import skip_storage_option
+from converters.statements.table_grammar import (
+    CONSTRAINT_STARTS,
+    read_index,
+    read_reference,
+    skip_storage_option,
+    spelled,
+    with_constraint,
+)
 from lz_core.names import column_name, identifier
 
 _RANGE = re.compile(r"RANGE(?:#L(\d+))?")

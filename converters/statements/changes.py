@@ -12,7 +12,6 @@ from converters.sql.googlesql import conjunction, quoted
 from converters.sql.grammar.nodes import WholeQuery
 from converters.sql.scope import Scope
 from converters.statements.codes import TeradataError
-from converters.statements.column_grammar import column_of
 from converters.statements.context import ConvertedStatement, StatementContext, StatementKind
 from converters.statements.dml_grammar import (
     Assignment,
@@ -26,6 +25,7 @@ from converters.statements.inserts import plain
 from converters.statements.parser import resolve
 from converters.statements.rows import stored_value, untyped_value
 from converters.statements.rules import Effect, guarded
+from converters.statements.table_grammar import column_of
 from lz_core.names import TableName, identifier
 
 

@@ -17,6 +17,7 @@ from converters.sql.grammar.nodes import (
     Operation,
     Select,
     WholeQuery,
+    chained,
     children,
     in_query,
 )
@@ -313,15 +314,7 @@ def both(*conditions: exp.Expr | None) -> exp.Expr | None:
 
 
 def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
-    found, pending = [], [condition] if condition else []
-    while pending:
-        node = pending.pop()
-        inner = node.unnest() if isinstance(node, exp.Paren) else node
-        if isinstance(inner, Operation) and inner.args["operator"] == "AND":
-            pending += [inner.expression, inner.this]
-        else:
-            found.append(node)
-    return found
+    return chained(condition, "AND") if condition else []
 
 
 def equated(condition: exp.Expr) -> tuple[exp.Expr, exp.Expr] | None:

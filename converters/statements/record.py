@@ -19,9 +19,9 @@ from converters.findings import UntranslatableError
 from converters.lexing.tokens import quote_name, quote_string
 from converters.session import Session
 from converters.statements.codes import StatementCode, TeradataError
-from converters.statements.column_grammar import with_column, with_constraint, with_index
 from converters.statements.context import StatementContext
 from converters.statements.parser import StatementParser
+from converters.statements.table_grammar import with_column, with_constraint, with_index
 from lz_core.errors import LzError, require_version
 from lz_core.names import FormerName, TableName, column_name
 from lz_core.schema import Column, Schema

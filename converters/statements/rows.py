@@ -19,8 +19,8 @@ from converters.sql.scope import Scope
 from converters.sql.translator import Translator
 from converters.sql.values import NULL, Precedence, Value, unbounded
 from converters.statements.codes import TeradataError
-from converters.statements.column_grammar import column_of
 from converters.statements.dml_grammar import Row, parse_stored
+from converters.statements.table_grammar import column_of
 from lz_core.names import TableName, identifier, string_literal
 from lz_core.schema import Column
 

@@ -15,7 +15,6 @@ from converters.sql.translator import Translator
 from converters.sql.values import column_value
 from converters.statements import rules
 from converters.statements.codes import StatementCode, TeradataError, error_text
-from converters.statements.column_grammar import column_of
 from converters.statements.context import (
     ROW_COUNT,
     ConvertedStatement,
@@ -25,6 +24,7 @@ from converters.statements.context import (
 from converters.statements.dml_grammar import parse_stored
 from converters.statements.partitioning import can_test, levels, refusal
 from converters.statements.rows import remember_identity
+from converters.statements.table_grammar import column_of
 from lz_core.names import TableName, identifier
 from lz_core.schema import Column
 

@@ -1,4 +1,4 @@
-"""The grammar of CREATE TABLE, in every form that SHOW TABLE prints and people write."""
+"""The grammar of CREATE TABLE: its columns, constraints, indexes and partitioning."""
 
 from __future__ import annotations
 
@@ -6,26 +6,269 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from converters.catalog import Index, Lifetime, Table
+from converters.catalog import Check, ForeignKey, Identity, Index, Lifetime, Table
+from converters.findings import no_translation
+from converters.lexing.tokens import COMPARISONS, quote_name
 from converters.session import Session
-from converters.statements.codes import TeradataError
-from converters.statements.column_grammar import (
-    CONSTRAINT_STARTS,
-    with_column,
-    with_constraint,
-    with_index,
-    with_spelled_rules,
-)
+from converters.sql.grammar.data_types import Attributes
+from converters.statements.codes import StatementCode, TeradataError
 from converters.statements.parser import StatementParser, resolve_permanent
 from lz_core.names import TableName, column_name, object_name
-from lz_core.schema import Schema
+from lz_core.schema import Column, Schema
+from lz_core.types import ColumnType, TypeKind
 
+CONSTRAINT_STARTS = ("CONSTRAINT", "PRIMARY KEY", "UNIQUE", "CHECK", "FOREIGN KEY", "REFERENCES")
+INDEX_STARTS = ("UNIQUE", "PRIMARY", "NO PRIMARY", "INDEX", "PARTITION BY")
+_COMPARISONS = ("BETWEEN", "IN", *(each for each in COMPARISONS if not each.isalpha()))
+_STORAGE_FLAGS = ("NO COMPRESS", "NO AUTO COMPRESS", "AUTO COMPRESS", "COMPRESS NULL")
 TABLE_KINDS = ("SET", "MULTISET", "VOLATILE", "GLOBAL TEMPORARY")
 _STORAGE_WORDS = """
     FALLBACK JOURNAL LOG CHECKSUM FREESPACE MERGEBLOCKRATIO MAP DATABLOCKSIZE BLOCKCOMPRESSION
     BLOCKCOMPRESSIONALGORITHM BLOCKCOMPRESSIONLEVEL LOADING QUEUE
 """
 _STORAGE_OPTIONS = frozenset(_STORAGE_WORDS.split())
+
+
+def with_constraint(
+    table: Table, parser: StatementParser, session: Session, column: str | None = None
+) -> Table:
+    """The table with one more constraint, which `column` declares for itself if it is given."""
+    name = parser.name() if parser.accept("CONSTRAINT") else None
+    if parser.accept("CHECK"):
+        subject = f"{quote_name(column)} " if column and parser.peek() in _COMPARISONS else ""
+        check = Check(subject + parser.skip_brackets(), name)
+        return replace(table, checks=(*table.checks, check))
+    kind = "FOREIGN KEY"
+    if not (column and parser.at("REFERENCES")):
+        kind = parser.expect_phrase("PRIMARY KEY", "UNIQUE", "FOREIGN KEY", "CHECK")
+    columns = (column,) if column and not parser.at("(") else parser.names()
+    if kind == "FOREIGN KEY":
+        key = replace(read_reference(columns, parser, session), name=name)
+        return replace(table, foreign_keys=(*table.foreign_keys, key))
+    return replace(
+        table,
+        unique_indexes=(*table.unique_indexes, Index(columns, unique=True, name=name)),
+        primary_key=columns if kind == "PRIMARY KEY" else table.primary_key,
+    )
+
+
+def read_reference(
+    columns: tuple[str, ...], parser: StatementParser, session: Session
+) -> ForeignKey:
+    parser.expect("REFERENCES")
+    option = parser.accept_phrase("WITH NO CHECK OPTION", "WITH CHECK OPTION")
+    return ForeignKey(
+        columns,
+        resolve_permanent(parser.table_name(), session),
+        parser.names() if parser.at("(") else (),
+        enforced=option != "WITH NO CHECK OPTION",
+    )
+
+
+def with_index(table: Table, parser: StatementParser) -> Table:
+    """The table with the index or partitioning that comes next."""
+    if parser.accept_phrase("NO PRIMARY INDEX"):
+        return replace(table, primary_index=None)
+    if parser.accept("PARTITION", "BY"):
+        return replace(table, partitioning=parser.skip_to(",", "ON COMMIT", *INDEX_STARTS))
+    unique = parser.accept("UNIQUE")
+    if parser.accept_phrase("PRIMARY INDEX", "PRIMARY AMP INDEX", "PRIMARY AMP"):
+        return replace(table, primary_index=read_index(parser, unique))
+    if not parser.accept("INDEX"):
+        parser.fail("an index or the end of the statement")
+    index = read_index(parser, unique)
+    return replace(table, unique_indexes=(*table.unique_indexes, index)) if unique else table
+
+
+def read_index(parser: StatementParser, unique: bool) -> Index:
+    """What follows the word INDEX."""
+    name = None if parser.word in ("(", "ALL") else parser.name()
+    parser.accept("ALL")
+    index = Index(parser.names(), unique, name)
+    if parser.accept("ORDER", "BY"):
+        parser.accept_any(("VALUES", "HASH"))
+        if parser.at("("):
+            parser.names()
+    parser.accept_phrase("WITH LOAD IDENTITY", "WITH NO LOAD IDENTITY")
+    return index
+
+
+def with_spelled_rules(table: Table) -> Table:
+    """The table with each rule once, naming columns exactly as its schema does."""
+
+    def index(written: Index) -> Index:
+        return replace(written, columns=spelled(table, written.columns))
+
+    keys = (replace(key, columns=spelled(table, key.columns)) for key in table.foreign_keys)
+    return replace(
+        table,
+        primary_index=table.primary_index and index(table.primary_index),
+        unique_indexes=tuple(dict.fromkeys(map(index, table.unique_indexes))),
+        primary_key=spelled(table, table.primary_key),
+        checks=tuple(dict.fromkeys(table.checks)),
+        foreign_keys=tuple(dict.fromkeys(keys)),
+    )
+
+
+def spelled(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(column_of(table, name).name for name in names)
+
+
+def column_of(table: Table, name: str) -> Column:
+    column = table.schema.find(name)
+    if column is None:
+        raise TeradataError(5628, f"Column {name} not found in {table.name}.")
+    return column
+
+
+_ATTRIBUTE_ENDS = (
+    *CONSTRAINT_STARTS,
+    *("NOT", "NULL", "NO", "FORMAT", "TITLE", "NAMED", "DEFAULT", "WITH DEFAULT", "GENERATED"),
+    *("CHARACTER SET", "CHAR SET", "CASESPECIFIC", "CS", "UPPERCASE", "UC", "COMPRESS", "BETWEEN"),
+    ",",
+)
+_TEMPORAL = ("AS VALIDTIME", "AS TRANSACTIONTIME", "GENERATED ALWAYS AS ROW")
+
+
+def read_fields(text: str, line: int, session: Session) -> Schema:
+    """The columns of a list such as `a VARCHAR(10), b DATE FORMAT 'YYYYMMDD'`."""
+    parser = StatementParser(text, line)
+    table = Table(TableName(None, "fields"), Schema(()))
+    while not table.schema.columns or parser.accept(","):
+        table = with_column(table, parser.name(), parser, session)
+    parser.finish()
+    return table.schema
+
+
+def read_type(text: str) -> ColumnType:
+    parser = StatementParser(text, 1)
+    column_type = parser.data_type()
+    parser.finish()
+    return column_type
+
+
+def with_column(table: Table, name: str, parser: StatementParser, session: Session) -> Table:
+    """The table with this column added or, if it has the column, changed."""
+    known = table.schema.find(name)
+    column = known or _new_column(name, parser, session)
+    if known and parser.at_type:
+        column = replace(known, type=parser.data_type())
+    while not parser.at_item_end:
+        if changed := _with_attribute(column, parser):
+            column = changed
+        else:
+            table = _with_column_rule(table, column, parser, session)
+    columns = table.schema.columns
+    placed = tuple(column if c is known else c for c in columns) if known else (*columns, column)
+    return replace(table, schema=Schema(placed))
+
+
+def _new_column(name: str, parser: StatementParser, session: Session) -> Column:
+    parser.accept("SYSUDTLIB", ".")
+    if parser.accept("ST_GEOMETRY"):
+        message = f"{name} is an ST_GEOMETRY, and is stored as its well-known text"
+        session.report(StatementCode.COLUMN_TYPE_CHANGED, parser.line, message)
+        parser.skip_to(*_ATTRIBUTE_ENDS)
+        return Column(column_name(name), ColumnType(TypeKind.CLOB), case_specific=True)
+    column_type = _column_type(name, parser)
+    settings = session.settings
+    is_ansi_date = column_type.kind is TypeKind.DATE and settings.date_form == "ansidate"
+    return Column(
+        column_name(name),
+        column_type,
+        format="YYYY-MM-DD" if is_ansi_date else None,
+        case_specific=column_type.is_text and settings.session_mode == "ansi",
+    )
+
+
+def _column_type(name: str, parser: StatementParser) -> ColumnType:
+    start = parser.position
+    if parser.at_item_end or parser.at_phrase(*_ATTRIBUTE_ENDS):
+        parser.fail(f"the type of {name}")
+    column_type = parser.data_type() if parser.at_type else None
+    if column_type is None or parser.word in ("ARRAY", "VARRAY"):
+        parser.skip_to(*_ATTRIBUTE_ENDS)
+        feature = f"the type {parser.line_of_text_since(start)} of {name}"
+        raise no_translation(StatementCode.COLUMN_TYPE_UNSUPPORTED, feature, parser.line)
+    return column_type
+
+
+def _with_attribute(column: Column, parser: StatementParser) -> Column | None:
+    if phrase := parser.accept_phrase("NOT NULL", "NULL"):
+        return replace(column, nullable=phrase == "NULL")
+    if parser.accept_phrase("NOT UPPERCASE", "NOT UC"):
+        return replace(column, uppercase=False)
+    if parser.accept_phrase(*_STORAGE_FLAGS):
+        return column
+    if parser.accept_phrase("COMPRESS", "DECOMPRESS", "INLINE LENGTH", "STORAGE FORMAT"):
+        parser.skip_to(*_ATTRIBUTE_ENDS)
+        return column
+    read = parser.attribute(Attributes(column.type))
+    if read is None:
+        return None
+    return replace(
+        column,
+        format=column.format if read.format is None else read.format,
+        title=column.title if read.title is None else read.title,
+        case_specific=column.case_specific if read.case_specific is None else read.case_specific,
+        uppercase=column.uppercase or read.uppercase,
+        character_set=read.character_set or column.character_set,
+    )
+
+
+def _with_column_rule(
+    table: Table, column: Column, parser: StatementParser, session: Session
+) -> Table:
+    if temporal := parser.at_phrase(*_TEMPORAL):
+        parser.refuse(f"a temporal column ({temporal})")
+    if parser.accept("DEFAULT"):
+        return replace(table, defaults={**table.defaults, column.name: _phrase(parser)})
+    if parser.accept("WITH", "DEFAULT"):
+        return replace(table, defaults={**table.defaults, column.name: _system_default(column)})
+    if parser.accept("GENERATED"):
+        return replace(table, identity=_identity(column.name, parser))
+    if parser.at("BETWEEN"):
+        check = Check(f"{quote_name(column.name)} {_phrase(parser)}")
+        return replace(table, checks=(*table.checks, check))
+    if not parser.at_phrase(*CONSTRAINT_STARTS):
+        parser.fail(f"a comma or an attribute of {column.name}")
+    return with_constraint(table, parser, session, column.name)
+
+
+def _phrase(parser: StatementParser) -> str:
+    """The text before the next attribute. Its first word may look like one, as NULL does."""
+    start = parser.position
+    if parser.at_item_end:
+        parser.fail("a value")
+    parser.accept_any(("NULL", "BETWEEN"))
+    parser.skip_to(*_ATTRIBUTE_ENDS)
+    return parser.line_of_text_since(start)
+
+
+def _system_default(column: Column) -> str:
+    kind = column.type.kind
+    if kind in (TypeKind.DATE, TypeKind.TIME, TypeKind.TIMESTAMP):
+        return f"CURRENT_{kind}"
+    if column.type.is_bytes:
+        return "'00'XB"
+    return "' '" if column.type.is_text else "0"
+
+
+def _identity(column: str, parser: StatementParser) -> Identity:
+    identity = Identity(column, always=parser.expect_phrase("ALWAYS", "BY DEFAULT") == "ALWAYS")
+    parser.expect("AS", "IDENTITY")
+    if not parser.accept("("):
+        return identity
+    while not parser.accept(")"):
+        if parser.accept("START", "WITH"):
+            identity = replace(identity, start=parser.integer())
+        elif parser.accept("INCREMENT", "BY"):
+            identity = replace(identity, increment=parser.integer())
+        elif parser.accept_any(("MINVALUE", "MAXVALUE")):
+            parser.skip_to("MINVALUE", "MAXVALUE", "NO", "CYCLE", "START", "INCREMENT")
+        else:
+            parser.expect_phrase("NO MINVALUE", "NO MAXVALUE", "NO CYCLE", "CYCLE", ",")
+    return identity
 
 
 class CreateTable:

@@ -16,7 +16,6 @@ from converters.session import Session
 from converters.sql.grammar.nodes import Over, Select, children, in_query
 from converters.sql.grammar.parser import parse_query
 from converters.statements.codes import TeradataError, error_text
-from converters.statements.column_grammar import column_of
 from converters.statements.context import ConvertedStatement, StatementContext
 from converters.statements.dml_grammar import (
     Assignment,
@@ -33,6 +32,7 @@ from converters.statements.dml_grammar import (
     joined_tables,
 )
 from converters.statements.parser import resolve, unsupported
+from converters.statements.table_grammar import column_of
 
 MAX_VIEW_DEPTH = 16
 _COUNTED = "lz_hidden_rows"

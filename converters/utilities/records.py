@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from converters.findings import UntranslatableError
 from converters.lexing.tokens import TokenKind
-from converters.statements.column_grammar import read_type
+from converters.statements.table_grammar import read_type
 from converters.utilities.codes import UtilityCode
 from converters.utilities.cursor import (
     UtilityCursor,

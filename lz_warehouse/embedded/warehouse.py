@@ -15,9 +15,8 @@ from lz_core.progress import Progress, silent
 from lz_warehouse.embedded.execution import loading
 from lz_warehouse.embedded.execution.interpreter import Interpreter
 from lz_warehouse.embedded.execution.state import SessionState, Variables
-from lz_warehouse.embedded.storage.connection import Connection
+from lz_warehouse.embedded.storage.connection import Connection, open_database
 from lz_warehouse.embedded.storage.entries import Entry, EntryKind
-from lz_warehouse.embedded.storage.files import open_database
 from lz_warehouse.embedded.syntax.scripts import parse_script
 from lz_warehouse.embedded.syntax.statements import Query
 from lz_warehouse.interface import (

@@ -9,9 +9,8 @@ from converters.googlesql.layout import case
 from converters.sql.context import Context
 from converters.sql.functions.signatures import Function
 from converters.sql.googlesql import call, logical, predicate
-from converters.sql.typed.comparisons import aligned, compare
+from converters.sql.typed.comparisons import aligned, chosen, compare, unified
 from converters.sql.typed.conversions import as_number
-from converters.sql.typed.supertypes import chosen, unified
 from converters.sql.values import Precedence, Value, varchar
 
 
@@ -48,18 +47,9 @@ def _nullif(context: Context, value: Value, other: Value) -> Value:
     )
 
 
-def _zero_if_null(context: Context, value: Value) -> Value:
+def _with_zero(context: Context, value: Value, *, name: str) -> Value:
     number = as_number(context, value)
-    return Value(
-        call("COALESCE", number, 0), number.type, format=number.format, largest=number.largest
-    )
-
-
-def _null_if_zero(context: Context, value: Value) -> Value:
-    number = as_number(context, value)
-    return Value(
-        call("NULLIF", number, 0), number.type, format=number.format, largest=number.largest
-    )
+    return Value(call(name, number, 0), number.type, format=number.format, largest=number.largest)
 
 
 def _decode(context: Context, value: Value, search: Value, result: Value, *rest: Value) -> Value:
@@ -95,9 +85,9 @@ FUNCTIONS: dict[str, Function] = {
     "COALESCE": _coalesce,
     "DECODE": _decode,
     "NULLIF": _nullif,
-    "NULLIFZERO": _null_if_zero,
+    "NULLIFZERO": partial(_with_zero, name="NULLIF"),
     "NVL": _nvl,
     "NVL2": _nvl2,
-    "ZEROIFNULL": _zero_if_null,
+    "ZEROIFNULL": partial(_with_zero, name="COALESCE"),
     **{name: partial(_extreme, name=name) for name in ("GREATEST", "LEAST")},
 }

@@ -8,7 +8,6 @@ from converters.findings import UntranslatableError
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context, invalid
 from converters.sql.functions import (
-    calendar,
     conditionals,
     dates,
     numeric,
@@ -23,7 +22,6 @@ from converters.sql.functions.signatures import Function, check_arguments
 from converters.sql.values import Value
 
 _SCALARS: dict[str, Function] = {
-    **calendar.FUNCTIONS,
     **conditionals.FUNCTIONS,
     **dates.FUNCTIONS,
     **numeric.FUNCTIONS,

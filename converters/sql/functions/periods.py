@@ -8,11 +8,10 @@ from functools import partial
 from converters.sql.context import Context, Failure, invalid, unsupported
 from converters.sql.functions.signatures import Function
 from converters.sql.googlesql import call, compared, function, infix, logical, predicate
-from converters.sql.typed.comparisons import compare
+from converters.sql.typed.comparisons import compare, unified
 from converters.sql.typed.conversions import convert
 from converters.sql.typed.datetimes import fraction_digits
 from converters.sql.typed.intervals import days_later, moved, shifted
-from converters.sql.typed.supertypes import unified
 from converters.sql.values import BOOLEAN, DATE, Value, integer, literal
 from lz_core.types import ColumnType, TypeKind
 

@@ -174,17 +174,8 @@ def _named_value(
     wanted = re.escape(constant_text(name, "the name that NVP looks for"))
     split = call("REGEXP_REPLACE", text, string(pairs), string("\x01"))
     pattern = string(f"(?:^|\x01){wanted}(?:{sign})([^\x01]*)")
-    return derived(
-        text,
-        call(
-            "REGEXP_EXTRACT",
-            split,
-            pattern,
-            1,
-            context.at_least(as_integer(context, occurrence), 1),
-        ),
-        text.length,
-    )
+    number = context.at_least(as_integer(context, occurrence), 1)
+    return derived(text, call("REGEXP_EXTRACT", split, pattern, 1, number), text.length)
 
 
 def _pad(

@@ -151,6 +151,19 @@ def children(node: exp.Expr, key: str) -> list[exp.Expr]:
     return node.args.get(key) or []
 
 
+def chained(tree: exp.Expr, operator: str) -> list[exp.Expr]:
+    """The operands of a chain such as `a AND (b AND c)`, in order."""
+    found, pending = [], [tree]
+    while pending:
+        node = pending.pop()
+        inner = node.unnest() if isinstance(node, exp.Paren) else node
+        if isinstance(inner, Operation) and inner.args["operator"] == operator:
+            pending += [inner.expression, inner.this]
+        else:
+            found.append(node)
+    return found
+
+
 def in_query(node: exp.Expr) -> list[exp.Expr]:
     """A node and its descendants, in order, without entering subqueries."""
     return list(node.dfs(prune=lambda part: part is not node and isinstance(part, WholeQuery)))

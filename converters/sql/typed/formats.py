@@ -9,13 +9,12 @@ from decimal import Decimal
 
 from converters.findings import UntranslatableError
 from converters.sql.codes import SqlCode
-from converters.sql.context import Context, unsupported
+from converters.sql.context import Context, printed_type, rely_on_size, unsupported
 from converters.sql.googlesql import call, cast, compared, function, infix
 from converters.sql.typed.datetimes import date_format, zone_of
 from converters.sql.typed.intervals import interval_text
 from converters.sql.typed.numbers import as_exact, is_floating, retyped, rounded, scale_of
 from converters.sql.typed.text import concatenated, padded
-from converters.sql.unset_values import printed_type, rely_on_size
 from converters.sql.values import DATE, NUMBER, Value, integer, string, varchar
 from lz_core.date_formats import FormatError
 from lz_core.number_formats import NumberFormat, default_format, spelled_out, whole_digits

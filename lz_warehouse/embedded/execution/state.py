@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from lz_warehouse.embedded.execution.definitions import Definer, alter
 from lz_warehouse.embedded.execution.evaluator import Evaluator
 from lz_warehouse.embedded.storage.catalog import SessionCatalog, table_name
-from lz_warehouse.embedded.storage.connection import Connection
+from lz_warehouse.embedded.storage.connection import Connection, Entries
 from lz_warehouse.embedded.storage.entries import PROJECT
-from lz_warehouse.embedded.storage.files import Entries
 from lz_warehouse.embedded.syntax import statements as st
 from lz_warehouse.embedded.translation.changes import SEVERAL_MATCHES, translate_change
 from lz_warehouse.embedded.translation.scope import Column, Scope

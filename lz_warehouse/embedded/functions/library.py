@@ -4,7 +4,6 @@ from lz_warehouse.embedded.functions import (
     arithmetic,
     collections,
     comparisons,
-    date_arithmetic,
     dates,
     json,
     strings,
@@ -12,7 +11,7 @@ from lz_warehouse.embedded.functions import (
 from lz_warehouse.embedded.functions.signatures import Function
 
 LIBRARY: dict[str, Function] = {}
-for _module in (comparisons, arithmetic, collections, strings, dates, date_arithmetic, json):
+for _module in (comparisons, arithmetic, collections, strings, dates, json):
     for _name, _function in _module.FUNCTIONS.items():
         LIBRARY.setdefault(_name, Function(_name, [], _function.keywords))
         LIBRARY[_name].overloads += _function.overloads

@@ -32,6 +32,7 @@ class Python:
 
 
 Implementation = str | Python | Callable[..., Value]
+_WORD_OPERATORS = ("AND", "OR", "NOT", "IN", "LIKE", "BETWEEN")
 _FAMILIES = {
     "ANY": (tuple(Kind), INT64),
     "NUMBER": (NUMBER_KINDS, INT64),
@@ -149,14 +150,7 @@ class Function:
 
 
 def no_signature(name: str, values: Sequence[Value]) -> QueryError:
-    is_function = name.replace("_", "").isalnum() and name not in (
-        "AND",
-        "OR",
-        "NOT",
-        "IN",
-        "LIKE",
-        "BETWEEN",
-    )
+    is_function = name.replace("_", "").isalnum() and name not in _WORD_OPERATORS
     types = ", ".join("NULL" if value.is_untyped else str(value.type) for value in values)
     what = "function" if is_function else "operator"
     return QueryError(f"No matching signature for {what} {name} for argument types: {types}")

@@ -10,9 +10,8 @@ from typing import Any
 from lz_core.names import TableName
 from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.storage import information_schema, parquet
-from lz_warehouse.embedded.storage.connection import Connection
+from lz_warehouse.embedded.storage.connection import Connection, DatabaseFile, Entries
 from lz_warehouse.embedded.storage.entries import Entry, EntryKind, full_name
-from lz_warehouse.embedded.storage.files import DatabaseFile, Entries
 from lz_warehouse.embedded.syntax.statements import Name
 from lz_warehouse.embedded.values.value import quote_name, quote_text
 from lz_warehouse.interface import QueryError

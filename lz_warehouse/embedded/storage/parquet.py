@@ -11,9 +11,8 @@ from urllib.parse import unquote, urlparse
 
 from lz_core.errors import LzError
 from lz_warehouse.embedded.errors import unsupported
-from lz_warehouse.embedded.storage.connection import Connection
+from lz_warehouse.embedded.storage.connection import Connection, DatabaseFile
 from lz_warehouse.embedded.storage.entries import Entry, StoredColumn
-from lz_warehouse.embedded.storage.files import DatabaseFile
 from lz_warehouse.embedded.types import INT64, Digits, Kind, Type
 from lz_warehouse.embedded.values.casts import cast, held_as
 from lz_warehouse.embedded.values.value import Value, quote_name, quote_text, struct_sql

@@ -142,7 +142,7 @@ class ExpressionReader(TokenReader):
         if self.take("EXISTS"):
             return Nested(this=self.enclosed_query() or self.expected("a query"), kind="EXISTS")
         if self.take("WITH"):
-            *bindings, result = self.enclosed(self._binding)
+            *bindings, result = self.enclosed(lambda: self._maybe_named("AS"))
             return nodes.Let(this=result, expressions=bindings)
         return self._call(word) if self.take_any(*_RESERVED_FUNCTIONS) else None
 
@@ -183,11 +183,12 @@ class ExpressionReader(TokenReader):
             return nodes.Parameter(key=".".join(self.object_name()).lower(), system=True)
         return nodes.Parameter(key=self.name(after_dot=True).lower())
 
-    def _binding(self) -> exp.Expr:
-        if self.word(1) != "AS":
+    def _maybe_named(self, sign: str) -> exp.Expr:
+        """A value, which a name and `sign` may come before."""
+        if self.word(1) != sign:
             return self.value()
         name = self.name()
-        self.need("AS")
+        self.need(sign)
         return exp.Alias(this=self.value(), alias=name)
 
     def _case(self) -> exp.Expr:
@@ -243,7 +244,7 @@ class ExpressionReader(TokenReader):
         part_position = _PART_POSITIONS.get(name.upper().removeprefix("SAFE."))
         while not self.at(")") and (not arguments or self.take(",")):
             is_part = len(arguments) == part_position
-            arguments.append(self._date_part() if is_part else self._argument())
+            arguments.append(self._date_part() if is_part else self._maybe_named("=>"))
         node = call(name, *arguments)
         if distinct or star or not self.at(")"):
             self._aggregate_modifiers(node, distinct, star)
@@ -251,13 +252,6 @@ class ExpressionReader(TokenReader):
         if self.take("OVER"):
             node.set("over", self.window())
         return node
-
-    def _argument(self) -> exp.Expr:
-        if self.word(1) != "=>":
-            return self.value()
-        name = self.name()
-        self.need("=>")
-        return exp.Alias(this=self.value(), alias=name)
 
     def _aggregate_modifiers(self, node: Call, distinct: bool, star: bool) -> None:
         node.set("distinct", distinct)

@@ -1,12 +1,11 @@
-"""Aggregate and analytic calls. Each is computed in an earlier stage of its SELECT, and named."""
+"""Sort keys and limits, and the aggregate and analytic calls that an earlier stage computes."""
 
 from __future__ import annotations
 
 from sqlglot import exp
 
 from lz_warehouse.embedded.functions.aggregates import AGGREGATES, ANALYTICS, Aggregation
-from lz_warehouse.embedded.syntax.nodes import Call
-from lz_warehouse.embedded.translation.ordering import row_count, sort_key, sort_keys
+from lz_warehouse.embedded.syntax.nodes import Call, Constant, Parameter, expect_only
 from lz_warehouse.embedded.translation.scope import GENERATED_NAME, Scope
 from lz_warehouse.embedded.types import NUMBER_KINDS, Kind
 from lz_warehouse.embedded.values.value import Value, is_random
@@ -17,6 +16,43 @@ _VALUE_PICKERS = frozenset(("FIRST_VALUE", "LAST_VALUE", "NTH_VALUE"))
 _COLLECTORS = frozenset(("ARRAY_AGG", "STRING_AGG", "ARRAY_CONCAT_AGG"))
 _SKIP_NULLS = _VALUE_PICKERS | {"ARRAY_AGG", "PERCENTILE_CONT", "PERCENTILE_DISC"}
 _EDGES = ("UNBOUNDED PRECEDING", "PRECEDING", "CURRENT ROW", "FOLLOWING", "UNBOUNDED FOLLOWING")
+
+
+def sort_key(value: Value, ordered: exp.Expr, alone: bool = False) -> str:
+    """One key. `alone` keeps it to one expression, as a RANGE frame needs."""
+    expect_only(ordered, "this", "desc", "nulls_first")
+    if not value.type.is_orderable:
+        raise QueryError(f"ORDER BY does not support expressions of type {value.type}")
+    direction = "DESC" if ordered.args.get("desc") else "ASC"
+    placing = f"{direction} NULLS {'FIRST' if ordered.args.get('nulls_first') else 'LAST'}"
+    if value.kind is Kind.FLOAT64 and not alone:  # NaN is the least number, and DuckDB's greatest
+        return f"(NOT isnan({value})) {placing}, {value} {placing}"
+    return (
+        f"CAST({value} AS {value.type.physical}) {placing}"
+        if value.is_constant
+        else f"{value} {placing}"
+    )
+
+
+def sort_keys(order: exp.Expr | None, scope: Scope) -> str:
+    keys = order.expressions if order else []
+    return ", ".join(sort_key(scope.value(key.this), key) for key in keys)
+
+
+def row_count(node: exp.Expr, scope: Scope, what: str) -> int:
+    """The count of a LIMIT, OFFSET or frame edge, which no column or variable can give."""
+    count = scope.value(node).constant if isinstance(node, Constant | Parameter) else None
+    if type(count) is not int or count < 0:
+        raise QueryError(f"{what} expects a non-negative integer literal or parameter")
+    return count
+
+
+def limit_clause(query: exp.Expr, scope: Scope) -> str:
+    return "".join(
+        f" {word} {row_count(clause.expression, scope, word)}"
+        for word in ("LIMIT", "OFFSET")
+        if (clause := query.args.get(word.lower()))
+    )
 
 
 def is_aggregate_or_analytic(name: str) -> bool:

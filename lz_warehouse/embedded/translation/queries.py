@@ -9,8 +9,8 @@ from sqlglot import exp
 
 from lz_warehouse.embedded.errors import unsupported
 from lz_warehouse.embedded.syntax.nodes import FromItem, Path, expect_only
+from lz_warehouse.embedded.translation.aggregation import limit_clause
 from lz_warehouse.embedded.translation.expressions import translate_expression
-from lz_warehouse.embedded.translation.ordering import limit_clause
 from lz_warehouse.embedded.translation.scope import CatalogReader, Column, Context, Relation, Scope
 from lz_warehouse.embedded.translation.select import order_clause, order_values, translate_select
 from lz_warehouse.embedded.values.casts import held_as

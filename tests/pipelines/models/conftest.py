@@ -9,7 +9,7 @@ from balance_control.events import Run
 from balance_control.ledger_schema import DATASET as LEDGER_DATASET
 from lz_core.names import TableName
 from lz_core.progress import silent
-from lz_warehouse.embedded.storage.files import open_database
+from lz_warehouse.embedded.storage.connection import open_database
 from lz_warehouse.embedded.warehouse import EmbeddedSession
 from pipelines.models.apply import apply_model
 from pipelines.models.task import Task
