@@ -26,7 +26,7 @@ def fill(folder: Path, snapshots: int, feeds: int) -> None:
     from landing_zone.manifest import commit, schema_id_of
     from landing_zone.request import LandingRequest
     from lz_core.layouts import RecordLayout, csv_format
-    from pipelines.landing.land import land_file
+    from pipelines.landing.land import NamedFiles, land_named
     from pipelines.landing.landed import ledger_process
     from pipelines.landing.view import parts_table
     from pipelines.workspace import Workspace
@@ -37,7 +37,9 @@ def fill(folder: Path, snapshots: int, feeds: int) -> None:
         RecordLayout(None, csv_format()),
     )
     for feed in (f"feed_{number}" for number in range(feeds)):
-        landed = land_file(workspace, source, layout, LandingRequest(feed, FIRST_DAY))
+        landed = land_named(
+            workspace, NamedFiles([source], layout), LandingRequest(feed, FIRST_DAY)
+        )
         part, paths, processes = Path(landed.parquet_uris[0]), [], []
         for number in range(1, snapshots // feeds):
             day = FIRST_DAY + dt.timedelta(days=number)

@@ -23,7 +23,7 @@ from balance_control.events import Run
 from landing_zone.request import LandingRequest
 from lz_core.layouts import Parquet, RecordLayout
 from lz_core.names import TableName
-from pipelines.landing.land import land_file
+from pipelines.landing.land import NamedFiles, land_named
 from pipelines.landing.store import snapshot_store
 from pipelines.models.apply import apply_model
 from pipelines.models.task import Task
@@ -62,7 +62,7 @@ SUMMARY = "SELECT COUNT(*), COUNT(valid_to), SUM(balance) FROM"
 def land(workspace: Workspace, day: dt.date, rows: int, source: Path) -> list[str]:
     duckdb.sql(CUSTOMERS.format(rows=rows, second=day == DAYS[1])).write_parquet(str(source))
     request = LandingRequest("customers", day)
-    landed = land_file(workspace, source, RecordLayout(None, Parquet()), request)
+    landed = land_named(workspace, NamedFiles([source], RecordLayout(None, Parquet())), request)
     return [snapshot_store(workspace).uri(part.key) for part in landed.manifest.parts]
 
 

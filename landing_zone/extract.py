@@ -92,10 +92,6 @@ class Piece:
     read: Callable[[RowSink], PieceEnd]
 
 
-def later_wins(states: Sequence[State]) -> State:
-    return {name: value for state in states for name, value in state.items()}
-
-
 @dataclass(frozen=True, slots=True)
 class Extract:
     name: str
@@ -104,7 +100,6 @@ class Extract:
     identity: str | None = None  # None: its rows and state identify it
     resume: str | None = None  # pieces that a failed try with the same text finished are kept
     threads: int = 1
-    merge_states: Callable[[Sequence[State]], State] = later_wins
     evidence: Sequence[Path] = ()  # files to keep with it
 
 
@@ -171,7 +166,7 @@ class ExtractDelivery:
             [receipt.part for receipt in receipts],
             sum(receipt.records for receipt in receipts),
             (reduce(add, declared),) if len(declared) == len(receipts) else (),
-            dict(extract.merge_states([receipt.state for receipt in receipts])),
+            {name: value for receipt in receipts for name, value in receipt.state.items()},
             tuple(receipt.attachment for receipt in receipts if receipt.attachment),
             stopped,
         )

@@ -68,11 +68,11 @@ def printable_name(path: Path) -> str:
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def naming(place: Path | str) -> Iterator[None]:
     try:
         yield
     except DataError as error:
-        raise DataError(f"{path}: {error}") from None
+        raise DataError(f"{place}: {error}") from None
 
 
 class _ScanStoppedError(Exception):

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -127,22 +126,6 @@ class Workspace:
         return EmbeddedWarehouse(
             self.folder, shared_datasets=(LEDGER_DATASET,), progress=self.progress
         )
-
-    @contextmanager
-    def alone(self, work: str, waiting: str) -> Iterator[None]:
-        """Processes that do this work here take turns. One that must wait says `waiting`."""
-        from filelock import FileLock, Timeout
-
-        lock = FileLock(self.folder / "locks" / f"{work}.lock", thread_local=False)
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            self.progress(waiting)
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
 
     @cached_property
     def ledger(self) -> Ledger:

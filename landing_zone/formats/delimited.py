@@ -39,9 +39,10 @@ _ONLY_A_LINE_END = len("\r\n")
 
 class DelimitedReader(BlockReader[Delimited]):
     def resolve(self, name: str) -> RecordLayout:
-        for other in FORMATS.values():
+        for kind, other in FORMATS.items():
             if other.magic and starts_with(self.stream, other.magic):
-                raise DataError(f"the file is not delimited text, but {other.advice}")
+                advice = other.advice or f"{kind.capitalize()}: give --format {kind}"
+                raise DataError(f"the file is not delimited text, but {advice}")
         layout, form = self.layout, self.form
         is_open = form.header or None in (form.delimiter, form.line_end, layout.schema)
         return resolve_delimited(self.stream, layout, form) if is_open else layout

@@ -92,10 +92,6 @@ class Database(ABC):
                     raise MisfitError(place, misfit.reason)
                 yield typed.rows
 
-    def query(self, sql: str) -> tuple[Schema, Iterator[pa.RecordBatch]]:
-        table = self.describe(Relation(query=sql))
-        return table.schema, self.batches(Selection(table))
-
     def count(self, selection: Selection) -> int:
         return int(str(self._one_row([self._count], selection)[0]))
 

@@ -13,6 +13,7 @@ from landing_zone.store import Store
 from lz_core.errors import LzError
 from pipelines.landing.publish import publish
 from pipelines.landing.store import snapshot_store
+from pipelines.locks import lock
 from pipelines.project.feeds import Feed
 from pipelines.workspace import Workspace
 
@@ -47,11 +48,10 @@ def _has_failed_delivery(history: History) -> bool:
     return not history.current or any(file.name not in landed for file in last.data_files)
 
 
-def capture_lock(workspace: Workspace, feed: str) -> AbstractContextManager[None]:
-    """Captures in one workspace take turns. One on another machine is caught at the commit."""
-    return workspace.alone(
-        f"capture.{feed}", f"{feed}: waiting for another capture of this feed to end"
-    )
+def capture_lock(workspace: Workspace, feed: str) -> AbstractContextManager[object]:
+    """Captures of a feed take turns. One that has lost its lease is caught at the commit."""
+    waiting = f"{feed}: waiting for another capture of this feed to end"
+    return lock(workspace, f"capture.{feed}", waiting)
 
 
 def following_last(workspace: Workspace, request: LandingRequest) -> LandingRequest:

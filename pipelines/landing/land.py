@@ -57,19 +57,6 @@ def land_input(
     return land_files(workspace, [SourceFile(path, layout)], request, run, write_parts)
 
 
-def land_file(
-    workspace: Workspace,
-    path: Path,
-    layout: RecordLayout | None,
-    request: LandingRequest,
-    run: Run | None = None,
-    write_parts: PartWriter | None = None,
-) -> Landed:
-    """Without a layout, the file is read as its feed declares, or else as its name suggests."""
-    files = NamedFiles([path], layout or FormatOptions())
-    return land_named(workspace, files, request, run, write_parts)
-
-
 @dataclass(frozen=True, slots=True)
 class NamedFiles:
     """The files of one snapshot, with what the caller says of them."""

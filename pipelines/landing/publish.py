@@ -76,10 +76,6 @@ def _run(origin: Origin, day: dt.date | None) -> Run:
     return Run(origin.command, day, origin.run_id, origin.started_at)
 
 
-def visible_snapshots(workspace: Workspace, feed: str, day: dt.date) -> set[str]:
-    return set(workspace.ledger.current_snapshots(feed, day=day))
-
-
 def _add_rows(workspace: Workspace, manifest: Manifest) -> None:
     table = parts_table(manifest.feed, schema_id_of(manifest.snapshot))
     uris = [snapshot_store(workspace).uri(part.key) for part in manifest.parts]

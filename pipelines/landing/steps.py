@@ -19,7 +19,7 @@ from landing_zone.store import ObjectExistsError, file_fault
 from lz_core.errors import LzError
 from lz_core.row_encoding import ROW_ENCODING_VERSION
 from pipelines.landing.landed import Landed, PartCheck, balance, count_rejects, measure_parts
-from pipelines.landing.publish import check_columns, check_view, visible_snapshots
+from pipelines.landing.publish import check_columns, check_view
 from pipelines.landing.store import landed_digests, snapshot_store
 from pipelines.workspace import Workspace
 
@@ -59,9 +59,9 @@ class SnapshotLanding:
     def land(self) -> Landed:
         request, delivery = self._request, self._delivery
         # The ledger is read first: a snapshot has its manifest before it has ledger rows.
-        visible = visible_snapshots(self._workspace, request.feed, request.business_date)
+        visible = self._workspace.ledger.current_snapshots(request.feed, day=request.business_date)
         history = self._history()
-        self._damaged = visible - {manifest.snapshot for manifest in history.manifests}
+        self._damaged = visible.keys() - {manifest.snapshot for manifest in history.manifests}
         keyset = self._protection.keyset if self._protection else None
         self._identities = delivery.identities(history.manifests, keyset, self._digests.of)
         if standing := self._intact_standing(history):

@@ -27,7 +27,7 @@ from pipelines.models.journal import (
     read_journal,
     record_sql,
 )
-from pipelines.models.patterns import Pattern
+from pipelines.models.patterns import Pattern, failed_check
 from pipelines.models.script import Script, layouts, undo_table
 from pipelines.models.shred import shred
 from pipelines.models.source import content_id, nested_source, read_source
@@ -36,7 +36,6 @@ from pipelines.project.models import FACTS, SHRED
 from pipelines.workspace import Workspace
 
 RESERVED_DATASETS = (LANDING, PARTS_DATASET, LEDGER_DATASET, journals.DATASET)
-_STOPPED = "Stopped: "  # how a script's own checks begin their messages
 
 
 def apply_model(workspace: Workspace, task: Task, run: Run) -> Applied:
@@ -192,8 +191,7 @@ class _Build:
             with self._warehouse.session(batch.day) as session:
                 list(session.run(sql))
         except QueryError as error:
-            _, is_check, problem = error.message.partition(_STOPPED)
-            raise DataError(f"{batch.day}: {problem if is_check else error.message}") from None
+            raise DataError(f"{batch.day}: {failed_check(error) or error.message}") from None
         written = f"process_id = {string_literal(process.process_id)}"
         # BigQuery's clock stands still in a transaction.
         process = replace(read_entries(self._warehouse, written)[0].process, ended_at=now())

@@ -16,12 +16,13 @@ from jinja2 import meta
 
 from lz_core.errors import LzError
 from lz_core.names import string_literal
-from lz_warehouse.interface import Field
+from lz_warehouse.interface import Field, QueryError
 from pipelines.models import expressions
 from pipelines.project.models import OWN_KEYS
 
 FOLDER = "patterns"
 _OURS = Path(__file__).with_name("templates")
+_STOPPED = "Stopped: "  # how the messages of a script's own checks begin
 _FRAMES = ("base", "macros")
 _EXPRESSIONS = ("any_null", "differs", "key_text", "name", "names", "row_text", "same", "shown")
 
@@ -110,6 +111,11 @@ class Pattern:
         return sql.lstrip()
 
 
+def failed_check(error: QueryError) -> str:
+    """What a script's own check found, if one stopped it. RAISE can carry nothing but text."""
+    return error.message.partition(_STOPPED)[2]
+
+
 @cache
 def _templates_named(text: str) -> tuple[str | None, ...]:
     return tuple(meta.find_referenced_templates(_environment(()).parse(text)))
@@ -132,6 +138,6 @@ def _environment(own: tuple[Path, ...]) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {name: getattr(expressions, name) for name in _EXPRESSIONS}
-    environment.globals |= {"literal": string_literal, "refuse": _refuse}
+    environment.globals |= {"literal": string_literal, "refuse": _refuse, "stopped": _STOPPED}
     environment.globals |= dict.fromkeys(("declare", "column"), lambda *_, **__: None)
     return environment

@@ -23,6 +23,7 @@ import pyarrow as pa
 from balance_control.events import ControlTotal, Process, ProcessKind, Run, Status
 from landing_zone.attempt import identity_of
 from landing_zone.extract import Extract, Piece, PieceEnd, RowSink
+from landing_zone.file_delivery import naming
 from landing_zone.formats.opaque import OPAQUE_SCHEMA
 from landing_zone.history import newest_first
 from landing_zone.manifest import Manifest
@@ -108,10 +109,8 @@ class _Shredder:
 
     def learn(self, batch: Batch) -> None:
         for place, record in self._records(batch):
-            try:
+            with naming(place):
                 self._shape.learn(record, self._task.model.repeated)
-            except DataError as error:
-                raise DataError(f"{place}: {error}") from None
 
     def land(self, batch: Batch) -> Manifest:
         found = 0
@@ -153,10 +152,8 @@ class _Shredder:
             is_file = manifest.schema.names == OPAQUE_SCHEMA.names
             documents = whole_files(store, manifest) if is_file else self._cells(store, manifest)
             for place, content, others in documents:
-                try:
+                with naming(place):
                     document = None if content is None else parse_document(content)
-                except DataError as error:
-                    raise DataError(f"{place}: {error}") from None
                 for each in document if isinstance(document, list) else [document]:
                     yield place, others | as_record({} if each is None else each)
 
@@ -358,9 +355,7 @@ class Shape:
 
     def _column(self, table: Path, path: Path) -> str:
         own, below = self.columns.setdefault(table, {}), path[len(table) :]
-        if (
-            len(below) > 1 and below[-1] == TEXT_KEY
-        ):  # an element's text, with attributes or without
+        if len(below) > 1 and below[-1] == TEXT_KEY:  # an element's text, with attributes or not
             below = below[:-1]
         if below not in own:
             wanted = column_name("_".join(map(_word, below))[-_LONGEST_COLUMN:])

@@ -16,13 +16,15 @@ from typing import TYPE_CHECKING, Any, Literal
 from balance_control.events import Run
 from converters.transfer_steps import FileSource
 from lz_core.errors import DataError, require_extra
-from lz_core.names import string_literal
+from lz_core.names import TableName, string_literal
 from lz_warehouse.interface import QueryError, ResultSet, Session
 from pipelines.workspace import Workspace
 
 if TYPE_CHECKING:
     from pipelines.beam.launch import GeneratedPipeline
     from pipelines.beam.tasks import BeamRunner
+
+_NOT_FOUND = "Not found"  # within a session, only the text of BigQuery's error says so
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +76,14 @@ class TransferContext:
     def count(self, rows: str) -> int:
         """The number of rows in a table, which may be followed by a WHERE clause."""
         return int(self.rows(f"SELECT COUNT(*) FROM {rows}")[0][0])
+
+    def count_if_present(self, table: TableName) -> int | None:
+        try:
+            return self.count(table.sql)
+        except QueryError as error:
+            if _NOT_FOUND in error.message:
+                return None
+            raise
 
 
 @dataclass(frozen=True, slots=True)

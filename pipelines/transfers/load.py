@@ -61,7 +61,7 @@ def clear_error_tables(spec: LoadSpec, context: TransferContext, is_retry: bool)
     if RULES[spec.utility].appends_errors:
         return
     for table in spec.error_tables:
-        rows = _rows_if_present(table, context)
+        rows = context.count_if_present(table)
         if rows and not is_retry:
             message = f"the error table {table} holds an earlier load's rows: drop it first"
             raise TransferFailedError(message, ERROR_TABLES_EXIST)
@@ -71,7 +71,7 @@ def clear_error_tables(spec: LoadSpec, context: TransferContext, is_retry: bool)
 
 def drop_empty_error_tables(spec: LoadSpec, context: TransferContext) -> None:
     for table in spec.error_tables:
-        if _rows_if_present(table, context) == 0:
+        if context.count_if_present(table) == 0:
             context.execute(f"DROP TABLE {table.sql}")
 
 
@@ -174,15 +174,6 @@ def _first_error(inputs: Inputs, context: TransferContext) -> str:
         f"WHERE lz_outcome IN ('error', 'clash') ORDER BY {RECORD} LIMIT 1"
     )[0]
     return f"first at {inputs.place(record)}: {describe_error(error)}"
-
-
-def _rows_if_present(table: TableName, context: TransferContext) -> int | None:
-    try:
-        return context.count(table.sql)
-    except QueryError as error:
-        if "Not found" in str(error):
-            return None
-        raise
 
 
 @dataclass(frozen=True, slots=True)

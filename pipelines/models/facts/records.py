@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
+from landing_zone.file_delivery import naming
 from landing_zone.formats.opaque import OPAQUE_SCHEMA
 from landing_zone.formats.typed_values import Number, cell_text
 from landing_zone.manifest import Manifest
@@ -74,10 +75,8 @@ def _records(store: Store, manifest: Manifest) -> Iterator[tuple[str, Any]]:
 
 
 def _parsed(place: str, content: str | bytes) -> Any:
-    try:
+    with naming(place):
         return parse_document(content, _fraction)
-    except DataError as error:
-        raise DataError(f"{place}: {error}") from None
 
 
 def _outline(node: Any, path: str, values: dict[str, str]) -> Any:

@@ -2,7 +2,7 @@
 {% macro stop_if_any(problem, examples) %}
 SET lz_problem = (
   SELECT CONCAT(
-    {{ literal("Stopped: " ~ problem ~ " (") }}, CAST(COUNT(*) AS STRING), '), such as ',
+    {{ literal(stopped ~ problem ~ " (") }}, CAST(COUNT(*) AS STRING), '), such as ',
     STRING_AGG(example, '; ' ORDER BY example LIMIT 5)
   )
   FROM (

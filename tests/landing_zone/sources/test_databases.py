@@ -87,12 +87,15 @@ def test_totals_are_exact_and_of_the_same_cut_as_the_rows(database, source):
 
 
 def test_any_query_gives_typed_batches(database, source):
-    schema, batches = database.query(
-        source.sql(
-            "SELECT id, amount, code, due, 'a:b %s ?' AS mark, 2 + 3 AS five FROM @orders "
-            "WHERE note LIKE '%:x%' ORDER BY id -- the end"
+    table = database.describe(
+        Relation(
+            query=source.sql(
+                "SELECT id, amount, code, due, 'a:b %s ?' AS mark, 2 + 3 AS five FROM @orders "
+                "WHERE note LIKE '%:x%' ORDER BY id -- the end"
+            )
         )
     )
+    schema, batches = table.schema, database.batches(Selection(table))
     assert schema.names == ["id", "amount", "code", "due", "mark", "five"]
     assert rows(batches) == [(2**63 - 1, Decimal("0.10"), "ab", dt.date.min, "a:b %s ?", 5)]
 

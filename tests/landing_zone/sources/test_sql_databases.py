@@ -14,6 +14,10 @@ from lz_core.errors import DataError, LzError
 from pipelines.project.connections import Connection
 
 
+def queried(database, sql):
+    return database.batches(Selection(database.describe(Relation(query=sql))))
+
+
 def values(batches):
     return [tuple(row.values()) for batch in batches for row in batch.to_pylist()]
 
@@ -60,7 +64,7 @@ def test_postgresql_types(postgres, driver):
     with postgres.connection.open() as database:
         table = database.describe(Relation(postgres.sql("@t")))
         assert values(database.batches(Selection(table))) == [expected]
-        assert values(database.query(postgres.sql("SELECT * FROM @t"))[1]) == [expected]
+        assert values(queried(database, postgres.sql("SELECT * FROM @t"))) == [expected]
 
 
 def test_postgresql_values_that_no_type_holds_are_rejected_one_by_one(postgres):
@@ -92,7 +96,7 @@ def test_a_partial_or_computed_index_is_no_key(postgres):
 def test_a_query_cannot_write(postgres):
     postgres.execute("CREATE SEQUENCE @numbers")
     with postgres.connection.open() as database, pytest.raises(LzError, match="read-only"):
-        list(database.query(f"SELECT nextval('{postgres.schema}.numbers')")[1])
+        list(queried(database, f"SELECT nextval('{postgres.schema}.numbers')"))
 
 
 def test_a_wrong_password_is_not_repeated(postgres, monkeypatch):
@@ -111,7 +115,7 @@ def test_sqlite_values_of_another_type_are_rejected(sqlite):
         "'1.239' has more decimal places than DECIMAL(5,2) holds",
     ]
     with sqlite.connection.open() as database, pytest.raises(DataError, match="column n: '1"):
-        list(database.query("SELECT * FROM t")[1])
+        list(queried(database, "SELECT * FROM t"))
 
 
 @pytest.mark.parametrize("kind", ["DECIMAL(15,2)", "DECIMAL(30,2)", "NUMERIC"])
@@ -143,7 +147,7 @@ def test_the_plain_adapter_serves_any_other_database(postgres):
         table = database.describe(Relation(postgres.sql("@t")))
         with database.cut(Selection(table)) as cut:
             assert (cut.rows, cut.sums) == (2, {"id": 3, "amount": Decimal("3.30")})
-        found = values(database.query(postgres.sql("SELECT * FROM @t ORDER BY id"))[1])
+        found = values(queried(database, postgres.sql("SELECT * FROM @t ORDER BY id")))
     assert found == [(1, Decimal("1.1"), dt.date(2025, 1, 31)), (2, Decimal("2.2"), None)]
 
 

@@ -87,7 +87,7 @@ def test_every_type_through_a_table_and_through_a_query(teradata):
         assert tuple(str(column.type) for column in table.schema.columns) == types
         for batches in (
             database.batches(Selection(table)),
-            database.query("SELECT * FROM every")[1],
+            database.batches(Selection(database.describe(Relation(query="SELECT * FROM every")))),
         ):
             assert [tuple(row.values()) for batch in batches for row in batch.to_pylist()] == [
                 values

@@ -8,7 +8,7 @@ import pytest
 
 from landing_zone.request import LandingRequest
 from lz_core.layouts import RecordLayout, csv_format
-from pipelines.landing.land import land_file
+from pipelines.landing.land import NamedFiles, land_named
 from pipelines.workspace import Workspace
 from tests.servers.google_cloud.analysis import analyzer_problems
 
@@ -177,8 +177,8 @@ def test_racing_landings_of_one_file_load_it_once(gcp, project, shown, lz, tmp_p
     def land(_):
         workspace = Workspace(tmp_path / ".lz", gcp=gcp)
         request = LandingRequest("f", dt.date(2025, 1, 1))
-        return land_file(
-            workspace, tmp_path / "f.csv", RecordLayout(None, csv_format()), request
+        return land_named(
+            workspace, NamedFiles([tmp_path / "f.csv"], RecordLayout(None, csv_format())), request
         ).snapshot
 
     with ThreadPoolExecutor(3) as pool:

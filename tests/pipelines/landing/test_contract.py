@@ -10,7 +10,8 @@ import pytest
 from landing_zone.request import LandingRequest
 from lz_core.errors import LzError
 from pipelines.capture.frames import land_frame
-from pipelines.landing.land import land_file
+from pipelines.landing.land import NamedFiles, land_named
+from pipelines.project.file_format import FormatOptions
 from pipelines.workspace import Workspace
 
 DAY = dt.date(2025, 1, 31)
@@ -43,7 +44,9 @@ def test_the_command_and_land_file_read_a_file_as_its_feed_declares(
     Path("cut.txt").write_text("2|1,50\nT|2\n")
     assert land("late.txt").code == 0
     assert query("SELECT id, CAST(amount AS STRING) FROM landing.f") == [(1, "1.5")]
-    cut = land_file(workspace, Path("cut.txt"), None, LandingRequest("F", DAY))
+    cut = land_named(
+        workspace, NamedFiles([Path("cut.txt")], FormatOptions()), LandingRequest("F", DAY)
+    )
     assert cut.faults == ("1 records were read, and the trailer declared 2",)
     assert (cut.manifest.kind, cut.manifest.keys) == ("delta", ("id",))
 

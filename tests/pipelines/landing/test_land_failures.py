@@ -21,7 +21,7 @@ from lz_core.errors import LzError
 from lz_core.layouts import Delimited, RecordLayout, csv_format
 from lz_core.names import TableName
 from pipelines.landing import land
-from pipelines.landing.land import land_file, land_input
+from pipelines.landing.land import NamedFiles, land_input, land_named
 from pipelines.landing.verify import verify
 from pipelines.workspace import Workspace
 from tests.landing_zone.reading import schema_of
@@ -55,12 +55,12 @@ def test_a_rerun_finishes_a_landing_killed_at_any_write(workspace, file):
         with pytest.MonkeyPatch.context() as patch:
             kill_at_write(patch, workspace, fatal)
             try:
-                land_file(workspace, file, LAYOUT, request)
+                land_named(workspace, NamedFiles([file], LAYOUT), request)
                 break
             except Killed:
                 pass
         assert visible(workspace, request.feed) in ([], [1, 2])
-        land_file(workspace, file, LAYOUT, request)
+        land_named(workspace, NamedFiles([file], LAYOUT), request)
         assert visible(workspace, request.feed) == [1, 2]
     assert fatal > 8
     counts = "SELECT COUNT(*), COUNT(DISTINCT name) FROM balance_control.process_history"
@@ -74,10 +74,10 @@ def test_a_later_landing_publishes_what_a_killed_one_committed(workspace, file, 
     request = replace(REQUEST, kind=FeedKind.ADDITIVE)
     with monkeypatch.context() as patch:
         patch.setattr(land, "publish", lambda *arguments: None)
-        land_file(workspace, file, LAYOUT, request)
+        land_named(workspace, NamedFiles([file], LAYOUT), request)
     assert "missing from the ledger" in verify(workspace).faults[0].problem
     file.write_text("id\n3\n")
-    land_file(workspace, file, LAYOUT, request)
+    land_named(workspace, NamedFiles([file], LAYOUT), request)
     assert visible(workspace) == [1, 2, 3]
 
 
@@ -95,7 +95,7 @@ def test_a_disk_that_fills_during_a_write_leaves_nothing_behind(workspace, file,
         pytest.skip("this system has no /dev/full")
     monkeypatch.setattr(LocalStore, "create", filling)
     with pytest.raises(OSError, match="No space"):
-        land_file(workspace, file, LAYOUT, REQUEST)
+        land_named(workspace, NamedFiles([file], LAYOUT), REQUEST)
     left = [each.key for each in LocalStore(workspace.snapshots_folder).inventory("")]
     # After a commit that failed nobody knows that it did not work, so its files stay.
     assert len(left) == (3 if name == "manifest" else 0)
@@ -125,8 +125,8 @@ def race(workspace, files):
 
     def landing(path):
         try:
-            return land_file(
-                Workspace(workspace.folder), path, LAYOUT, REQUEST, None, write_parts
+            return land_named(
+                Workspace(workspace.folder), NamedFiles([path], LAYOUT), REQUEST, None, write_parts
             ).snapshot
         except LzError as error:
             return str(error)
@@ -155,9 +155,9 @@ def test_a_part_lost_or_doubled_by_its_writer_is_caught(workspace, file, monkeyp
         return [*[first] * copies, *rest]
 
     monkeypatch.setattr(file_delivery, "SMALLEST_RANGE", 1)
-    (fault,) = land_file(workspace, file, LAYOUT, REQUEST, write_parts=faulty).faults
+    (fault,) = land_named(workspace, NamedFiles([file], LAYOUT), REQUEST, write_parts=faulty).faults
     assert fault.startswith("3 were read, but")
-    landed = land_file(workspace, file, LAYOUT, REQUEST)
+    landed = land_named(workspace, NamedFiles([file], LAYOUT), REQUEST)
     assert (len(landed.parquet_uris), visible(workspace)) == (3, [1, 2])
 
 
