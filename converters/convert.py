@@ -91,6 +91,8 @@ class ScriptFile:
 
 @dataclass(frozen=True, slots=True)
 class ConvertedFile:
+    """A converted script: its status, its findings, and the text of each output by name."""
+
     source: str
     kind: ScriptKind
     findings: tuple[Finding, ...]

@@ -1,4 +1,5 @@
 from converters.convert import ConvertedFile as ConvertedFile
+from landing_zone.sources.tables import Relation as Relation
 from lz.calls import Result as Result
 from lz.capturing import CapturedFeeds as CapturedFeeds
 from lz.capturing import capture as capture

@@ -74,10 +74,10 @@ def as_date(date: Date) -> dt.date: ...
 @overload
 def as_date(date: None) -> None: ...
 def as_date(date: Date | None) -> dt.date | None:
-    if not isinstance(date, str):
+    if isinstance(date, dt.date | None):
         return date.date() if isinstance(date, dt.datetime) else date
     try:
-        return dt.date.fromisoformat(date)
+        return dt.date.fromisoformat(str(date))
     except ValueError:
         raise LzError(f"{date!r} is not a date; write it as YYYY-MM-DD") from None
 
@@ -102,6 +102,11 @@ def as_count(name: str, count: int) -> int:
 def require_choice(name: str, value: str | None, *choices: str) -> None:
     if value is not None and value not in choices:
         raise LzError(f"{name} is {value!r}: expected {' or '.join(choices)}")
+
+
+def as_texts(values: Mapping[str, object] | None) -> dict[str, str]:
+    """A number or a date stands for its text, and None for no value."""
+    return {name: str(value) for name, value in (values or {}).items() if value is not None}
 
 
 def as_names(names: Names | None) -> list[str]:

@@ -7,9 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
-
-from pydantic import ValidationError
+from typing import TYPE_CHECKING, Any, Literal
 
 from balance_control.compare.results import Comparison
 from balance_control.report.report import Report
@@ -24,10 +22,11 @@ from lz.calls import (
     as_date,
     as_names,
     as_paths,
+    as_texts,
     public,
+    require_choice,
 )
 from lz.projects import opened
-from lz_core.errors import LzError
 from pipelines.comparison.compare import check_report_paths
 from pipelines.comparison.compare import compare as compare_sides
 from pipelines.comparison.files import FileSide
@@ -68,7 +67,7 @@ def compare(
     ignore: Names = (),
     map: Mapping[str, str] | None = None,
     where: Names = (),
-    tolerance: Mapping[str, str] | None = None,
+    tolerance: Mapping[str, str | float] | None = None,
     mask: Names = (),
     group_by: Names = (),
     level: Literal["schema", "totals", "groups", "slices", "rows"] | None = None,
@@ -94,15 +93,14 @@ def compare(
     to write: .html, .json, .xml (JUnit) or .csv. In a project, the columns that derive from
     sensitive ones are masked, and a difference names the statements that wrote its column.
     """
-    if format_of not in ("both", "left", "right"):
-        raise LzError(f"format_of is {format_of!r}: expected both, left or right")
-    wanted = _table_comparison(
+    require_choice("format_of", format_of, "both", "left", "right")
+    keys: dict[str, Any] = dict(
         expected=left if isinstance(left, str) else "",
         key=as_names(key),
         ignore=as_names(ignore),
         map=map,
         where=as_names(where),
-        tolerances=tolerance,
+        tolerances=as_texts(tolerance),
         mask=as_names(mask),
         group_by=as_names(group_by),
         level=level,
@@ -114,7 +112,8 @@ def compare(
         schema=schema,
         **FormatOptions.of(format).model_dump(exclude_unset=True),
     )
-    workspace, day = opened(project), as_date(date) if date else None
+    wanted = TableComparison(**{name: value for name, value in keys.items() if value is not None})
+    workspace, day = opened(project), as_date(date)
     plain = ExportKeys(schema=wanted.schema_file)
     sides = (
         _side(workspace, left, plain if format_of == "right" else wanted),
@@ -132,15 +131,6 @@ def compare(
         write_report(path, Report("Reconciliation report", [found]))
     values = {each.name: getattr(found, each.name) for each in fields(found)}
     return Compared(**values, reports=tuple(reports))
-
-
-def _table_comparison(**keys: object) -> TableComparison:
-    try:
-        return TableComparison.model_validate({k: v for k, v in keys.items() if v is not None})
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = first.get("ctx", {}).get("error") or f"{first['loc'][0]}: {first['msg']}"
-        raise LzError(str(cause)) from None
 
 
 def _side(

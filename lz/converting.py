@@ -7,7 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lz.calls import AnyPath, Json, Names, Paths, Result, as_names, as_paths, public, some_paths
+from lz.calls import (
+    AnyPath,
+    Json,
+    Names,
+    Paths,
+    Result,
+    as_names,
+    as_paths,
+    as_texts,
+    public,
+    some_paths,
+)
 from lz.projects import opened, with_project_file
 from lz_core.errors import LzError
 from pipelines.project_folder import PROJECT_FILE_NAME
@@ -146,9 +157,7 @@ def script_options(
     texts = (*as_names(job_values), *map(read_text, as_paths(job_variables)))
     file = workspace.current_project
     site = ConvertOptions(file.site, file.names) if file else ConvertOptions()
-    return replace(
-        site, variables=dict(var or {}), job_variables=texts, character_set=character_set
-    )
+    return replace(site, variables=as_texts(var), job_variables=texts, character_set=character_set)
 
 
 def _estate_options(

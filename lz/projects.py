@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
@@ -48,10 +49,14 @@ def open_project(
     folder = Path(given or (project.workspace_folder if project else workspace_folder(Path.cwd())))
     if folder.is_file():
         raise LzError(f"the workspace must be a folder, and {folder} is a file")
-    return Workspace(folder, progress, gcp_target(project) if name == "gcp" else None, project)
+    # A missing target is refused on first use, since reading scripts needs none.
+    gcp = partial(gcp_target, project) if name == "gcp" else None
+    return Workspace(folder, progress, gcp() if gcp and project else gcp, project)
 
 
 def opened(project: Workspace | None) -> Workspace:
+    if not isinstance(project, Workspace | None):
+        raise LzError(f"project is {project!r}: give what lz.open_project returns")
     return project or open_project()
 
 

@@ -15,6 +15,7 @@ from lz.calls import (
     Paths,
     Result,
     as_date,
+    as_texts,
     public,
     require_choice,
     some_paths,
@@ -132,7 +133,7 @@ def run_options(
     require_choice("os", os, "run", "skip")
     require_choice("runner", runner, "local", "beam")
     day = as_date(date)
-    return RunOptions(var or {}, Path(data_dir), day, os, runner, bool(resume), script_paths)
+    return RunOptions(as_texts(var), Path(data_dir), day, os, runner, bool(resume), script_paths)
 
 
 def _ran(result: RunResult) -> JobRun:

@@ -90,6 +90,8 @@ class Range:
 
 @dataclass(frozen=True, slots=True)
 class ResultSet:
+    """The fields and rows that one query gave."""
+
     fields: tuple[Field, ...]
     rows: list[tuple[Any, ...]]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -35,13 +36,17 @@ class Workspace:
         self,
         folder: Path,
         progress: Progress = silent,
-        gcp: GcpTarget | None = None,
+        gcp: GcpTarget | Callable[[], GcpTarget] | None = None,
         project: Project | None = None,
     ) -> None:
         self.folder = folder.resolve()
         self.progress = progress
-        self.gcp = gcp  # with it, the folder holds only reports and scratch files
-        self._given_project, self._opened_in = project, Path.cwd()
+        self._gcp, self._given_project, self._opened_in = gcp, project, Path.cwd()
+
+    @cached_property
+    def gcp(self) -> GcpTarget | None:
+        """The target on Google Cloud. With one, the folder holds only reports and scratch files."""
+        return self._gcp() if callable(self._gcp) else self._gcp
 
     @cached_property
     def project(self) -> Project | None:
@@ -64,7 +69,7 @@ class Workspace:
         """This workspace under the rules of `current_project`, even if it is another project's."""
         project = self.current_project
         is_same = project is self._given_project
-        return self if is_same else Workspace(self.folder, self.progress, self.gcp, project)
+        return self if is_same else Workspace(self.folder, self.progress, self._gcp, project)
 
     @property
     def site(self) -> SiteSettings:

@@ -60,6 +60,7 @@ def command(
     /,
     *,
     show: Callable[[Any], None] | None = None,
+    tell: Callable[[Any], None] | None = None,
     warn: Callable[[_R], None] | None = None,
     **options: Any,
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -68,7 +69,8 @@ def command(
     `options` describe the parameters of `function`, whose signature gives their defaults. Each is
     an annotation for Typer, or the help of a flag. A function after Typer's part of an annotation
     converts the value. The printer's docstring is the command's help, and its further parameters
-    are options too. `show` prints results as they come, and `warn` writes to standard error.
+    are options too. `show` prints results as they come. `tell` does so to standard error, and
+    so also with --json. `warn` writes there at the end.
     """
     taken = inspect.signature(function).parameters
     declared = [
@@ -85,8 +87,8 @@ def command(
                 arguments["project"] = call.open()
             if "progress" in taken:
                 arguments["progress"] = progress
-            if show and not call.as_json:
-                arguments["show"] = show
+            if tell or (show and not call.as_json):
+                arguments["show"] = tell or show
             result = function(**arguments)
             try:
                 call.finish(result, lambda result: printer(result, **values))

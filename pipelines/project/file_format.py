@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from pathlib import PurePath
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BeforeValidator, Field, GetPydanticSchema
+from pydantic import BeforeValidator, Field, GetPydanticSchema, ValidationError
 from pydantic_core.core_schema import literal_schema
 
 from converters.settings import SiteSettings
@@ -95,6 +95,21 @@ class FormatOptions(Section):
     """The number of the first record to take."""
     last_record: int | None = Field(default=None, ge=1)
     """The number of the last record to take."""
+
+    if not TYPE_CHECKING:  # which keeps the typed keywords
+
+        def __init__(self, **keys: Any) -> None:
+            try:
+                super().__init__(**keys)
+            except ValidationError as error:
+                from pipelines.project.document import expectation
+
+                first = error.errors()[0]
+                words = (*first["loc"][:1], expectation(type(self), first))
+                raise LzError(": ".join(words)) from None
+
+        # Pydantic then reads lz.yaml without it, so a mistake there keeps its place.
+        __init__.__pydantic_base_init__ = True
 
     @classmethod
     def of(cls, given: FormatOptions | str | None) -> FormatOptions:

@@ -37,7 +37,7 @@ def test_the_projects_sensitive_columns_are_masked():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"where": "id"}, "^'id' is not a filter"), ({"memory": 1}, "^memory: .* 256")],
+    [({"where": "id"}, "^where: 'id' is not a filter"), ({"memory": 1}, "^memory: .* 256")],
 )
 def test_a_mistake_is_an_error_that_names_it(options, message):
     with pytest.raises(lz.LzError, match=message):

@@ -27,7 +27,7 @@ def _show_progress(feed: Captured) -> None:
 @app.command()
 @command(
     lz.capture,
-    show=_show_progress,
+    tell=_show_progress,
     date=DATE,
     first=date_option("A backfill's first date.", "--from"),
     last=date_option("Its last date.", "--to"),
