@@ -16,6 +16,17 @@ SIGN_IN = (
 )
 
 
+class SignInError(LzError):
+    """Credentials that are missing or refused. Its message is the `cause`, and how to sign in."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.cause}; {SIGN_IN}"
+
+
 def require_client(module: str) -> None:
     """Stop with the install command unless a module such as google.cloud.storage is there."""
     parts = module.split(".")
@@ -42,7 +53,7 @@ def credentials(emulator_variable: str) -> Any:
     try:
         return default(scopes=[_SCOPE])[0]
     except DefaultCredentialsError:
-        raise LzError(f"there are no usable Google Cloud credentials: {SIGN_IN}") from None
+        raise SignInError("there are no usable Google Cloud credentials") from None
 
 
 @contextmanager
@@ -59,7 +70,7 @@ def reaching(subject: str) -> Iterator[None]:
             "run the command again later"
         ) from None
     except (exceptions.Unauthorized, GoogleAuthError) as error:
-        raise LzError(f"{subject}: {service_message(error)}; {SIGN_IN}") from None
+        raise SignInError(f"{subject}: {service_message(error)}") from None
     except exceptions.GoogleAPICallError as error:
         raise LzError(f"{subject}: {service_message(error)}") from None
 

@@ -190,11 +190,8 @@ FORMATS = {
         Parquet(),
         suffixes=(".parquet", ".pq"),
         magic=b"PAR1\x15",  # with a page header's first byte, where a header PAR1_ID has text
-        advice="Parquet: give --format parquet",
     ),
-    "avro": NamedFormat(
-        Avro(), suffixes=(".avro",), magic=b"Obj\x01", advice="Avro: give --format avro"
-    ),
+    "avro": NamedFormat(Avro(), suffixes=(".avro",), magic=b"Obj\x01"),
     "xlsx": NamedFormat(
         Xlsx(skip_empty_rows=None),
         ("sheet", "header"),
