@@ -38,9 +38,7 @@ _PLAIN_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,7}")
 _CLOSED = "closed"
 
 PartReady = Callable[[StoredFile], None]
-DigestsOf = Callable[
-    [Manifest, SnapshotSource], set[str]
-]  # by which a file that has landed is known
+DigestsOf = Callable[[Manifest, SnapshotSource], set[str]]  # by which a landed file is known
 
 
 @dataclass(frozen=True, slots=True)

@@ -120,6 +120,11 @@ class Manifest:
         return "first_published" in self.state
 
     @property
+    def protected_names(self) -> set[str]:
+        """Its sensitive columns, in lower case."""
+        return set(map(str.lower, self.protected.columns)) if self.protected else set()
+
+    @property
     def source_schema(self) -> Schema:
         return self.protected.source_schema if self.protected else self.schema
 

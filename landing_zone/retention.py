@@ -225,7 +225,7 @@ def _left_in_clear(history: History) -> list[Manifest]:
         old = current
         while old.replays in by_name:
             old = by_name[old.replays]
-            if _protected_names(current) - _protected_names(old):
+            if current.protected_names - old.protected_names:
                 exposed.add(old.snapshot)
     spared = {manifest.snapshot for manifest in history.current}
     return [
@@ -233,10 +233,6 @@ def _left_in_clear(history: History) -> list[Manifest]:
         for manifest in history.manifests
         if exposed & {manifest.snapshot, manifest.recycles} and manifest.snapshot not in spared
     ]
-
-
-def _protected_names(manifest: Manifest) -> set[str]:
-    return set(map(str.lower, manifest.protected.columns)) if manifest.protected else set()
 
 
 def archive_partition(store: Store, archive: Store, history: History) -> None:

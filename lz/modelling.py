@@ -178,8 +178,7 @@ class ModelListing(Result):
 @public
 def model_list(*, project: Workspace | None = None) -> ModelListing:
     """List the project's models in the order in which they run, and how far each has come."""
-    from pipelines.models.listing import list_models
-    from pipelines.models.project_models import applied_through
+    from pipelines.models.project_models import applied_through, list_models
 
     workspace, file = with_project_file(project)
     listed, models = list_models(workspace, file), []
@@ -215,8 +214,7 @@ def model_run(
 
     `rebuild` makes the named tables anew from what exists.
     """
-    from pipelines.models.listing import list_models
-    from pipelines.models.project_models import apply_project_models, named_or_all
+    from pipelines.models.project_models import apply_project_models, list_models, named_or_all
     from pipelines.models.task import Rebuild
 
     if rebuild and not tables:

@@ -1,18 +1,23 @@
-"""What a comparison found. Values are text, already masked where a column is sensitive."""
+"""What a comparison found. Values are text, already masked where a column is sensitive.
+
+Findings are its rows in the flat table that a CSV report and `to_pandas` give.
+"""
 
 from __future__ import annotations
 
+import csv
 import datetime as dt
-from collections.abc import Iterator
+import io
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from balance_control.compare.options import Cause, Level
-from balance_control.findings import FindingRow, findings_frame
 from balance_control.visible import figure_text, named_values
+from lz_core.errors import require_extra
 from lz_core.wording import counted
 
 if TYPE_CHECKING:
@@ -21,6 +26,7 @@ if TYPE_CHECKING:
 MASK = "(masked)"
 Figure = int | Decimal | str | None  # a total; text where it is masked, or no number
 Values = tuple[str | None, ...]
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 class SchemaIssue(StrEnum):
@@ -320,3 +326,39 @@ class Comparison:
             counts.append((sum(not total.equal for total in self.totals), "total", "different"))
             counts.append((self.groups.different if self.groups else 0, "group", "different"))
         return [f"{counted(count, noun)} {state}" for count, noun, state in counts if count]
+
+
+class FindingRow(NamedTuple):
+    """One example of a difference. `rows` counts all of its kind, column and cause."""
+
+    table: str
+    business_date: str | None
+    kind: str
+    column: str | None = None
+    cause: str | None = None
+    rows: int | None = None
+    key: str | None = None
+    left: str | None = None
+    right: str | None = None
+    written_at: str | None = None
+
+
+def findings_frame(rows: Iterable[FindingRow]) -> pd.DataFrame:
+    require_extra("pandas", "pandas")
+    import pandas as pd
+
+    return pd.DataFrame(list(rows), columns=FindingRow._fields).astype({"rows": "Int64"})
+
+
+def findings_csv(rows: Iterable[FindingRow]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(FindingRow._fields)
+    writer.writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run such text as a formula; an apostrophe keeps it text."""
+    is_formula = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
+    return f"'{value}" if is_formula else value

@@ -10,10 +10,9 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from balance_control.compare.options import Level
-from balance_control.compare.results import MASK, Comparison, Figure
+from balance_control.compare.results import MASK, Comparison, Figure, FindingRow, findings_frame
 from balance_control.cutover import DAYS_SHOWN, DayState, Standing
 from balance_control.events import Process, ProcessKind, Status, now
-from balance_control.findings import FindingRow, findings_frame
 from balance_control.recorded import RecordedComparison
 from lz_core.wording import counted, first_few
 

@@ -24,9 +24,9 @@ from balance_control.compare.results import (
     RowCounts,
     Total,
     UnmatchedRow,
+    findings_csv,
 )
 from balance_control.cutover import Standing
-from balance_control.findings import findings_csv
 from balance_control.report.report import Link, Report, Stage
 from balance_control.visible import figure_text, pieces, printable
 from lz_core.errors import LzError

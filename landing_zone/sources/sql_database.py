@@ -25,6 +25,7 @@ from landing_zone.sources.database import (
     Database,
     Fetch,
     cut_of,
+    inferred_type,
     summable,
 )
 from landing_zone.sources.secrets import without
@@ -37,7 +38,6 @@ from landing_zone.sources.tables import (
     SourceTable,
     name_parts,
 )
-from landing_zone.sources.values import inferred_type
 from lz_core.errors import LzError
 from lz_core.schema import Column, Schema
 from lz_core.totals import EXACT

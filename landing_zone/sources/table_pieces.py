@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from landing_zone.extract import PieceEnd, RowSink
 from landing_zone.request import Declared
-from landing_zone.sources.database import Database
+from landing_zone.sources.database import Database, TypedRows
 from landing_zone.sources.tables import RowHash, Selection, Span
-from landing_zone.sources.values import TypedRows
 from landing_zone.sources.watermark import (
     Kept,
     SeenRows,

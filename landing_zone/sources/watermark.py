@@ -20,9 +20,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from landing_zone.sources.database import Database
+from landing_zone.sources.database import Database, TypedRows
 from landing_zone.sources.tables import Bound, RowHash, Selection, Span, bound_of, whole
-from landing_zone.sources.values import TypedRows
 from lz_core.arrow_types import arrow_type
 from lz_core.errors import LzError
 from lz_core.names import column_name

@@ -15,7 +15,7 @@ from landing_zone.extract import Extract, Piece
 from landing_zone.history import newest_first
 from landing_zone.policies import Rule
 from landing_zone.request import Controls, FeedKind, LandingRequest, keys_feed
-from landing_zone.sources.database import Database
+from landing_zone.sources.database import UNTOLD, Database
 from landing_zone.sources.table_pieces import Increment, landed_schema, read_piece
 from landing_zone.sources.tables import (
     Relation,
@@ -26,7 +26,6 @@ from landing_zone.sources.tables import (
     is_ordered,
     spans_between,
 )
-from landing_zone.sources.values import UNTOLD
 from landing_zone.sources.watermark import Kept, Watermark, lookback_for
 from lz_core.errors import DataError, LzError
 from lz_core.names import column_name

@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from converters.settings import SiteSettings
-    from landing_zone.manifest import Manifest
     from pipelines.project.comparisons import ExportKeys
     from pipelines.project.connections import Connection
 
@@ -139,13 +138,8 @@ def protected_columns(workspace: Workspace, feed: str) -> set[str]:
     """The sensitive columns of a feed's latest snapshot, in lower case."""
     from landing_zone.history import newest_first
 
-    return _protected(next(newest_first(snapshot_store(workspace), feed), None))
-
-
-def _protected(manifest: Manifest | None) -> set[str]:
-    return set(
-        map(str.lower, manifest.protected.columns if manifest and manifest.protected else ())
-    )
+    newest = next(newest_first(snapshot_store(workspace), feed), None)
+    return newest.protected_names if newest else set()
 
 
 def _live_side(kind: str, name: str, text: str, connections: Mapping[str, Connection]) -> LiveSide:
@@ -268,4 +262,4 @@ def _snapshot_side(workspace: Workspace, snapshot: str) -> Side:
 
     columns = tuple(map(arrow_column, arrow_schema(manifest.schema)))
     side = Side(f"snapshot:{snapshot}", columns, Batches(batches)).declared_as(manifest.schema)
-    return side.masking(lambda name: name.lower() in _protected(manifest))
+    return side.masking(lambda name: name.lower() in manifest.protected_names)

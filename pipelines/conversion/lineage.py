@@ -20,7 +20,7 @@ from pipelines.feeds.feed_list import list_feeds
 from pipelines.landing.schema_file import read_schema
 from pipelines.landing.view import DATASET
 from pipelines.models.lineage import add_models
-from pipelines.models.listing import list_models
+from pipelines.models.project_models import list_models
 from pipelines.project.feeds import Feed
 from pipelines.project.file import Project
 from pipelines.project_folder import PROJECT_FILE_NAME

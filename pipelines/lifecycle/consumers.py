@@ -14,7 +14,7 @@ from pipelines.landing.contract import Contracts
 from pipelines.landing.store import snapshot_store
 from pipelines.landing.view import DATASET as LANDING
 from pipelines.models.journal import SHREDDED, read_entries, read_journal
-from pipelines.models.listing import feed_readers
+from pipelines.models.project_models import feed_readers
 from pipelines.workspace import Workspace
 
 

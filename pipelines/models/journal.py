@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from balance_control.events import ControlTotal, Process, ProcessKind, Status
+from balance_control.receipts import literal
 from lz_core.errors import require_version
 from lz_core.names import TableName, string_literal
 from lz_core.totals import exact_number
@@ -123,8 +124,8 @@ def record_sql(entry: JournalEntry) -> str:
 ) AS 'another run has applied this model meanwhile: run it again';
 INSERT INTO {JOURNAL.sql}
 SELECT
-  {table}, {entry.build}, {entry.step}, lz_date, {_texts(entry.inputs)},
-  {_text(was.feed)}, {_text(was.pattern)}, {_texts(was.key)}, {str(was.keeps_history).upper()},
+  {table}, {entry.build}, {entry.step}, lz_date, {literal(entry.inputs)},
+  {_text(was.feed)}, {_text(was.pattern)}, {literal(was.key)}, {str(was.keeps_history).upper()},
   {digests}, {_text(process.process_id)}, {_text(process.message)},
   TIMESTAMP '{process.started_at.isoformat(sep=" ")}', CURRENT_TIMESTAMP(),
   ARRAY_AGG(
@@ -135,10 +136,6 @@ FROM lz_totals;"""
 
 def _text(text: str | None) -> str:
     return "CAST(NULL AS STRING)" if text is None else string_literal(text)
-
-
-def _texts(texts: Sequence[str]) -> str:
-    return f"ARRAY<STRING>[{', '.join(map(string_literal, texts))}]"
 
 
 def _entry(

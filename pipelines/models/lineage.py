@@ -16,7 +16,7 @@ from lz_core.names import TableName
 from pipelines.models.apply import prepare
 from pipelines.models.design import Design
 from pipelines.models.expressions import name, same
-from pipelines.models.listing import ModelList
+from pipelines.models.project_models import ModelList
 from pipelines.models.source import landing_table, select_of
 from pipelines.models.task import Task
 from pipelines.project.file import Project

@@ -20,7 +20,7 @@ from pipelines.conversion.lineage import lineage_of_project
 from pipelines.feeds.feed_list import FeedList, list_feeds
 from pipelines.landing.view import DATASET
 from pipelines.models.lineage import model_job
-from pipelines.models.listing import ModelList, list_models
+from pipelines.models.project_models import ModelList, list_models
 from pipelines.project.file import Project
 from pipelines.project.runbooks import BUILT_IN, Runbook
 from pipelines.project.section import dated

@@ -73,7 +73,7 @@ class Runner:
             pending, states = list(self.plan.steps.values())[::-1], States()
             while pending:
                 step = pending.pop()
-                state = self._state(judge, step, states)
+                state = judge.state(step, states)
                 is_due = state.can_run or self._is_stale(state, refresh, judge.history)
                 if is_due and step.id not in self.results:
                     check_lock()
@@ -82,7 +82,7 @@ class Runner:
                     if undone:  # steps that come before it, and so must run first
                         pending, states = list(self.plan.steps.values())[::-1], States()
                         continue
-                    state = self._state(judge, step, states)
+                    state = judge.state(step, states)
                 states[step.id] = state
         return states
 
@@ -231,11 +231,8 @@ class Runner:
     def _states(self, judge: Judge) -> States:
         states = States()
         for step in self.plan.steps.values():
-            states[step.id] = self._state(judge, step, states)
+            states[step.id] = judge.state(step, states)
         return states
-
-    def _state(self, judge: Judge, step: Step, states: States) -> StepState:
-        return judge.state(step, [states[need] for need in step.needs])
 
 
 class StepResult(NamedTuple):

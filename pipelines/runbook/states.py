@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -226,7 +226,8 @@ class Judge:
     revisions: Revisions
     history: DayHistory
 
-    def state(self, step: Step, needs: Sequence[StepState]) -> StepState:
+    def state(self, step: Step, earlier: Mapping[str, StepState]) -> StepState:
+        needs = [earlier[need] for need in step.needs]
         inputs_changed_at = _latest(need.changed_at for need in needs)
         if step.id == ALL_JOBS.id:
             inputs_changed_at = _latest([inputs_changed_at, *self.history.last_work])

@@ -22,7 +22,7 @@ from pipelines.comparison.sides import LANDING_DATASET, protected_columns
 from pipelines.conversion.lineage import lineage_of_project
 from pipelines.feeds.feed_list import list_feeds
 from pipelines.jobs.revisions import Revisions
-from pipelines.models.listing import list_models
+from pipelines.models.project_models import list_models
 from pipelines.project.feeds import Feed
 from pipelines.project.file import Project
 from pipelines.project.jobs import ProjectJob

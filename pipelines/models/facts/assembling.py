@@ -11,8 +11,8 @@ from lz_core.names import TableName, identifier, string_literal
 from pipelines.models.batches import Batch, read_deliveries, row_count
 from pipelines.models.expressions import CLUSTERING_TYPES, key_text
 from pipelines.models.facts import tables
-from pipelines.models.facts.records import OUTLINE, time_of
 from pipelines.models.facts.splitting import COMPLETE, STARTED, open_facts
+from pipelines.models.facts.tables import OUTLINE, time_of
 from pipelines.models.journal import DATASET, JournalEntry, read_journal
 from pipelines.models.source import (
     InputCheck,

@@ -17,7 +17,7 @@ from lz_warehouse.interface import QueryError, Session
 from pipelines.landing.store import snapshot_store
 from pipelines.models.batches import Batch, read_deliveries
 from pipelines.models.facts import tables
-from pipelines.models.facts.records import OUTLINE, Row, split, time_of
+from pipelines.models.facts.tables import OUTLINE, Row, split, time_of
 from pipelines.models.journal import (
     JOURNAL_DDL,
     Definition,

@@ -9,7 +9,7 @@ import yaml
 from converters.lineage.order import footprints
 from lz_core.names import TableName
 from pipelines.conversion.lineage import lineage_of_project
-from pipelines.models.listing import list_models
+from pipelines.models.project_models import list_models
 from pipelines.project.file import Project, read_project
 
 
