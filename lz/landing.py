@@ -6,14 +6,23 @@ import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal, InvalidOperation
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal
 
 from landing_zone.declarations import Declarations
 from landing_zone.policies import DriftPolicy, FeedPolicy, Rule, sensitive_column
 from landing_zone.request import Controls, Declared, FeedKind, LandingRequest
-from lz.calls import AnyPath, Date, Names, Paths, as_date, as_names, as_paths, public
+from lz.calls import (
+    AnyPath,
+    Date,
+    Names,
+    Paths,
+    as_date,
+    as_names,
+    as_paths,
+    public,
+    require_choice,
+)
 from lz.projects import opened
 from lz_core.errors import LzError
 from lz_core.layouts import RecordLayout, codec_name
@@ -28,8 +37,6 @@ if TYPE_CHECKING:
     from typing_extensions import TypeIs
 
 LONGEST_SUM = 400
-
-_Choice = TypeVar("_Choice", bound=StrEnum)
 
 
 @public
@@ -67,6 +74,8 @@ def land(
     """
     if min(max_rejects or 0, expect_rows or 0) < 0:
         raise LzError("max_rejects and expect_rows cannot be negative")
+    require_choice("kind", kind, *FeedKind)
+    require_choice("drift", drift, *Rule)
     workspace, keys = opened(project), FormatOptions.of(format)
     templates = map(as_names, (header_record, trailer_record, control_line))
     declarations = Declarations.of(*templates)
@@ -76,10 +85,10 @@ def land(
     request = LandingRequest(
         feed,
         as_date(date),
-        _choice(FeedKind, kind),
+        FeedKind(kind) if kind else None,
         Controls(max_rejects or 0, declared),
         supersede,
-        policy=_policy(sensitive, _choice(Rule, drift)),
+        policy=_policy(sensitive, drift),
         allows_empty=allow_empty or expect_rows == 0,
         limit_is_default=max_rejects is None,
     )
@@ -168,14 +177,8 @@ def _is_frame(source: object) -> TypeIs[pd.DataFrame]:
     return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
 
 
-def _choice(choices: type[_Choice], name: str | None) -> _Choice | None:
-    if name not in (None, *choices):
-        raise LzError(f"{name!r} is not one of {', '.join(choices)}")
-    return choices(name) if name else None
-
-
-def _policy(sensitive: Names, drift: Rule | None = None) -> FeedPolicy:
-    rules = DriftPolicy.always(drift) if drift else DriftPolicy()
+def _policy(sensitive: Names, drift: str | None = None) -> FeedPolicy:
+    rules = DriftPolicy.always(Rule(drift)) if drift else DriftPolicy()
     return FeedPolicy(rules, tuple(map(sensitive_column, as_names(sensitive))))
 
 

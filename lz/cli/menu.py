@@ -35,8 +35,8 @@ MENU = {
     "Land the feeds": (
         Entry("land", "Take a file into a balanced, insert-only snapshot."),
         Entry("capture", "Land every feed of the project that is due on a date."),
-        Entry("rejects", "Show, export and recycle rejected records."),
-        Entry("replay", "Rebuild a snapshot from its raw bytes."),
+        Entry("rejects", "Show, export and recycle rejected records.", "land"),
+        Entry("replay", "Rebuild a snapshot from its raw bytes.", "land"),
         Entry("keys", "Make and use the keyset for sensitive columns."),
     ),
     "Convert and run the jobs": (

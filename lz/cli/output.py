@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 # A user's value must not move the cursor or start an escape sequence.
 _VISIBLE_CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(0x20), *range(0x7F, 0xA0))}
@@ -18,8 +18,20 @@ def visible(text: str) -> str:
     return text.translate(_VISIBLE_CONTROLS)
 
 
+def words(name: str) -> str:
+    """A state's name as it is said."""
+    return name.replace("_", " ").replace("sign off", "sign-off")
+
+
 def print_json(report: Mapping[str, object]) -> None:
     print(json.dumps(report))
+
+
+def unfolded(rows: Iterable[Sequence[str]]) -> Iterator[Sequence[str]]:
+    """Each further line of a row's last cell gets a row of its own."""
+    for *cells, last in rows:
+        for number, line in enumerate(last.split("\n")):
+            yield [*([""] * len(cells) if number else cells), line]
 
 
 def print_table(

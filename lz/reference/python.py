@@ -41,7 +41,7 @@ def _described(level: str, name: str, thing: Any) -> Iterator[str]:
         if rows := list(_attributes(thing)):
             yield table(("Attribute", "Type", "Meaning"), rows)
         for key, method in _members(thing).items():
-            if inspect.isfunction(method) and method.__doc__:
+            if key.startswith("to_") and method.__doc__:  # the others are for lz itself
                 yield from _described("###", f"{thing.__name__}.{key}", method)
 
 

@@ -72,11 +72,12 @@ def _curve(start: Box, end: Box) -> str:
     x1, x2, gap = start.x + BOX_WIDTH, end.x, _COLUMN - BOX_WIDTH
     y1, y2 = start.y + BOX_HEIGHT // 2, end.y + BOX_HEIGHT // 2
     if x2 - x1 == gap:
-        return f"M{x1} {y1}{_bend(x1, y1, x2, y2)}"
+        return f"M{x1} {y1}{bend(x1, y1, x2, y2)}"
     lane = start.y + (BOX_HEIGHT + _ROW) // 2
-    return f"M{x1} {y1}{_bend(x1, y1, x1 + gap, lane)}H{x2 - gap}{_bend(x2 - gap, lane, x2, y2)}"
+    return f"M{x1} {y1}{bend(x1, y1, x1 + gap, lane)}H{x2 - gap}{bend(x2 - gap, lane, x2, y2)}"
 
 
-def _bend(x1: int, y1: int, x2: int, y2: int) -> str:
+def bend(x1: int, y1: int, x2: int, y2: int) -> str:
+    """An SVG curve that leaves and arrives level."""
     middle = (x1 + x2) // 2
     return f"C{middle} {y1} {middle} {y2} {x2} {y2}"

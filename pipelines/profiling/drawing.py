@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import fmean
 
+from pipelines.assessment.drawing import bend
 from pipelines.profiling.data import Json
 
 BOX_WIDTH, HEAD, ROW = 220, 30, 22
@@ -100,11 +101,6 @@ def _curve(start: Box, source: str, end: Box, target: str, lanes: list[int]) -> 
         return f"M{start.x} {y1}C{x} {y1} {x} {y2} {start.x} {y2}"
     x1, x2 = start.x + BOX_WIDTH * (way > 0), end.x + BOX_WIDTH * (way < 0)
     if abs(x2 - x1) == _GAP:
-        return f"M{x1} {y1}{_bend(x1, y1, x2, y2)}"
+        return f"M{x1} {y1}{bend(x1, y1, x2, y2)}"
     lane, up, down = lanes.pop(), x1 + way * _GAP, x2 - way * _GAP
-    return f"M{x1} {y1}{_bend(x1, y1, up, lane)}H{down}{_bend(down, lane, x2, y2)}"
-
-
-def _bend(x1: int, y1: int, x2: int, y2: int) -> str:
-    middle = (x1 + x2) // 2
-    return f"C{middle} {y1} {middle} {y2} {x2} {y2}"
+    return f"M{x1} {y1}{bend(x1, y1, up, lane)}H{down}{bend(down, lane, x2, y2)}"

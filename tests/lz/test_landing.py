@@ -49,7 +49,7 @@ def test_a_sensitive_feed_needs_its_keyset(source):
         ([], {}, "no file"),
         (["t.ddl", "t.ddl"], {}, "named twice"),
         ("t.ddl", {"format": "orc"}, "'orc' is not a format"),
-        ("t.ddl", {"kind": "all"}, "'all' is not one of full"),
+        ("t.ddl", {"kind": "all"}, "kind is 'all': expected full"),
         ("t.ddl", {"max_rejects": -1}, "negative"),
         (pd.DataFrame({"a": [1]}), {"trailer_record": "T|{rows}"}, "only to files"),
     ],

@@ -11,7 +11,7 @@ import typer
 import lz
 from lz.cli.invocation import command
 from lz.cli.options import DATE, date_option, option
-from lz.cli.output import print_table, progress
+from lz.cli.output import print_table, progress, unfolded, words
 from lz_core.wording import first_few
 from pipelines.capture.due_feeds import Captured, CaptureOutcome
 
@@ -21,7 +21,7 @@ REJECTS_SHOWN = 3
 
 def _show_progress(feed: Captured) -> None:
     if feed.was_due and sys.stderr.isatty():
-        progress(f"{feed.feed}, {feed.business_date}: {_words(feed.outcome)}")
+        progress(f"{feed.feed}, {feed.business_date}: {words(feed.outcome)}")
 
 
 @app.command()
@@ -41,25 +41,18 @@ def capture(captured: lz.CapturedFeeds) -> None:
 
 
 def print_capture(feeds: Sequence[Captured]) -> None:
-    lines = [line for each in feeds if each.was_due for line in _lines(each)]
-    if lines:
-        print_table(("Date", "Feed", "Outcome", "Detail"), lines)
+    if lines := [_line(each) for each in feeds if each.was_due]:
+        print_table(("Date", "Feed", "Outcome", "Detail"), unfolded(lines))
     counts = Counter(each.outcome for each in feeds)
     print(
-        ", ".join(f"{counts[each]:,} {_words(each)}" for each in CaptureOutcome if counts[each])
+        ", ".join(f"{counts[each]:,} {words(each)}" for each in CaptureOutcome if counts[each])
         + "."
     )
 
 
-def _words(outcome: CaptureOutcome) -> str:
-    return outcome.replace("_", " ")
-
-
-def _lines(feed: Captured) -> Iterator[tuple[str, str, str, str]]:
-    first, *rest = list(_details(feed)) or [""]
-    outcome = _words(feed.outcome)
-    yield str(feed.business_date), feed.feed, outcome if feed.is_good else outcome.upper(), first
-    yield from (("", "", "", detail) for detail in rest)
+def _line(feed: Captured) -> tuple[str, str, str, str]:
+    outcome = words(feed.outcome) if feed.is_good else words(feed.outcome).upper()
+    return str(feed.business_date), feed.feed, outcome, "\n".join(_details(feed))
 
 
 def _details(feed: Captured) -> Iterator[str]:

@@ -12,7 +12,7 @@ import typer
 import lz
 from lz.cli.invocation import Invocation, command, shared_options
 from lz.cli.options import argument, date_option, option, parse_date
-from lz.cli.output import print_table, visible
+from lz.cli.output import print_table, visible, words
 from lz_core.wording import counted
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def status(found: lz.WorkspaceStatus) -> None:
         print(f"Nothing has run in {found.folder} yet. Try `lz demo` or `lz land`.")
     if found.feeds:
         rows = (
-            (f.name, f"{f.visible_snapshots:,}", str(f.latest_date or ""), _words(f.latest_status))
+            (f.name, f"{f.visible_snapshots:,}", str(f.latest_date or ""), words(f.latest_status))
             for f in found.feeds
         )
         print_table(("Feed", "Snapshots", "Latest date", "Latest landing"), rows, right_aligned={1})
@@ -43,15 +43,11 @@ def status(found: lz.WorkspaceStatus) -> None:
 def _run_lines(each: RunStatus, states: dict[str, str]) -> Iterator[tuple[str, ...]]:
     run, work = each.run, [p for p in each.outcomes if p.kind != "step"] or each.outcomes
     counts = Counter((process.kind, states[process.process_id]) for process in work)
-    parts = [f"{counted(n, kind)} {_words(state)}" for (kind, state), n in counts.items()]
+    parts = [f"{counted(n, kind)} {words(state)}" for (kind, state), n in counts.items()]
     started, day = f"{run.started_at:%Y-%m-%d %H:%M:%S}", str(run.business_date or "")
     yield run.run_id[:8], started, run.command, day, ", ".join(parts) or "nothing recorded"
     for fault in each.faults:
-        yield "", "", "", "", f"  {fault.kind} {fault.name}: {_words(states[fault.process_id])}"
-
-
-def _words(state: str) -> str:
-    return state.replace("_", " ")
+        yield "", "", "", "", f"  {fault.kind} {fault.name}: {words(states[fault.process_id])}"
 
 
 @app.command()

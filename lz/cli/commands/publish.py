@@ -7,7 +7,7 @@ import typer
 import lz
 from lz.cli.invocation import command
 from lz.cli.options import argument, date_option, option
-from lz.cli.output import print_table, visible
+from lz.cli.output import print_table, visible, words
 from pipelines.stores.advice import Met
 from pipelines.stores.copying import CopyOutcome
 
@@ -31,22 +31,18 @@ app = typer.Typer()
 def advise(advice: lz.Advice) -> None:
     """Recommend one of Google Cloud's six stores for a feed's needs, with reasons."""
     for need, evidence in advice.observed.items():
-        print(f"Seen in {advice.feed}: {_words(need)}, since {evidence}.")
+        print(f"Seen in {advice.feed}: {words(need)}, since {evidence}.")
     best, *others = advice.stores
     lead = "No store meets every need. The nearest is" if best.count(Met.NOT) else "Recommended:"
     print(f"{lead} {best.store}. To use it, {best.use}.\n")
-    print_table(("Need", "Met", "Why"), ((_words(r.need), r.met, r.why) for r in best.reasons))
+    print_table(("Need", "Met", "Why"), ((words(r.need), r.met, r.why) for r in best.reasons))
     print()
     rows = []
     for other in others:
         lacks = [r for met in (Met.NOT, Met.PARTLY) for r in other.reasons if r.met is met]
-        worst = f"{_words(lacks[0].need)}: {lacks[0].why}" if lacks else "nothing"
+        worst = f"{words(lacks[0].need)}: {lacks[0].why}" if lacks else "nothing"
         rows.append((other.store, worst))
     print_table(("Next best", "Against it"), rows)
-
-
-def _words(need: str) -> str:
-    return need.replace("_", " ")
 
 
 @app.command()
@@ -65,7 +61,7 @@ def publish(publication: lz.Publication) -> None:
     changed = [each for each in copied if each.snapshot and each.outcome is not CopyOutcome.PRESENT]
     if changed:
         rows = (
-            (c.store, c.snapshot or "", f"{c.rows:,}", c.outcome.replace("_", " "), c.why or "")
+            (c.store, c.snapshot or "", f"{c.rows:,}", words(c.outcome), c.why or "")
             for c in changed
         )
         print_table(("Store", "Snapshot", "Rows", "Outcome", "Why"), rows, right_aligned={2})

@@ -14,7 +14,7 @@ from lz.cli.commands.model import applied_summary
 from lz.cli.commands.validate import Line, print_notes, print_validation
 from lz.cli.invocation import command
 from lz.cli.options import DATE, argument, option
-from lz.cli.output import print_table, visible
+from lz.cli.output import print_table, unfolded, visible, words
 from lz_core.wording import first_few
 from pipelines.capture.due_feeds import Captured
 from pipelines.models.task import Applied
@@ -132,9 +132,9 @@ def _print_export(export: lz.RunbookExport) -> None:
 
 def _print_state(found: lz.RunbookState) -> None:
     plan, states = found.plan, found.states
-    print_table(("Step", "State", "Detail"), (line for each in states for line in _lines(each)))
+    print_table(("Step", "State", "Detail"), unfolded(map(_line, states)))
     counts = Counter(each.state for each in states)
-    summary = ", ".join(f"{counts[state]:,} {_words(state)}" for state in State if counts[state])
+    summary = ", ".join(f"{counts[state]:,} {words(state)}" for state in State if counts[state])
     print(f"Runbook {plan.name}, {plan.day}: {summary}.")
     _print_advice(plan, states)
     if day := found.validation:
@@ -188,34 +188,28 @@ def _print_advice(plan: Plan, states: Iterable[StepState]) -> None:
 
 
 def _outcome_words(state: State) -> str:
-    return _words(state).upper() if state.is_fault else _words(state)
+    return words(state).upper() if state.is_fault else words(state)
 
 
 def _about(step: Step) -> str:
-    words = (
+    facts = (
         step.added and step.added.sign_off,
         step.writes and f"changes {first_few(step.writes, _SHOWN)}",
         step.caution and f"runs alone: {step.caution}",
         step.owner and f"owner: {step.owner}",
     )
-    return "; ".join(str(each) for each in words if each)
+    return "; ".join(str(each) for each in facts if each)
 
 
-def _words(state: State) -> str:
-    return state.replace("_", " ").replace("sign off", "sign-off")
-
-
-def _lines(each: StepState) -> Iterator[tuple[str, str, str]]:
+def _line(each: StepState) -> tuple[str, str, str]:
     detail = (
         f"waits for {first_few(each.waits_for, _SHOWN)}"
         if each.state is State.BLOCKED
         else each.detail
     )
-    first, *rest = detail.split("\n")
-    yield each.step.id, _outcome_words(each.state), first
     if each.step.owner and (each.state.is_fault or each.state is State.UNSIGNED):
-        rest.append(f"owner: {each.step.owner}")
-    yield from (("", "", text) for text in rest)
+        detail += f"\nowner: {each.step.owner}"
+    return each.step.id, _outcome_words(each.state), detail
 
 
 def _advice(plan: Plan, each: StepState) -> Iterator[str]:

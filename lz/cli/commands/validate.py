@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ import typer
 import lz
 from lz.cli.invocation import command
 from lz.cli.options import DATE, argument, option
-from lz.cli.output import print_table, visible
+from lz.cli.output import print_table, unfolded, visible
 from lz_core.wording import counted
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def print_validation(day: lz.Validation, earlier: Iterable[Line] | None = None) 
     unseen = "the warehouse does not show the totals that landed"
     broken = [("feed", each.name, "OUT OF BALANCE", unseen) for each in report.broken_feeds]
     lines = [*earlier, *broken, *map(_table_line, day.tables)]
-    print_table(("Step", "Name", "Outcome", "Detail"), _unfolded(lines))
+    print_table(("Step", "Name", "Outcome", "Detail"), unfolded(lines))
     print_notes(report)
     print(f"{report.outcome.word} {day.run.business_date}: {visible(report.verdict)}.")
     print(f"Report: {os.path.relpath(day.report_path)}", flush=True)
@@ -107,13 +107,6 @@ def print_validation(day: lz.Validation, earlier: Iterable[Line] | None = None) 
 def print_notes(report: Report) -> None:
     for note in report.notes:
         print(f"Note: {visible(note)}")
-
-
-def _unfolded(lines: list[Line]) -> Iterator[Line]:
-    for step, name, outcome, detail in lines:
-        first, *rest = detail.split("\n")
-        yield step, name, outcome, first
-        yield from (("", "", "", text) for text in rest)
 
 
 def _table_line(table: Validated) -> Line:
