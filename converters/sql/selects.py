@@ -14,7 +14,8 @@ from converters.sql.context import unsupported
 from converters.sql.from_clause import add_item
 from converters.sql.functions.aggregates import AGGREGATES
 from converters.sql.grammar.nodes import Call, Over, WholeQuery, children, in_query
-from converters.sql.rewrites import AFTER_TYPING, BEFORE_TYPING, Subject
+from converters.sql.rewrites.order import AFTER_TYPING, BEFORE_TYPING
+from converters.sql.rewrites.subject import Subject
 from converters.sql.scope import Scope
 from converters.sql.select_list import (
     Selected,

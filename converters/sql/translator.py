@@ -21,7 +21,7 @@ from converters.sql.from_clause import add_item, column_names, join_qualifiers, 
 from converters.sql.googlesql import function, quoted
 from converters.sql.grammar.nodes import Select, WholeQuery, children, in_query
 from converters.sql.keys import partition_key
-from converters.sql.rewrites import folds_text, without_duplicates
+from converters.sql.rewrites.distinct import folds_text, without_duplicates
 from converters.sql.scope import Rules, Scope
 from converters.sql.selects import sort_position, translate_select
 from converters.sql.sources import Output, RowSource

@@ -1,0 +1,1 @@
+"""Rewrites of Teradata-only query syntax into standard SQL, before it is typed."""

@@ -1,0 +1,63 @@
+"""The rewrite of DISTINCT, which takes texts that compare equal for one value."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from converters.sql.block import QueryBlock
+from converters.sql.googlesql import call
+from converters.sql.keys import comparison_key
+from converters.sql.rewrites.subject import Subject
+from converters.sql.values import Precedence, Value
+
+
+def distinct(subject: Subject, block: QueryBlock) -> QueryBlock:
+    if not subject.select.args.get("distinct"):
+        return block
+    width = len(block.visible)
+    if width == len(block.items) or block.has_star:
+        return _distinct(block)
+    # Teradata keeps the rows apart by their sort keys too.
+    for item in block.items:
+        item.hidden = False
+    block.as_star = False
+    block = _distinct(block).wrapped()
+    for item in block.items[width:]:
+        item.hidden = True
+    return block
+
+
+def _distinct(block: QueryBlock) -> QueryBlock:
+    if folds_text(block):
+        return without_duplicates(block)
+    block.distinct = True
+    return block
+
+
+def folds_text(block: QueryBlock) -> bool:
+    return not block.has_star and any(_is_folded(output.value) for output in block.outputs)
+
+
+def without_duplicates(
+    block: QueryBlock, only_where: str | None = None, by_position: bool = True
+) -> QueryBlock:
+    """Group by every column. A group shows its least spelling among the rows `only_where`."""
+    block = block.opened()
+    block.computed = True
+    for position, item in enumerate(block.items, 1):
+        value = item.value
+        if value.constant is not None or value.is_null:
+            continue
+        if _is_folded(value):
+            block.group.append(comparison_key(value).sql)
+            sql = call("MIN", call("IF", only_where, value, "NULL") if only_where else value)
+            shown = replace(value, sql=sql, precedence=Precedence.ATOM, padded=None)
+            item.output = replace(item.output, value=shown)
+        else:
+            block.group.append(str(position) if by_position else value.sql)
+            item.pinned = by_position
+    return block
+
+
+def _is_folded(value: Value) -> bool:
+    return value.constant is None and comparison_key(value) is not value
