@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lz_core.errors import LzError, require_extra
-from lz_core.google_access import SIGN_IN, emulator
+from lz_core.google_access import SIGN_IN, SignInError, emulator
 from pipelines.doctor import access
 from pipelines.doctor.buckets import check_bucket
 from pipelines.doctor.checks import Check, CheckState, guarded
@@ -21,10 +21,8 @@ def check_cloud(workspace: Workspace, project: Project, target: GcpTarget) -> It
     try:
         member = access.signed_in_member()
     except LzError as error:
-        cause = str(error).removesuffix(SIGN_IN).rstrip(":; ")
-        yield Check(
-            "credentials", CheckState.FAILED, cause, SIGN_IN if SIGN_IN in str(error) else None
-        )
+        cause, fix = (error.cause, SIGN_IN) if isinstance(error, SignInError) else (error, None)
+        yield Check("credentials", CheckState.FAILED, str(cause), fix)
         yield Check("Google Cloud", CheckState.SKIPPED, "nothing can be asked without credentials")
         return
     who = "a person's" if member == access.ANY_MEMBER else member.partition(":")[2]
