@@ -14,7 +14,7 @@ from landing_zone.manifest import (
     Manifest,
     Origin,
     feed_dates,
-    manifest_keys,
+    is_manifest_key,
     partition,
     read_manifest,
 )
@@ -62,7 +62,7 @@ class History:
 
     @classmethod
     def read(cls, store: Store, feed: str, business_date: dt.date) -> History:
-        keys = manifest_keys(store, f"{partition(feed, business_date)}manifest-")
+        keys = filter(is_manifest_key, store.keys(f"{partition(feed, business_date)}manifest-"))
         committed = tuple(read_manifest(store, key) for key in keys)
         return cls(committed, read_tombstones(store, feed, business_date))
 

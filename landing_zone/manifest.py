@@ -188,9 +188,5 @@ def read_manifest(store: Store, key: str) -> Committed:
     return Committed(manifest, hashlib.sha256(data).hexdigest())
 
 
-def manifest_keys(store: Store, prefix: str = "") -> list[str]:
-    return [key for key in store.keys(prefix) if is_manifest_key(key)]
-
-
 def is_manifest_key(key: str) -> bool:
     return _MANIFEST_KEY.fullmatch(key) is not None

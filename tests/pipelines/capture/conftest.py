@@ -43,5 +43,5 @@ def feed(tmp_path, monkeypatch):
 
     for module in ("landing.land", "capture.order"):
         monkeypatch.setattr(f"pipelines.{module}.publish", lambda *arguments: None)
-    monkeypatch.setattr("pipelines.landing.steps.visible_snapshots", lambda *arguments: set())
+    monkeypatch.setattr("balance_control.ledger.Ledger.current_snapshots", lambda *_, **__: {})
     return lambda *arguments, **more: Feed(Workspace(tmp_path / ".lz"), *arguments, **more)
