@@ -81,6 +81,8 @@ class Table:
     # The Teradata names of the columns that BigQuery spells otherwise. None if they are not known.
     spellings: tuple[str, ...] | None = field(default=(), compare=False)
     added_columns: frozenset[str] = field(default=frozenset(), compare=False)  # by an ALTER
+    # The columns of a query on a table without DDL, which leaves `schema` empty. "*" is any others.
+    untyped_columns: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def unique_keys(self) -> tuple[Index, ...]:

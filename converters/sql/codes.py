@@ -102,6 +102,16 @@ class SqlCode(FindingCode):
         "A NUMBER is computed to 38 places after the point, where Teradata keeps 38 digits.",
         "If the last digits or very small values matter, round the result or cast it to a DECIMAL.",
     )
+    DIFFERENT_USER = (
+        Severity.REVIEW,
+        "USER gives the e-mail address of the BigQuery account, and not a Teradata logon.",
+        "Put e-mail addresses in the lists and tables of logons that it meets.",
+    )
+    OFFSET_LOST = (
+        Severity.REVIEW,
+        "BigQuery keeps no offset with a timestamp, so it is shown in the session's time zone.",
+        "If the values have other offsets, name a zone with AT, or keep the offset in a column.",
+    )
     DIFFERENT_HASH = (
         Severity.REVIEW,
         "HASHROW and its kin give other values on BigQuery, though equal rows still hash alike.",

@@ -5,7 +5,7 @@ What is reported here, `lz exec` refuses to fill in.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum
@@ -67,6 +67,7 @@ class Context:
     column_names: set[str] = field(default_factory=set)  # in lower case, throughout the statement
     number_variables: set[str] = field(default_factory=set)  # each unquoted ${NAME} met so far
     text_variables: set[str] = field(default_factory=set)
+    locate: Callable[[], int | None] | None = None  # gives the current expression's line
 
     @property
     def settings(self) -> SiteSettings:
@@ -75,6 +76,11 @@ class Context:
     @property
     def ansi(self) -> bool:
         return self.settings.session_mode == "ansi"
+
+    def report(self, code: SqlCode, message: str) -> None:
+        """A finding at the expression's line. A stored DEFAULT or CHECK gets the statement's."""
+        line = self.locate() if self.locate else None
+        self.session.report(code, max(line or 0, self.line), message)
 
     def support(self, name: str, type_: ColumnType | None, *arguments: Argument) -> Value:
         """A call of a support function."""

@@ -38,8 +38,7 @@ from lz_core.schema import Column
 
 _UNTYPED = (
     "{} has no DDL here. Assumed: its columns need no conversion; `/` keeps the fraction; and its "
-    "text is compared, grouped and sorted exactly, except beside text of a known type; "
-    "and an alias is not also a column"
+    "text is compared, grouped and sorted exactly, except beside text of a known type"
 )
 _DEEPEST = 16  # BigQuery's limit for views on views
 
@@ -161,11 +160,15 @@ def _stored_table(scope: Scope, node: exp.Expr) -> tuple[str, RowSource]:
         source = RowSource(rows.name, name=name, table=table, schema=table.schema)
         return rows.sql, replace(source, unchecked=_unchecked_columns(table, session))
     line = line_of(node) or context.line
+    made = session.definition(name)
+    names = made.untyped_columns if made else ()
+    source = RowSource(name.name, name=name, table=table, is_open=not names or "*" in names)
     if database == "dbc":
         session.report(SqlCode.DICTIONARY_VIEW, line, f"BigQuery has no DBC.{node.name}")
     else:
-        session.report(SqlCode.UNTYPED_TABLE, line, _UNTYPED.format(name), name)
-    return name.sql, RowSource(name.name, name=name, table=table, is_open=True)
+        message = _UNTYPED.format(name) + "; and an alias is not also a column" * source.is_open
+        session.report(SqlCode.UNTYPED_TABLE, line, message, name)
+    return name.sql, replace(source, outputs=[source.assume(one) for one in names if one != "*"])
 
 
 def _with_column_names(

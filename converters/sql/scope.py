@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from sqlglot import exp
 
@@ -64,6 +65,7 @@ class Scope:
     def value(self, node: exp.Expr) -> Value:
         if node.comments:
             self.context.comments += node.pop_comments()
+        outer, self.context.locate = self.context.locate, partial(line_of, node)
         try:
             value = self.rules.expression(node, self)
         except UntranslatableError as error:
@@ -72,6 +74,8 @@ class Scope:
                 return key
             error.line = error.line or line_of(node)
             raise
+        finally:
+            self.context.locate = outer
         if len(value.sql) > MAX_EXPRESSION_LENGTH:
             message = "the translated expression is longer than BigQuery allows"
             raise UntranslatableError(SqlCode.NESTING_LIMIT, message, line_of(node))

@@ -219,6 +219,7 @@ def _chain(operator: str, blocks: list[QueryBlock]) -> QueryBlock:
             trimmed=all(output.value.trimmed for output in column),
             printable=all(output.value.printable for output in column),
             upper=all(output.value.upper for output in column),
+            zone=item.value.zone if len({output.value.zone for output in column}) == 1 else None,
             largest=excess(*(output.value for output in column)),
             is_null=all(output.value.is_null for output in column) and item.value.is_null,
         )

@@ -21,6 +21,7 @@ FLOAT = ColumnType(TypeKind.FLOAT)
 NUMBER = ColumnType(TypeKind.NUMBER)
 DATE = ColumnType(TypeKind.DATE)
 TIMESTAMP = ColumnType(TypeKind.TIMESTAMP, scale=6)
+SESSION_ZONE = ""  # as a value's `zone`
 ZONED_TIMESTAMP = ColumnType(TypeKind.TIMESTAMP, scale=6, with_time_zone=True)
 UNBOUNDED = 1 << 64  # as `largest`: nothing holds the integer to its type
 _GREATEST = {(1 << bits - 1) - 1 for bits in INTEGER_BITS.values()}
@@ -56,7 +57,7 @@ class Value:
     printable: bool = False  # text that cannot hold a control character
     padded: Value | None = None  # a CHAR with its padding, where that is simpler than adding it
     amount: Value | None = None  # an interval as a count of its last field
-    zone: str | None = None  # GoogleSQL: the zone that a timestamp is shown in
+    zone: str | None = None  # GoogleSQL: the zone that a timestamp is shown in, if it is known
     largest: float | None = None  # an integer's greatest size, where its type does not tell
 
     def __str__(self) -> str:

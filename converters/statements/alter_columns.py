@@ -46,6 +46,8 @@ class Alteration:
         if self._original is None:
             message = f"{name} has no DDL, so the change is not checked against it or recorded"
             source.report(StatementCode.TARGET_UNKNOWN, message, name)
+            if made := source.session.definition(name):  # it may gain columns
+                source.session.define(replace(made, untyped_columns=(*made.untyped_columns, "*")))
 
     @property
     def is_known(self) -> bool:

@@ -72,12 +72,14 @@ def define_new(table: Table, source: StatementContext) -> None:
     if old is None:
         report_stale_views(table, source)
         session.define(table)
-    elif [(c.name, c.type) for c in old.schema.columns] != [
-        (c.name, c.type) for c in table.schema.columns
-    ]:
+    elif _shape(old) != _shape(table):
         message = f"{table.name} exists with other columns, so later statements keep using those"
         source.report(StatementCode.TABLE_REDEFINED, message)
     session.note_created(table.name)
+
+
+def _shape(table: Table) -> list[object]:
+    return [*((c.name, c.type) for c in table.schema.columns), *table.untyped_columns]
 
 
 def named_query(tree: exp.Expr, names: list[str], source: StatementContext) -> Query:
@@ -161,7 +163,7 @@ def _copied(
         is_set = (
             is_set_by_default(source.session) if is_query else bool(original and original.is_set)
         )
-        return Table(create.name, _plain(query.schema or Schema(())), is_set=is_set)
+        return replace(_of_query(create.name, query), is_set=is_set)
     schema = Schema(tuple(replace(column, description=None) for column in original.schema.columns))
     copy = replace(
         original,
@@ -177,6 +179,13 @@ def _copied(
             copy, primary_index=None, unique_indexes=(), primary_key=(), partitioning=None
         )
     return copy
+
+
+def _of_query(name: TableName, query: Query) -> Table:
+    if query.schema:
+        return Table(name, _plain(query.schema))
+    names = (*(output.name for output in query.columns), *["*"] * query.has_star)
+    return Table(name, Schema(()), untyped_columns=names)
 
 
 def _plain(schema: Schema) -> Schema:
@@ -277,9 +286,7 @@ def view_of(name: TableName, tree: exp.Expr, names: list[str], source: Statement
         table = source.session.definition(read)
         if table and table.lifetime is not Lifetime.PERMANENT:
             source.parser.refuse(f"a view of the {table.lifetime} table {read}")
-    columns = query.schema.columns if query.schema else ()
-    schema = Schema(tuple(replace(c, nullable=True, description=None) for c in columns))
-    return with_spellings(Table(name, schema, is_view=True, view_sql=query.sql), source)
+    return with_spellings(replace(_of_query(name, query), is_view=True, view_sql=query.sql), source)
 
 
 def view_statement(view: Table, replaces: bool = False) -> str:

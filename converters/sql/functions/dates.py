@@ -24,6 +24,7 @@ from converters.sql.values import (
     DATE,
     INTEGER,
     NUMBER,
+    SESSION_ZONE,
     TIMESTAMP,
     ZONED_TIMESTAMP,
     Precedence,
@@ -96,9 +97,8 @@ def _now(context: Context, digits: Value | None = None, *, kind: TypeKind) -> Va
     if not isinstance(scale, int) or not 0 <= scale <= 6:
         raise invalid("the precision of the current time must be a number from 0 to 6")
     zone = zone_of(context) if kind is TypeKind.TIME else []
-    return truncated(
-        function(f"CURRENT_{kind}", ColumnType(kind, scale=scale, with_time_zone=True), *zone)
-    )
+    now = function(f"CURRENT_{kind}", ColumnType(kind, scale=scale, with_time_zone=True), *zone)
+    return truncated(replace(now, zone=SESSION_ZONE))
 
 
 def _clock(context: Context) -> Value:
@@ -189,7 +189,7 @@ def _unit(pattern: Value | None, allowed: tuple[str, ...] = ()) -> str:
 
 def truncate_date(context: Context, value: Value, pattern: Value | None) -> Value:
     """The result is a DATE, even of a timestamp, unless the unit is within a day."""
-    unit = _unit(pattern, ("W", "WW", "CC", "SCC"))
+    unit, value = _unit(pattern, ("W", "WW", "CC", "SCC")), local_moment(context, value)
     if unit in ("HOUR", "MINUTE") and value.kind is not TypeKind.DATE:
         return function("DATETIME_TRUNC", TIMESTAMP, convert(context, value, TIMESTAMP), unit)
     date = convert(context, value, DATE)
@@ -203,7 +203,7 @@ def truncate_date(context: Context, value: Value, pattern: Value | None) -> Valu
 
 
 def round_date(context: Context, value: Value, pattern: Value | None) -> Value:
-    unit = _unit(pattern)
+    unit, value = _unit(pattern), local_moment(context, value)
     moment = convert(context, value, TIMESTAMP)
     if unit in _SECONDS:
         later = moved(context, moment, "+", integer(_SECONDS[unit] // 2), "SECOND", TIMESTAMP)

@@ -15,6 +15,7 @@ _NAME_LENGTH = 128
 
 
 def _user(context: Context) -> Value:
+    context.report(SqlCode.DIFFERENT_USER, "USER is an e-mail address here, and matches no logon")
     return function("SESSION_USER", varchar(_NAME_LENGTH))
 
 

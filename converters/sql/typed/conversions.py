@@ -10,6 +10,7 @@ from converters.sql.keys import in_upper_case
 from converters.sql.typed.datetimes import (
     date_to_integer,
     integer_to_date,
+    local_moment,
     text_to_moment,
     to_moment,
 )
@@ -110,7 +111,10 @@ def as_integer(context: Context, value: Value) -> Value:
 
 
 def as_date(context: Context, value: Value) -> Value:
-    return value if value.type is None and not value.is_null else convert(context, value, DATE)
+    """The day that a function of the calendar reads, which is the one that a timestamp shows."""
+    if value.type is None and not value.is_null:
+        return value
+    return convert(context, local_moment(context, value), DATE)
 
 
 def _own_pattern(value: Value) -> str | None:

@@ -11,7 +11,16 @@ from converters.findings import UntranslatableError
 from converters.sql.codes import SqlCode
 from converters.sql.context import Context, Failure, invalid
 from converters.sql.googlesql import call, function
-from converters.sql.values import DATE, INTEGER, TIMESTAMP, Value, integer, literal, string
+from converters.sql.values import (
+    DATE,
+    INTEGER,
+    SESSION_ZONE,
+    TIMESTAMP,
+    Value,
+    integer,
+    literal,
+    string,
+)
 from lz_core.date_formats import DateFormat, FormatError
 from lz_core.types import ColumnType, TypeKind
 
@@ -48,9 +57,12 @@ def fraction_digits(type_: ColumnType) -> int:
 
 def zone_of(context: Context, value: Value | None = None) -> list[str]:
     """The time zone argument of a BigQuery function; none where its default, UTC, is right."""
-    if value is not None and value.zone is not None:
+    if value is not None and value.zone:
         return [value.zone]
     zone = context.settings.time_zone
+    if value and value.zone is None and value.type and value.type.with_time_zone:
+        message = f"a {value.type} is shown in {zone}, and not at the offset that it was given"
+        context.report(SqlCode.OFFSET_LOST, message)
     return [] if zone == "UTC" else [string(zone).sql]
 
 
@@ -127,8 +139,8 @@ def to_moment(context: Context, value: Value, target: ColumnType) -> Value:
         raise invalid(f"a {source.kind} cannot become a {target.kind}")
     if isinstance(value.constant, dt.date) and "TIMESTAMP" not in (have, want):
         return _moment(context, _as_datetime(value.constant, fraction_digits(target)), target)
-    # Without its zone a timestamp is shown in the session's; its date is the one that it showed.
-    zone = zone_of(context, None if have == "TIMESTAMP" and want != "DATE" else value)
+    # A type without a zone takes the date and time that the session's zone shows.
+    zone = zone_of(context, value if want == "TIME" and target.with_time_zone else None)
     if have == "TIME" and want != "TIME":
         today = call("CURRENT_DATE", *zone)
         return to_moment(
@@ -140,6 +152,7 @@ def to_moment(context: Context, value: Value, target: ColumnType) -> Value:
         result = Value(value.sql, target, value.precedence, value.constant, zone=value.zone)
     else:
         result = function(want, target, value, *(zone if "TIMESTAMP" in (have, want) else ()))
+        result = replace(result, zone=SESSION_ZONE) if target.with_time_zone else result
     if TypeKind.DATE in (source.kind, target.kind):
         return result
     return result if fraction_digits(source) <= fraction_digits(target) else truncated(result)

@@ -258,11 +258,11 @@ def _months_later(context: Context, moment: Value, months: Value) -> Value:
         name = moment.type.bigquery_name
         if name != "TIMESTAMP":
             return moved(context, moment, "+", months, "MONTH", moment.type)
-    date = to_moment(context, moment, DATE)
+    local = local_moment(context, moment)
+    date = to_moment(context, local, DATE)
     later = context.fallible("add_exact_months", DATE, Failure.INVALID_DATE, date, months)
     if moment.kind is TypeKind.DATE:
         return later
-    local = local_moment(context, moment)
     return like_source(context, call("DATETIME", later, call("TIME", local)), moment)
 
 

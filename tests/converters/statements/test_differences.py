@@ -2,6 +2,8 @@
 
 import pytest
 
+from converters.catalog import Catalog
+
 FAMILY = """CREATE TABLE parent (k INTEGER NOT NULL PRIMARY KEY);
 CREATE TABLE child (k INTEGER REFERENCES parent (k));
 """
@@ -80,3 +82,106 @@ def test_json_must_be_well_formed(site):
 
     assert site.failure("INSERT t VALUES (2, '{')") == 7548
     assert site.failure("UPDATE t SET j = 'text'") == 7548
+
+
+ERAS = "SELECT CASE WHEN yr = 2024 THEN 1 ELSE 2 END AS era, amt FROM sales"
+KEPT = "WITH DATA ON COMMIT PRESERVE ROWS"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"CREATE VOLATILE TABLE wk AS ({ERAS}) {KEPT}",
+        f"CREATE VOLATILE TABLE wk (era, amt) AS (SEL 2025 - yr, amt FROM sales) {KEPT}",
+        f"CREATE VOLATILE TABLE wk AS (SEL 2025 - yr AS era, s.* FROM sales s) {KEPT}",
+        f"CREATE VOLATILE TABLE w0 AS ({ERAS}) {KEPT};\nCREATE VOLATILE TABLE wk AS w0 {KEPT}",
+        f"CREATE TABLE wk AS ({ERAS}) WITH DATA",
+        f"CREATE VIEW wk AS {ERAS}",
+    ],
+)
+def test_no_alias_hides_a_column_that_was_made_from_a_table_without_ddl(site, script):
+    site.run("CREATE TABLE sales (yr INT, amt INT);\nINS sales (2024, 5);\nINS sales (2023, 7)")
+    site.session.catalog = Catalog()
+    site.run(script)
+
+    assert site.rows("SEL 'now' AS era, SUM(amt) FROM wk WHERE era = 1") == [("now", "5")]
+    assert site.rows("SEL 1 AS era, amt FROM wk WHERE era = 2") == [("1", "7")]
+
+
+def test_a_table_without_types_can_gain_a_column(emit):
+    script = f"CREATE TABLE wk AS ({ERAS}) WITH DATA;\nALTER TABLE wk ADD tax INT;\nSEL tax FROM wk"
+
+    assert emit(script).split()[:2] == ["SELECT", "tax"]
+
+
+ZONED = "CREATE TABLE t (who VARCHAR(30), z TIMESTAMP(0) WITH TIME ZONE, p TIMESTAMP(0));\n"
+
+
+def lines_of(session, code):
+    return {finding.line for finding in session.findings if finding.code.code == code}
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "REPLACE VIEW v AS SEL who FROM t\nWHERE USER IN ('ANN', 'BOB')",
+        "UPDATE t\nSET who = CURRENT_USER",
+    ],
+)
+def test_user_is_a_finding_at_its_line(emit, session, statement):
+    emit(ZONED + statement)
+
+    assert 2 in lines_of(session, "different-user")
+
+
+def test_a_default_of_user_is_a_finding(emit, session):
+    emit("CREATE TABLE u (k INT, who VARCHAR(30) DEFAULT USER);\nINSERT INTO u (k) VALUES (1)")
+
+    assert lines_of(session, "different-user") == {1}
+
+
+@pytest.mark.parametrize(
+    ("expression", "day"),
+    [
+        ("CAST((TIMESTAMP '2008-06-01 08:30:00' AT TIME ZONE -8) AS DATE)", "2008-06-01"),
+        ("CAST(TIMESTAMP '2024-02-29 22:00:00-05:00' AS DATE)", "2024-03-01"),
+        ("TIMESTAMP '2024-03-01 01:00:00+09:00' (DATE)", "2024-02-29"),
+        # Months are added to the day that the timestamp shows.
+        ("(TIMESTAMP '2024-03-30 22:00:00-05:00' + INTERVAL '1' MONTH) (DATE)", "2024-05-01"),
+    ],
+)
+def test_a_zoned_timestamp_becomes_the_date_in_the_sessions_zone(site, expression, day):
+    site.log_on(time_zone="+01:00")
+
+    assert site.rows(f"SEL {expression}") == [(day,)]
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "CAST(z AS VARCHAR(30))",
+        "TO_CHAR(z, 'YYYY-MM-DD')",
+        "EXTRACT(DAY FROM z + INTERVAL '1' HOUR)",
+        "EXTRACT(TIMEZONE_HOUR FROM z)",
+        "EXTRACT(HOUR FROM COALESCE(CURRENT_TIMESTAMP, z))",
+        "EXTRACT(HOUR FROM MAX(z))",
+        "CAST(z AS TIME(0) WITH TIME ZONE)",
+        "LAST_DAY(z)",
+        "TRUNC(z)",
+        "(SEL MAX(TRIM(u)) FROM (SEL CURRENT_TIMESTAMP(0) u FROM t UNION ALL SEL z FROM t) d)",
+    ],
+)
+def test_showing_a_stored_offset_is_a_finding_at_its_line(emit, session, expression):
+    emit(f"{ZONED}SEL 1,\n{expression} FROM t")
+
+    assert lines_of(session, "offset-lost") == {2}
+
+
+def test_what_needs_no_stored_offset_has_no_finding(emit, session):
+    emit(
+        f"{ZONED}SEL CAST(z AS DATE), CAST(z AS TIME(0)), EXTRACT(HOUR FROM z AT 'GMT'), TRIM(p),"
+        " TRIM(CURRENT_TIMESTAMP(0) - INTERVAL '1' DAY), EXTRACT(TIMEZONE_HOUR FROM p),"
+        " TRIM(CAST(p AS TIMESTAMP(0) WITH TIME ZONE)) FROM t WHERE z < CURRENT_TIMESTAMP"
+    )
+
+    assert not lines_of(session, "offset-lost")
