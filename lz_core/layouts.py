@@ -170,7 +170,7 @@ class NamedFormat:
     advice: str = ""  # for such a file that is read as delimited text
 
 
-_DELIMITED_KEYS = ("delimiter", "header", "quoting", "mainframe", "encoding")
+_DELIMITED_KEYS = ("delimiter", "header", "quoting", "escape", "mainframe", "encoding")
 _BINARY_KEYS = ("indicators", "mainframe", "ansi_dates", "bytes_per_character", "encoding")
 FORMATS = {
     "delimited": NamedFormat(
@@ -232,6 +232,8 @@ class TextFormat:
         return bool(self.decimal_mark or self.group_mark)
 
 
+# A value that was typed at its source has no thousands mark, so 1.000 is not in doubt.
+TYPED_TEXT = TextFormat(group_mark=",")
 TERADATA_TEXT = TextFormat(decimal_mark=".", century_break=0)  # of a converted script's files
 
 

@@ -214,7 +214,10 @@ def _schema_differences(
 ) -> Iterator[SchemaDifference]:
     if left and right:
         if left.type_name and right.type_name and left.mapped_type != right.mapped_type:
-            yield SchemaDifference(left.name, SchemaIssue.TYPE, left.type_label, right.type_label)
+            labels = left.type_label, right.type_label
+            if left.type_label == right.type_label:  # one declaration, held in two ways
+                labels = left.type_name, right.type_name
+            yield SchemaDifference(left.name, SchemaIssue.TYPE, *labels)
         if {left.nullable, right.nullable} == {True, False}:
             words = ["nullable" if column.nullable else "NOT NULL" for column in (left, right)]
             yield SchemaDifference(left.name, SchemaIssue.NULLABILITY, *words)

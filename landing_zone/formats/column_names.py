@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -46,10 +47,28 @@ def column_names(given: Sequence[str], schema: Schema) -> list[str]:
     """Each field's column: the schema's of that name, or else a new one."""
     by_name = {name.lower(): name for name in schema.names}
     by_key = {name_key(name): name for name in schema.names}
+
+    def column(name: str, number: int) -> str:
+        return by_name.get(name.lower()) or by_key.get(name_key(name)) or _new_name(name, number)
+
+    found = [column(name, number) for number, name in enumerate(given, 1)]
+    counts = Counter(found)
     return [
-        by_name.get(name.lower()) or by_key.get(name_key(name)) or _new_name(name, number)
-        for number, name in enumerate(given, 1)
+        column(_signs_in_words(name), number)
+        if counts[first] > 1 and name.lower() not in by_name
+        else first
+        for number, (name, first) in enumerate(zip(given, found, strict=True), 1)
     ]
+
+
+def _signs_in_words(name: str) -> str:
+    """`Sales %` as `Sales percent`, which does not depend on the order of the fields."""
+    return "".join(
+        f" {unicodedata.name(each, '').removesuffix(' SIGN')} "
+        if each in "%#&@*/?!" or unicodedata.category(each).startswith("S")
+        else each
+        for each in name
+    )
 
 
 def match_columns(

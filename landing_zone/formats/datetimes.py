@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from landing_zone.formats.records import AmbiguousValueError
 from lz_core.date_formats import DateFormat
-from lz_core.layouts import TextFormat
+from lz_core.layouts import TYPED_TEXT, TextFormat
 from lz_core.schema import Column
 from lz_core.types import ColumnType, TypeKind
 
@@ -94,6 +94,9 @@ def _read_moment(text: str, column: Column, spelling: TextFormat) -> dt.datetime
     iso = _ISO[kind].fullmatch(text) if takes_iso(column, spelling) else None
     if iso:
         return _iso_moment(iso.groupdict(""), column.type)
+    if spelling is TYPED_TEXT:  # no FORMAT applies to it
+        years = "" if kind is TypeKind.TIME else " within the years 1 to 9999"
+        raise ValueError(f"is not a {kind}{years}")
     if not (pattern := _pattern(column, spelling)):
         raise ValueError(f"is not a {kind} in the form {_ISO_FORMS[kind]}")
     try:

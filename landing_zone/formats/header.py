@@ -236,7 +236,7 @@ def _likely_header(readings: list[_Reading]) -> tuple[_Reading, Row]:
         if width == 1 and not reading.form.skip_empty_rows:
             _refuse_lone_title(row, set_apart, reading.form)
             break
-        if not _is_title(row, width, set_apart):
+        if not (_is_title(row, width, set_apart) or _is_note(row, rows, width)):
             # Below a lone name, rows with a delimiter are values of a one-column file.
             lone_name = len(rows[0].cells) == 1 and rows[0].cells[0].isidentifier()
             if not _could_be_names(row) or (lone_name and reading.fit[0] < len(rows) - 1):
@@ -257,6 +257,24 @@ def _is_title(row: Row, width: int, set_apart: bool) -> bool:
     if width == 1:
         return set_apart and not row.cells[0].isidentifier()
     return row.filled == 1 or (row.filled < width and (set_apart or 2 * row.filled <= width))
+
+
+def _is_note(row: Row, rows: list[Row], width: int) -> bool:
+    """Whether a row with gaps stands above a full row of names, which has values below it."""
+    later = rows[rows.index(row) :]
+    full = next((place for place, each in enumerate(later) if each.filled == width), 0)
+    names, plain = later[full].cells, TextFormat()
+    between = (cell for each in later[1 : full + 1] for cell in each.cells)
+    if not full or len(set(names)) < width or any(is_value(cell, plain) for cell in between):
+        return False
+    records = [each.cells for each in later[full + 1 :] if len(each.cells) == len(names)]
+    of_values = [
+        place
+        for place, cells in enumerate(zip(*records, strict=True))
+        if any(cells) and all(is_value(cell, plain) for cell in cells if cell)
+    ]
+    # One word above numbers may be a record's "unknown", if the row with gaps names its column.
+    return len(of_values) > 1 or any(not any(row.cells[n : n + 1]) for n in of_values)
 
 
 def _could_be_names(row: Row) -> bool:

@@ -31,6 +31,7 @@ from landing_zone.formats.blocks import (
     read_blocks,
 )
 from landing_zone.formats.casts import Cast, cast_text, doubt_points
+from landing_zone.formats.export_marks import marked_records, without_null_marks
 from landing_zone.formats.records import FileRange, Position, Records, Reject
 from lz_core.arrow_types import arrow_schema
 from lz_core.errors import DataError
@@ -173,15 +174,18 @@ class BlockReader(Reader[Form]):
     def typed(self, block: RecordBlock, fields: Fields, reject: Rejecter) -> Records:
         """The records of a block that has been taken apart, with their text cast."""
         schema, spelling, form = self.layout.known_schema, self.layout.spelling, self.layout.format
+        columns = [without_null_marks(values, spelling.null_text) for values in fields.columns]
         casts = [
             cast_text(values, column, spelling) if values.type == pa.string() else (values, {})
-            for column, values in zip(schema.columns, fields.columns, strict=True)
+            for column, values in zip(schema.columns, columns, strict=True)
         ]
         if not spelling.has_marks:
             # Spreadsheets write semicolons just where the comma is the decimal mark.
             has_semicolons = isinstance(form, Delimited) and form.delimiter == ";"
             doubt_points(fields.columns, schema.columns, casts, has_semicolons)
         faults = {block.start.record + index: fault for index, fault in fields.faults.items()}
+        for index, reason in marked_records(block, self.layout).items():
+            faults[block.start.record + index] = None, reason
         may_be_spacing = isinstance(form, Delimited | FixedWidth) and form.skip_blank_lines
         numbers = fields.indexes + block.start.record
         return sorted_out(schema, casts, numbers, reject, faults, fields.empty_rows, may_be_spacing)

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from landing_zone.formats.casts import Cast, cast_text, in_range, shown
 from landing_zone.formats.datetimes import second_digits
 from lz_core.arrow_types import arrow_type
-from lz_core.layouts import TextFormat
+from lz_core.layouts import TYPED_TEXT, TextFormat
 from lz_core.schema import Column, Schema
 from lz_core.types import TEXT, ColumnType, TypeKind
 
@@ -24,8 +24,6 @@ MOST_DIGITS = 38
 _TEXTS = (pa.string(), pa.large_string(), pa.string_view())
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _SMALL_INTEGERS = {8: TypeKind.BYTEINT, 16: TypeKind.SMALLINT, 32: TypeKind.INTEGER}
-# A value that was typed at its source has no thousands mark, so 1.000 is not in doubt.
-TYPED_TEXT = TextFormat(group_mark=",")
 _LONGEST_NUMBER = 400
 
 
@@ -126,8 +124,6 @@ def _unchanged(values: pa.Array, column_type: ColumnType) -> pa.Array | None:
         typed.validate(full=True)
     except pa.ArrowInvalid:
         return None
-    if column_type.kind is TypeKind.FLOAT:
-        return typed if pc.all(pc.is_finite(typed)).as_py() else None
     if column_type.kind in (TypeKind.TIME, TypeKind.TIMESTAMP):
         microseconds = typed.view(pa.int64()).drop_null().to_numpy()
         if (microseconds % 10 ** (6 - second_digits(column_type))).any():
@@ -156,6 +152,8 @@ def fit_cells(cells: Sequence[object], column: Column, spelling: TextFormat) -> 
     """Strings are read in the source's spelling, and typed values as what they are."""
     if all(cell is None or isinstance(cell, str) for cell in cells):
         return cast_text(pa.array(cells, pa.string()), column, spelling)
+    if column.type.kind is TypeKind.FLOAT and all(isinstance(c, float | None) for c in cells):
+        return pa.array(cells, pa.float64()), {}  # NaN and infinity too, which text may not spell
     spelled: list[str | None] = [None] * len(cells)
     typed: list[str | None] = [None] * len(cells)
     unfit, is_number, is_bytes = {}, column.type.is_number, column.type.is_bytes

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice, takewhile
 from typing import Any, BinaryIO
 from zipfile import ZipFile
@@ -28,6 +29,7 @@ from lz_core.types import TEXT, TypeKind
 
 EXCEL_DIGITS = 15
 LARGEST_WORKBOOK = 1 << 30
+_MISSING_LEAP_DAY = 60  # Excel counts a 29 February 1900
 _ZERO_PADDED = re.compile(r"00+")
 _NOT_CALCULATED = Unfit("the formula has no saved result: open the workbook, and save it again")
 
@@ -210,6 +212,8 @@ def _content(cell: Any) -> object:
     if cell.data_type == "e":
         return Unfit(f"the cell holds the error {value}")
     if cell.data_type == "n":
+        if _is_date_format(cell.number_format):
+            return _moment(value, cell.number_format, cell.parent.parent.epoch)
         padded = _ZERO_PADDED.fullmatch(cell.number_format or "")
         return _Figure(value, len(padded[0]) if padded else 0)
     if isinstance(value, str) and "_x" in value:
@@ -217,6 +221,26 @@ def _content(cell: Any) -> object:
 
         return unescape(value)  # a carriage return is stored as _x000D_
     return value
+
+
+@cache
+def _is_date_format(number_format: str) -> bool:
+    from openpyxl.styles.numbers import is_date_format
+
+    return bool(is_date_format(number_format))
+
+
+def _moment(days: float, number_format: str, epoch: dt.datetime) -> object:
+    from openpyxl.styles.numbers import is_timedelta_format
+    from openpyxl.utils.datetime import WINDOWS_EPOCH, from_excel
+
+    is_duration = is_timedelta_format(number_format)
+    if not is_duration and epoch == WINDOWS_EPOCH and days // 1 == _MISSING_LEAP_DAY:
+        return Unfit("the cell holds 29 February 1900, a day that exists only in Excel")
+    try:
+        return from_excel(days, epoch, timedelta=is_duration)
+    except (OverflowError, ValueError):
+        return Unfit(f"the date cell holds the day {days}, outside the years 1 to 9999")
 
 
 def _sheet_name(stream: BinaryIO, layout: RecordLayout, form: Xlsx) -> str:
@@ -259,7 +283,9 @@ def _workbook(stream: BinaryIO, results: bool) -> Iterator[Any]:
             raise DataError(
                 f"the workbook unpacks to over {LARGEST_WORKBOOK >> 30} GiB: export CSV"
             )
-        yield load_workbook(stream, read_only=True, data_only=results, keep_links=False)
+        book: Any = load_workbook(stream, read_only=True, data_only=results, keep_links=False)
+        book._date_formats = set()  # dates stay numbers, as openpyxl reads days 59 and 60 alike
+        yield book
     except Exception as error:  # zip, zlib, XML and openpyxl each have errors of their own
         if isinstance(error, LzError) or (isinstance(error, OSError) and error.errno):
             raise

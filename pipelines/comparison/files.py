@@ -12,12 +12,19 @@ import pyarrow.compute as pc
 
 from balance_control.compare.columns import Family, SideColumn, arrow_column, text_file_column
 from balance_control.compare.results import MASK
-from balance_control.compare.sides import Batches, Side, UnreadableRowError, parquet_side
+from balance_control.compare.sides import (
+    Batches,
+    ParquetFile,
+    Side,
+    UnreadableRowError,
+    parquet_side,
+)
 from landing_zone.formats.casts import GROUP_DIGITS, cast_text, doubt_points, first_ambiguous
 from landing_zone.formats.column_names import listed, name_key
 from landing_zone.formats.delimited import DelimitedReader
 from landing_zone.formats.reading import read_records, resolve_layout, starts_with
 from landing_zone.formats.records import Records, Reject
+from landing_zone.formats.typed_values import fit_array
 from lz_core.arrow_types import arrow_schema
 from lz_core.errors import DataError, LzError
 from lz_core.layouts import (
@@ -112,6 +119,34 @@ class FileSide:
                 return resolve_layout(stream, layout, self.path.name)
         except DataError as error:
             raise UnreadableHeaderError(self.path, str(error)) from None
+
+
+def with_nested_as_json(side: Side, other: Side) -> Side:
+    """A Parquet file's lists, maps and records as they land, where the other side has JSON."""
+    source, json = side.source, Column("json", ColumnType(TypeKind.JSON))
+    if not isinstance(source, ParquetFile):
+        return side
+    theirs = {name_key(c.name): c for c in other.columns if c.type_label == "JSON"}
+    with source.open() as file:
+        nested = {
+            position: twin
+            for position, own in enumerate(file.schema_arrow)
+            if pa.types.is_nested(own.type) and (twin := theirs.get(name_key(own.name)))
+        }
+    columns = list(side.columns)
+    for position, twin in nested.items():
+        columns[position] = replace(columns[position], family=Family.TEXT, type_name=twin.type_name)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for batch in source.batches():
+            arrays = batch.columns
+            for position in nested:
+                arrays[position], reasons = fit_array(arrays[position], json, TextFormat())
+                for reason in reasons.values():
+                    raise UnreadableRowError(f"{side.label}, {columns[position].name}", reason)
+            yield pa.record_batch(arrays, names=batch.schema.names)
+
+    return replace(side, columns=tuple(columns), source=Batches(batches)) if nested else side
 
 
 class RecordReader:

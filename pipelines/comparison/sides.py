@@ -22,7 +22,7 @@ from lz_core.layouts import FORMAT_BY_SUFFIX, RecordLayout
 from lz_core.names import TableName, identifier
 from lz_core.schema import Schema
 from lz_warehouse.interface import QueryError, TableInfo, Warehouse
-from pipelines.comparison.files import FileSide
+from pipelines.comparison.files import FileSide, with_nested_as_json
 from pipelines.landing.store import snapshot_store
 from pipelines.workspace import Workspace
 
@@ -101,7 +101,7 @@ def export_layout(keys: ExportKeys, site: SiteSettings) -> Callable[[str], Recor
 
             schema = read_schema(keys.schema_file, site)
         try:
-            return keys.layout(name, schema, site)
+            return keys.for_one_side(name).layout(name, schema, site)
         except DataError as error:  # exit 1 would say that the sides differ
             raise LzError(str(error)) from None
 
@@ -131,7 +131,8 @@ def open_sides(
             first = opened(left)
             yield first, right.open(_data_names(first))
         else:
-            yield opened(left), opened(right)
+            first, second = opened(left), opened(right)
+            yield with_nested_as_json(first, second), with_nested_as_json(second, first)
 
 
 def protected_columns(workspace: Workspace, feed: str) -> set[str]:

@@ -64,6 +64,8 @@ class FormatOptions(Section):
     may have names that look like values."""
     quoting: _QuotingName | None = None
     """Whether fields are in quotes. By default it is optional, and for vartext none."""
+    escape: str | None = None
+    """The character that makes the next delimiter data, and within quotes the next quote mark."""
     sheet: str | None = None
     """The sheet to read, if a workbook has several."""
     widths: _Widths | None = None
@@ -130,6 +132,12 @@ class FormatOptions(Section):
         form = self._file_format(self.format or self._format_by_name(name, schema))
         return RecordLayout(schema, form, encoding, self.first_record, self.last_record, spelling)
 
+    def for_one_side(self, name: str) -> FormatOptions:
+        """These keys, without those that can only be meant for the other file of a comparison."""
+        named = FORMATS[self.format or self._format_by_name(name, None)]
+        others = set(_SPECIAL_KEYS if named.magic else ["sheet"]) - set(named.keys)
+        return self if self.format else self.model_copy(update=dict.fromkeys(others))
+
     def text_format_over(self, old: TextFormat) -> TextFormat:
         """A snapshot's text format, as these keys correct it. Empty text takes a setting away."""
         changes = self.model_dump(include=_TEXT_KEYS, exclude_none=True)
@@ -157,10 +165,13 @@ class FormatOptions(Section):
         named = FORMATS[name]
         for key in _SPECIAL_KEYS:
             if getattr(self, key) and key not in named.keys:
-                raise LzError(f"--{key.replace('_', '-')} does not apply to --format {name}")
+                told = "" if self.format else ", which the file's name implies"
+                raise LzError(f"--{key.replace('_', '-')} does not apply to --format {name}{told}")
         values: dict[str, Any] = self.model_dump(include=set(named.keys)) | {
             "delimiter": _DELIMITER_NAMES.get((self.delimiter or "").lower(), self.delimiter),
             "quoting": self.quoting and Quoting(self.quoting),
+            "delimiter_escape": self.escape,
+            "quote_escape": self.escape,
             "widths": self._widths(),
             "byte_order": "big" if self.mainframe else None,
             "packed_decimals": self.mainframe,

@@ -151,7 +151,7 @@ def test_parquet_describes_itself():
         ("SMALLINT", [1, 40_000], "outside the range"),
         ("INTEGER", [1.0, 1.5], "more decimal places"),
         ("DECIMAL(5,2)", [Decimal("1.000"), Decimal("1.239")], "more decimal places"),
-        ("FLOAT", [1.0, float("nan")], "not a finite number"),
+        ("FLOAT", ["1.0", "nan"], "not a finite number"),
         ("DATE", [dt.datetime(2025, 1, 1), dt.datetime(2025, 1, 1, 9)], "is not a DATE"),
         ("TIMESTAMP(0)", pa.array([0, 1], pa.timestamp("ms")), "fractional seconds"),
         ("TIMESTAMP(6)", pa.array([0, 1], pa.timestamp("ns")), "fractional seconds"),
