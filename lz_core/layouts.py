@@ -114,6 +114,18 @@ class Binary:
     packed_decimals: bool = False
     ansi_dates: bool = False  # a DATE is ten characters, not an integer
     bytes_per_character: int = 1  # a CHAR(n) takes n times this
+    utf8_widths: bool = False  # of a UTF8 session: CHAR(n) alone grows, to 2n, or 3n in UNICODE
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    """A BTEQ report: headings, a line of dashes, and padded values."""
+
+    kind: Literal["report"] = "report"
+    skip_lines: int = 0  # before record 1
+    heading: str = ""
+    spans: tuple[tuple[int, int], ...] = ()  # of the dashes, in characters
+    fields: tuple[str | None, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -156,7 +168,7 @@ class Opaque:
 
 RecordFormat = Delimited | FixedWidth | Binary  # read and written
 HeadedFormat = Delimited | Xlsx  # a row may name the fields
-FileFormat = RecordFormat | JsonLines | Parquet | Avro | Xlsx | Opaque
+FileFormat = RecordFormat | Report | JsonLines | Parquet | Avro | Xlsx | Opaque
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,7 +183,14 @@ class NamedFormat:
 
 
 _DELIMITED_KEYS = ("delimiter", "header", "quoting", "escape", "mainframe", "encoding")
-_BINARY_KEYS = ("indicators", "mainframe", "ansi_dates", "bytes_per_character", "encoding")
+_BINARY_KEYS = (
+    "indicators",
+    "mainframe",
+    "ansi_dates",
+    "bytes_per_character",
+    "character_set",
+    "encoding",
+)
 FORMATS = {
     "delimited": NamedFormat(
         csv_format(), _DELIMITED_KEYS, (".csv", ".dat", ".psv", ".tsv", ".txt")
@@ -185,6 +204,7 @@ FORMATS = {
     "formatted4": NamedFormat(Binary(framing=Framing.FORMATTED4), _BINARY_KEYS),
     "binary": NamedFormat(Binary(framing=Framing.BINARY), _BINARY_KEYS),
     "unformat": NamedFormat(Binary(framing=Framing.UNFORMAT), _BINARY_KEYS),
+    "report": NamedFormat(Report(), ("encoding",)),
     "jsonl": NamedFormat(JsonLines(), ("encoding",), (".jsonl", ".ndjson", ".json")),
     "parquet": NamedFormat(
         Parquet(),

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from landing_zone.formats.records import FileRange, Position
 from lz_core.errors import DataError
-from lz_core.layouts import Binary, Delimited, FixedWidth, Opaque, RecordLayout
+from lz_core.layouts import Binary, Delimited, FixedWidth, Opaque, RecordLayout, Report
 
 BLOCK_BYTES = 2 << 20
 BLOCK_RECORDS = 1 << 15  # so that a landing of nothing but rejects can stop soon
@@ -216,6 +216,8 @@ def _pass_preamble(
     if isinstance(layout.format, Delimited):
         lines = max(lines, layout.format.skip_lines)
         line_end = (layout.format.line_end or "\n").encode()
+    elif isinstance(layout.format, Report):
+        lines = max(lines, layout.format.skip_lines)
     data = next(chunks, b"")
     while len(data) < len(codecs.BOM_UTF8) or data.count(line_end) < lines:
         if not (more := next(chunks, b"")):

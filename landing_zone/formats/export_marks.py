@@ -18,10 +18,7 @@ _LENGTH_BYTES = (
     "the line starts with its length in two bytes, as FastExport writes a VARCHAR: "
     "cast it to CHAR in the export, or export delimited text"
 )
-_UNDERLINE = (
-    "the line is the dashes below a BTEQ report's headings: "
-    "export with .SET TITLEDASHES OFF and a .SET SEPARATOR"
-)
+_UNDERLINE = "the line is the dashes below a BTEQ report's headings: give --format report"
 
 
 def without_null_marks(values: pa.Array, mark: str | None) -> pa.Array:

@@ -178,6 +178,8 @@ def binary_width(column: Column, form: Binary) -> int:
                 f"column {column.name}: a PERIOD in a binary record is not supported; "
                 "cast it to text in the export"
             )
+        case TypeKind.CHAR if form.utf8_widths:
+            return text_width(column) * (3 if column.character_set == "UNICODE" else 2)
     return text_width(column) * form.bytes_per_character
 
 

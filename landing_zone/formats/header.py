@@ -65,7 +65,7 @@ class _Reading:
 
 
 def resolve_delimited(stream: BinaryIO, layout: RecordLayout, form: Delimited) -> RecordLayout:
-    head, whole = _head(stream, layout)
+    head, whole = head_of(stream, layout)
     form = replace(form, line_end=form.line_end or ("\r" if _ends_lines_with_cr(head) else "\n"))
     form = replace(form, skip_lines=max(form.skip_lines, layout.header_lines))
     delimiters = DELIMITERS if form.delimiter is None else (form.delimiter,)
@@ -180,7 +180,7 @@ def _is_spaced(reading: _Reading, header: Row) -> bool:
     return not unspaced and f"{reading.form.delimiter} " in header.text
 
 
-def _head(stream: BinaryIO, layout: RecordLayout) -> tuple[bytes, bool]:
+def head_of(stream: BinaryIO, layout: RecordLayout) -> tuple[bytes, bool]:
     head = b""
     for chunk in read_chunks(stream, layout):
         head += chunk

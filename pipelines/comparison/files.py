@@ -24,6 +24,7 @@ from landing_zone.formats.column_names import listed, name_key
 from landing_zone.formats.delimited import DelimitedReader
 from landing_zone.formats.reading import read_records, resolve_layout, starts_with
 from landing_zone.formats.records import Records, Reject
+from landing_zone.formats.report import ReportReader
 from landing_zone.formats.typed_values import fit_array
 from lz_core.arrow_types import arrow_schema
 from lz_core.errors import DataError, LzError
@@ -32,6 +33,7 @@ from lz_core.layouts import (
     PRESUMED,
     Delimited,
     RecordLayout,
+    Report,
     TextFormat,
     csv_format,
 )
@@ -88,7 +90,7 @@ class FileSide:
 
     def _records_side(self, names: Sequence[str]) -> Side:
         layout, form = self.layout, self.layout.format
-        if not isinstance(form, Delimited):
+        if not isinstance(form, Delimited | Report):
             layout = self._resolved(layout)
             lenient = (replace(column, nullable=True) for column in layout.known_schema.columns)
             layout = replace(layout, schema=Schema(tuple(lenient)))
@@ -97,11 +99,12 @@ class FileSide:
         # All is read as text: a value that does not fit its type is a difference, not a reject.
         names = layout.schema.names if layout.schema else names
         schema = Schema(tuple(Column(name, TEXT) for name in names))
-        layout = replace(layout, schema=schema if names and not form.header else None)
+        header = form.header if isinstance(form, Delimited) else True
+        layout = replace(layout, schema=schema if names and not header else None)
         layout = self._resolved(layout)
         found = layout.known_schema.names
         if (
-            form.header == PRESUMED
+            header == PRESUMED
             and names
             and not set(map(name_key, names)) & set(map(name_key, found))
         ):
@@ -210,7 +213,8 @@ class RecordReader:
         """A quoted value may span lines, so only reading the file again tells a record's line."""
         alone = replace(self._layout, first_record=record, last_record=record)
         with self._file.path.open("rb") as stream:
-            return f"line {DelimitedReader(stream, alone).first_line()}"
+            reader = ReportReader if isinstance(alone.format, Report) else DelimitedReader
+            return f"line {reader(stream, alone).first_line()}"
 
     def _unreadable(self, reject: Reject) -> LzError:
         return UnreadableRowError(f"{self._file.path}, {reject.place}", reject.reason)

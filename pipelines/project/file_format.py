@@ -78,6 +78,9 @@ class FormatOptions(Section):
     """A binary record's DATE is ten characters."""
     bytes_per_character: int | None = Field(default=None, ge=1)
     """A binary record's CHAR(n) takes n times this many bytes."""
+    character_set: str | None = None
+    """The character set of the session that wrote binary records, such as UTF8. It sets their
+    encoding and the widths of their fields."""
     decimal_mark: str | None = None
     """The mark before the decimals."""
     group_mark: str | None = None
@@ -128,7 +131,8 @@ class FormatOptions(Section):
             DateFormat.parse(pattern)
         spelling = TextFormat(**self.model_dump(include=_TEXT_KEYS))
         spelling = replace(spelling, century_break=self._century_break(site))
-        encoding = codec_name(self.encoding or ("ebcdic" if self.mainframe else "utf-8"))
+        usual = "ebcdic" if self.mainframe else "utf-8"
+        encoding = codec_name(self.encoding or self.character_set or usual)
         form = self._file_format(self.format or self._format_by_name(name, schema))
         return RecordLayout(schema, form, encoding, self.first_record, self.last_record, spelling)
 
@@ -167,6 +171,9 @@ class FormatOptions(Section):
             if getattr(self, key) and key not in named.keys:
                 told = "" if self.format else ", which the file's name implies"
                 raise LzError(f"--{key.replace('_', '-')} does not apply to --format {name}{told}")
+        session = self.character_set and codec_name(self.character_set)
+        if session and self.bytes_per_character:
+            raise LzError("give --character-set or --bytes-per-character, not both")
         values: dict[str, Any] = self.model_dump(include=set(named.keys)) | {
             "delimiter": _DELIMITER_NAMES.get((self.delimiter or "").lower(), self.delimiter),
             "quoting": self.quoting and Quoting(self.quoting),
@@ -174,6 +181,8 @@ class FormatOptions(Section):
             "quote_escape": self.escape,
             "widths": self._widths(),
             "byte_order": "big" if self.mainframe else None,
+            "utf8_widths": session == "utf-8",
+            "bytes_per_character": 2 if session == "utf-16-le" else self.bytes_per_character,
             "packed_decimals": self.mainframe,
             "skip_empty_rows": None if self.keep_empty_rows is None else not self.keep_empty_rows,
         }

@@ -131,3 +131,30 @@ def test_an_option_applies_to_the_side_that_takes_it(lz):
     Path("l.csv").write_bytes(b"s\nni\xf1o\n")
     for other in ([parquet(s=["niño"])], [saved([["s"], ["niño"]]), "--sheet", "Sheet"]):
         assert lz("compare", "l.csv", *other, "--encoding", "latin-1", "--json").json["equal"]
+
+
+@pytest.mark.parametrize("gap", ["  ", "|"])
+def test_a_report_lands_and_equals_its_landing(lz, gap):
+    lines = ["  id~name", "----" + " " * len(gap) + "--------", "   1~moss pot", "   ?~?"]
+    path = saved("\n".join(lines).replace("~", gap) + "\n")
+    land(lz, path, "--format", "report", *schema("name CHAR(8), id INT"))
+    assert landed(lz, "id, name") == [["1", "moss pot"], [None, None]]
+    assert lz("compare", path, "landing.a", "--format", "report", "--json").json["equal"]
+    assert lz("verify", "--json").json.get("error") is None
+
+
+@pytest.mark.parametrize("line", ["id  name", "", "123 fern", " 1  ferns"])
+def test_a_line_that_is_no_row_of_a_report(lz, line):
+    path = saved(f"id  name\n--  ----\n{line}\n 2  moss\n")
+    assert [each["line"] for each in land(lz, path, "--format", "report").json["rejects"]] == [3]
+
+
+@pytest.mark.parametrize(
+    ("session", "record"),
+    [("UTF8", "05:06:07é b   ".encode()), ("UTF16", "05:06:07éb ".encode("utf-16-le"))],
+)
+def test_the_widths_of_a_session(lz, session, record):
+    Path("a.dat").write_bytes(len(record).to_bytes(2, "little") + record + b"\n")
+    columns = schema("t TIME(0), u CHAR(1) CHARACTER SET UNICODE, l CHAR(2)")
+    land(lz, "a.dat", "--format", "formatted", "--character-set", session, *columns)
+    assert landed(lz, "t, u, l") == [["05:06:07", "é", "b"]]
