@@ -28,6 +28,7 @@ from lz_core.layouts import (
     FixedWidth,
     JsonLines,
     RecordLayout,
+    Report,
     TextFormat,
     csv_format,
 )
@@ -106,7 +107,7 @@ class CorrectionsFile:
 
 
 def _is_text(layout: RecordLayout) -> bool:
-    return isinstance(layout.format, Delimited | FixedWidth)
+    return isinstance(layout.format, Delimited | FixedWidth | Report)
 
 
 def _as_text(names: Iterable[str]) -> Schema:
@@ -149,7 +150,7 @@ def _text_cells(raw: bytes, layout: RecordLayout) -> dict[str, str | None]:
     form = layout.format
     if isinstance(form, FixedWidth):
         form = replace(form, widths=tuple(s.stop - s.start for s in text_spans(form, layout)))
-    elif isinstance(form, Delimited):
+    elif isinstance(form, Delimited | Report):
         form = replace(form, skip_lines=0)
     alone = RecordLayout(_as_text(layout.known_schema.names), form, block_encoding(layout))
     rows = [row for each in read_records(io.BytesIO(raw), alone) for row in each.rows.to_pylist()]
