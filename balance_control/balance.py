@@ -147,6 +147,8 @@ def _sum(values: pa.Array) -> Decimal:
         return reduce(EXACT.add, numbers, Decimal(0))
     if pa.types.is_floating(values.type):
         # The shortest digits that give each float are what its source wrote.
+        if not pc.all(pc.is_finite(values), min_count=0).as_py():
+            return Decimal("NaN")
         floats = values.drop_null().to_pylist()
         return reduce(EXACT.add, (Decimal(repr(number)) for number in floats), Decimal(0))
     if fits_a_word(values.type):

@@ -125,7 +125,9 @@ class Succession:
     notes: tuple[str, ...] = ()
 
 
-def judge_succession(store: Store, request: LandingRequest, delivery: Delivery) -> Succession:
+def judge_succession(
+    store: Store, request: LandingRequest, delivery: Delivery, digests: DigestsOf
+) -> Succession:
     policy, day = request.policy, request.business_date
     if request.each_layout_lands:  # a script's layout is its own affair
         keyset = Keyset.from_environment() if policy.protects else None
@@ -134,7 +136,18 @@ def judge_succession(store: Store, request: LandingRequest, delivery: Delivery) 
     if newest and newest.business_date > day:
         before = _newest(store, request.feed, day)
     protection = _protection(request, delivery.schema, newest or _last_tried(store, request.feed))
-    delivery.check_names(known.source_schema if (known := before or newest) else None)
+    known = before or newest
+    try:
+        delivery.check_names(known.source_schema if known else None)
+    except DataError:
+        # The same bytes are a repeat, even if another row was taken for their header.
+        keyset = protection.keyset if protection else None
+        if not (
+            before
+            and before.business_date == day
+            and delivery.identities([before], keyset, digests)
+        ):
+            raise
     baseline = before.source_schema if before else delivery.declared_schema
     drift = tuple(changes(baseline, delivery.schema)) if baseline and not request.recycles else ()
     refused = [change for change in drift if change.is_refused(policy)]

@@ -48,7 +48,7 @@ class SnapshotLanding:
         check_columns(delivery.schema)
         check_view(workspace, request.feed, delivery.schema)
         self._digests = landed_digests(workspace)
-        self._succession = judge_succession(self._store, request, delivery)
+        self._succession = judge_succession(self._store, request, delivery, self._digests.of)
         self._protection = self._succession.protection
         declared = tuple(map(self._with_column_names, request.controls.declared))
         self._controls = replace(request.controls, declared=declared)

@@ -158,3 +158,16 @@ def test_the_widths_of_a_session(lz, session, record):
     columns = schema("t TIME(0), u CHAR(1) CHARACTER SET UNICODE, l CHAR(2)")
     land(lz, "a.dat", "--format", "formatted", "--character-set", session, *columns)
     assert landed(lz, "t, u, l") == [["05:06:07", "é", "b"]]
+
+
+def test_a_repeat_is_known_whichever_row_was_the_header(lz, monkeypatch):
+    path = saved("by,,me,now\nname,kind,n,m\nfern,plant,3,4\n")
+    with monkeypatch.context() as released:
+        released.setattr("landing_zone.formats.header._is_note", lambda *_: False)
+        first = land(lz, path).json["snapshot"]
+    assert land(lz, path).json["snapshot"] == first
+
+
+@pytest.mark.parametrize("values", [[math.inf, -math.inf], [1.0, math.nan]])
+def test_floats_that_are_not_finite_meet_no_sum(lz, values):
+    assert land(lz, parquet(x=values), "--expect-sum", "x=1").json["status"] == "out_of_balance"
